@@ -1,0 +1,101 @@
+"""What a sampler promises at one input. Every way into validation reduces to this."""
+
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+
+import numpy as np
+
+from . import oracle
+from .impls import Design
+from .oracle import InputError, inputs
+from .oracle.arithmetic import floats
+from .oracle.laws import WeightedLaw
+from .oracle.values import Floats
+
+ENUMERABLE = 200_000  # outcomes up to which a claim's numbers come from the oracle
+PAIR_LIMIT = 1000  # items up to which pairs are tested
+
+
+class Unsupported(Exception):
+    """Raise this inside a sampler for an input that is outside what it promises."""
+
+
+@dataclass(eq=False)
+class Claim:
+    """Nothing is claimed unless it is given.
+
+    inclusion: E[c_i] for each item. An item of inclusion 0 may never be drawn.
+    size:      the number of items in each batch, or None if it varies.
+    distinct:  whether the items of a batch must differ.
+    pairs:     E[c_i c_j] as an (n, n) matrix, diagonal included.
+    law:       the probability of every outcome, such as `design.law`.
+    """
+
+    inclusion: Floats
+    _: KW_ONLY
+    size: int | None
+    distinct: bool = True
+    pairs: Floats | None = None
+    law: oracle.Law | None = None
+
+    def __post_init__(self) -> None:
+        self.inclusion = floats(inputs.weights(self.inclusion, "inclusion"))
+        slack = 1 + inputs.SINGLE_ROUNDING
+        if self.distinct:
+            rule = "an item that cannot repeat has inclusion 1 at most"
+            inputs.require(self.inclusion <= slack, self.inclusion, "inclusion", rule)
+        if self.size is not None:
+            self.size = inputs.whole(self.size, "size")
+            if not self.size / slack <= self.inclusion.sum() <= self.size * slack:
+                raise InputError(
+                    f"inclusion sums to {self.inclusion.sum():.9g}, but in batches of {self.size} "
+                    f"it must sum to {self.size}. capped_marginals turns weights into an inclusion."
+                )
+        elif not self.distinct and self.law is None:
+            raise InputError(
+                "With repeats and no size, counts have no bound. Give a size or a law."
+            )
+        if self.pairs is not None:
+            self.pairs = floats(inputs.symmetric(self.pairs, "pairs"))
+            if len(self.pairs) != self.n:
+                raise InputError(f"pairs must have shape {self.n, self.n}, not {self.pairs.shape}.")
+        if self.law is not None and not (isinstance(self.law, oracle.Law) and self.law.n == self.n):
+            raise InputError(f"law must be a law on {self.n} items, such as a design's `law`.")
+
+    @property
+    def n(self) -> int:
+        return len(self.inclusion)
+
+    @cached_property
+    def longest(self) -> int:
+        """The most items that a batch may have."""
+        if self.size is None and self.law and not self.distinct:
+            return max(map(len, self.law.outcomes()))
+        return self.size or self.n
+
+    @staticmethod
+    def of(promise: "Claim | Design | oracle.Law") -> "Claim":
+        """All that a design or law implies: by enumeration if it is small, else in closed form."""
+        if isinstance(promise, Claim):
+            return promise
+        if not isinstance(promise, Design | oracle.Law):
+            raise InputError(
+                f"Expected a design or a Claim, such as Successive(weights, k), not {promise!r}."
+            )
+        law = promise.law if isinstance(promise, Design) else promise
+        if isinstance(promise, Design) and law.n > PAIR_LIMIT:
+            first, second = promise.inclusion(), None
+        elif isinstance(promise, Design) and not is_enumerable(law):
+            first, second = promise.inclusion(), promise.moments().second
+        else:
+            found = oracle.moments(law)
+            first, second = found.first, found.second
+        if isinstance(law, WeightedLaw):
+            # An inclusion that underflows does not make its item impossible.
+            first = np.maximum(first, np.finfo(float).tiny * (floats(law.weights) > 0))
+        return Claim(first, size=law.k, distinct=not law.replace, pairs=second, law=law)
+
+
+def is_enumerable(law: oracle.Law) -> bool:
+    """Whether validation can afford to list the law's outcomes."""
+    return law.count() * max(law.k or law.n, 10) <= 10 * ENUMERABLE

@@ -1,0 +1,5 @@
+"""The `batchproof` command."""
+
+from .commands import app
+
+__all__ = ["app"]

@@ -1,0 +1,74 @@
+"""Printing results. What users wrote is only ever printed as text, never as markup."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from ..demo import VALUES, WEIGHTS, Demo, K
+from ..validation import Report
+
+COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
+
+
+def as_json(result: dict[str, Any]) -> None:
+    print(json.dumps(result))
+
+
+def _say(text: str, lead: str = "", colour: str = "") -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    Console(soft_wrap=True).print(Text.assemble((lead, f"bold {colour}"), text))
+
+
+def _table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
+    """The first column holds text, and the others are aligned as numbers."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, padding=(0, 0, 0, 2))
+    for column, heading in enumerate(headings):
+        table.add_column(heading, justify="right" if column else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(str(cell)) for cell in row))
+    Console().print("", table)
+
+
+def _verdict(result: Report, hidden: Iterable[str] = ()) -> None:
+    _say(f" ({result.claim}). {result.reason}", result.verdict.upper(), COLOURS[result.verdict])
+    for label, text in result.details.items():
+        if label not in hidden:
+            _say(text, f"  {label}: ")
+
+
+def report(result: Report, in_json: bool) -> None:
+    if in_json:
+        return as_json(result.as_json())
+    _verdict(result)
+    if result.verdict != "fail" and len(result.inputs) > 1:
+        rows = [
+            (one.input, one.status, f"{one.draws:,}", f"{one.bound:.2g}" if one.bound else "")
+            for one in result.inputs
+        ]
+        _table(["Input", "Status", "Draws", "Bound"], rows)
+
+
+def demo(result: Demo, in_json: bool) -> None:
+    if in_json:
+        reports = [one.as_json() for one in result.reports]
+        return as_json({"schema": "batchproof/demo/1", "reports": reports, "bias": result.bias})
+    _say(f"NumPy's rng.choice(n, {K}, replace=False, p=weights / weights.sum())\n", "Checking ")
+    for one in result.reports:
+        _verdict(one, hidden=["Replay"])
+    rows = zip(WEIGHTS, VALUES[:, 0], result.assumed, result.real, strict=True)
+    _table(
+        ["Item", "Weight", "Value", "Proportional inclusion", "Real inclusion"],
+        [(i, f"{w:g}", f"{x:g}", f"{a:.4f}", f"{r:.4f}") for i, (w, x, a, r) in enumerate(rows)],
+    )
+    _say(
+        f"\nThe values have mean {result.mean:g}. An estimate that assumes the proportional "
+        f"inclusion averages {result.mean + result.bias:.2f}: "
+        f"a bias of {result.bias / result.mean:+.1%}."
+        "\nTo remove it, divide by Successive(weights, k).inclusion() instead."
+    )

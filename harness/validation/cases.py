@@ -1,0 +1,196 @@
+"""The inputs that a run tries."""
+
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..catalog import Entry
+from ..oracle import InputError, inputs
+from ..oracle.arithmetic import floats
+from ..oracle.values import Floats
+
+MAX_KERNEL_ITEMS = 100  # searched kernels stay small, since a sampler takes O(n³) for each draw
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One input. A core input is tested to the tolerance, and the others are screened."""
+
+    weights: Floats  # or a kernel
+    k: int
+    core: bool = False
+
+    @property
+    def n(self) -> int:
+        return self.weights.shape[-1]
+
+    @property
+    def is_small(self) -> bool:
+        """Whether to write it out in full."""
+        return self.weights.size <= 50
+
+    @property
+    def fingerprint(self) -> int:
+        return zlib.crc32(self.weights.tobytes(), self.k & 0xFFFFFFFF)
+
+    def rng(self, seed: int) -> np.random.Generator:
+        """The same for the same input and seed, so that one input can be replayed alone."""
+        return np.random.default_rng([seed, self.n, self.fingerprint])
+
+    @property
+    def screening_draws(self) -> int:
+        """Fewer for a large input, where each costs more and says more."""
+        return int(np.clip(5e5 / (self.weights.size * self.k**0.5), 8, 1000))
+
+    def __str__(self) -> str:
+        if not self.is_small:
+            low, high = self.weights.min(), self.weights.max()
+            values = f"of weight {low:.3g}" if low == high else f"from {low:.3g} to {high:.3g}"
+            return f"{self.n:,} items {values}, k = {self.k}"
+        name = "weights" if self.weights.ndim == 1 else "matrix"
+        return f"{name} {literal(self.weights)}, k = {self.k}"
+
+
+def literal(values: Floats) -> str:
+    """Python source for an array, with no digit lost and none wasted."""
+    if values.ndim:
+        return f"[{', '.join(map(literal, values))}]"
+    return f"{values:g}" if float(f"{values:g}") == values else repr(float(values))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    """What a sampler accepts. The search adapts its inputs to fit.
+
+    max_n:      at most this many items.
+    k:          always this batch size, or "n" for as many as there are items.
+    equal:      only equal weights.
+    positive:   no weight of zero.
+    normalised: weights that sum to 1.
+    where:      a last filter, where(weights, k).
+    """
+
+    max_n: int = 100_000
+    k: int | str | None = None
+    equal: bool = False
+    positive: bool = False
+    normalised: bool = False
+    where: Callable[[Floats, int], bool] | None = None
+
+    def __post_init__(self) -> None:
+        inputs.whole(self.max_n, "max_n")
+        if self.k not in (None, "n"):
+            inputs.whole(self.k, 'k, unless it is "n",')
+
+    def adapt(self, case: Case, entry: Entry, rng: np.random.Generator) -> Case | None:
+        """The nearest input that the sampler and the claim accept, if there is one."""
+        weights, k = case.weights, case.k
+        if isinstance(self.k, int):
+            if not entry.repeats and k < self.k:
+                weights = np.resize(weights, len(weights) + 2 * (self.k - k))
+            k = self.k
+        if case.core:
+            weights = weights[: self.max_n]
+        if self.equal or entry.given == "ones":
+            weights = np.ones(len(weights))
+        if self.positive or (self.k == "n" and not entry.repeats):
+            weights = np.where(weights > 0, weights, weights.max() / 2)
+        if self.normalised:
+            weights = weights / weights.sum()
+        k = len(weights) if self.k == "n" else k
+        if len(weights) > self.max_n or (k > np.count_nonzero(weights) and not entry.repeats):
+            return None
+        if entry.given == "kernel":
+            if len(weights) > MAX_KERNEL_ITEMS:
+                return None
+            weights = _kernel(weights, k, rng)
+        return None if self.where and not self.where(weights, k) else Case(weights, k, case.core)
+
+
+def _kernel(weights: Floats, k: int, rng: np.random.Generator) -> Floats:
+    """A kernel of small whole numbers, in which tied neighbours are duplicates if k allows it."""
+    n, (live,) = len(weights), np.nonzero(weights)
+    features = rng.integers(-1, 2, size=(n, n)) + np.eye(n) * 2
+    for item in np.flatnonzero(weights[1:] == weights[:-1])[:1]:
+        features[item + 1] = features[item]
+    if np.linalg.matrix_rank(features[live]) < k:
+        features = np.tril(features, -1) + np.eye(n) * 2
+    features *= np.ceil(np.minimum(weights / weights[live].min(), 1e8) ** 0.25)[:, None]
+    return features @ features.T
+
+
+def _candidates(rng: np.random.Generator) -> Iterator[Case]:
+    """What real programs meet. The core comes first, and the rest grows in size."""
+
+    def case(weights: Any, k: int, core: bool = False) -> Case:
+        return Case(np.array(weights, dtype=np.float64), k, core)
+
+    yield case([1, 2, 3, 4, 5], 2, core=True)
+    yield case([4, 1, 2, 3], 1, core=True)
+    yield case([3, 2, 2, 0, 4, 1], 3, core=True)  # a tie and a zero
+    yield case([1, 12, 2, 1, 3], 3, core=True)  # an item that is capped
+    yield case(rng.permutation([1, 2, 3, 3, 4, 5, 6]), 4, core=True)
+    yield case([1], 1)
+    yield case([1, 1], 1)
+    yield case([1, 1, 1, 1], 2)
+    yield case([2, 1, 3], 3)  # k = n
+    yield case([1, 2, 3, 4], 4)
+    yield case([3, 1, 2], 7)  # k > n
+    yield case([0, 1, 2, 3], 2)
+    yield case([3, 2, 1, 0], 2)
+    yield case([0, 5, 0, 1, 0], 2)  # as many positive weights as k
+    yield case([1, 1, 2], 2)  # an inclusion of exactly 1
+    yield case([1, 1, 2, 3], 3)  # an item that is capped only once another is
+    yield case([5, 4, 3, 2, 1], 4)
+    yield case([1e-6, 2e-6, 3e-6, 4e-6], 2)
+    yield case([4e6, 3e6, 2e6, 1e6], 2)
+    yield case([1, 1e9, 2, 3], 2)
+    yield case([1, 1e-9, 2, 1e-4, 3], 2)
+    for n, k in [(6, 2), (8, 3), (9, 5), (12, 4), (17, 3)]:
+        yield case(np.ceil(10 * rng.lognormal(size=n)) / 10, k)
+    yield case(np.ceil(10 * rng.lognormal(size=33)) * (rng.random(33) < 0.8), 5)
+    yield case(rng.pareto(1, size=100) + 0.01, 10)
+    yield case(np.ones(1024), 32)
+    yield case(np.repeat([1, 1e-3], 50_000), 64)
+
+
+def searched(entry: Entry, accepted: Inputs, seed: int) -> list[Case]:
+    rng = np.random.default_rng(seed)
+    cases: dict[tuple[int, int], Case] = {}
+    for candidate in _candidates(rng):
+        if case := accepted.adapt(candidate, entry, rng):
+            cases.setdefault((case.n, case.fingerprint), case)
+    if not cases:
+        raise InputError("`inputs` rules out every input of the search. List some (weights, k).")
+    found = list(cases.values())
+    if not found[0].core:
+        found[:3] = [replace(case, core=True) for case in found[:3]]
+    return found
+
+
+def fixed(entry: Entry, pairs: Iterable[Any]) -> list[Case]:
+    """The user's own inputs, all of which are core."""
+    try:
+        listed = [(weights, k) for weights, k in pairs]
+    except (TypeError, ValueError):
+        listed = []
+    if not listed:
+        raise InputError("inputs must be an Inputs(...), or a list of (weights, k) pairs.")
+    return [Case(given(entry, weights), inputs.whole(k, "k"), core=True) for weights, k in listed]
+
+
+def given(entry: Entry, values: Any) -> Floats:
+    if entry.given == "kernel":
+        return floats(inputs.finite(values, entry.given, 2))
+    return floats(inputs.weights(values))
+
+
+def at_each_size(entry: Entry, values: Any) -> list[Case]:
+    """One set of weights, at a few batch sizes from 1 to the largest."""
+    weights = given(entry, values)
+    most = int(np.linalg.matrix_rank(weights) if weights.ndim == 2 else np.count_nonzero(weights))
+    sizes = {min(k, max(most, 1)) for k in (1, 2, 3, min(most // 2 + 1, 32), 32)}
+    return [Case(weights, k, core=True) for k in sorted(sizes)]

@@ -1,0 +1,99 @@
+"""All the tests of one claim at one input, under one error budget."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..claim import PAIR_LIMIT, Claim, is_enumerable
+from ..oracle.values import Array
+from .batches import checked
+from .measures import Items, Measures, Pairs
+from .outcomes import Outcomes, Spread
+from .report import Fault
+
+CONFIDENCE = 0.99
+ROUNDING = 1e-12  # what the claim's own float64 numbers may be off by
+SUSPICIOUS = 0.1  # an e-value from which more draws are worth their time
+MAX_CELLS = 1 << 22  # in the arrays made from one lot of draws
+
+
+class Evidence:
+    """Takes draws a lot at a time. A right sampler ever raises a Fault with probability ≤ alpha."""
+
+    def __init__(self, claim: Claim, alpha: float, allow: float) -> None:
+        self.claim, self.alpha, self.allow = claim, alpha, allow + ROUNDING
+        self.draws, self.log_evalue = 0, -np.inf
+        self.families: list[Measures] = [Items(claim)]
+        self.unchecked: list[str] = []
+        width = claim.longest
+        if claim.longest > 1 and claim.n > PAIR_LIMIT and (claim.law or claim.pairs is not None):
+            self.unchecked.append(f"pairs, above {PAIR_LIMIT:,} items")
+        elif claim.longest > 1 and claim.pairs is not None:
+            self.families.append(Pairs(claim, claim.pairs))
+            width = max(width, claim.n)
+        if claim.law and is_enumerable(claim.law):
+            outcomes = Outcomes(claim.law)
+            self.families += [outcomes, Spread(outcomes)]
+        self.largest_lot = max(min(MAX_CELLS // width, 1 << 16), 1)
+
+    def next_lot(self, planned: int) -> int:
+        """How many draws to take before the next look: double up to the plan, then add a sixth."""
+        if self.draws < planned:
+            lot = min(max(self.draws, planned // 8, 4), planned - self.draws)
+        else:
+            lot = max(self.draws // 6, 4)
+        return min(lot, self.largest_lot)
+
+    def add(self, draws: Sequence[Any] | Array) -> None:
+        batches = checked(draws, self.claim)
+        self.draws += len(batches)
+        shares = sum(family.share for family in self.families)
+        self.log_evalue = -np.inf
+        for family in self.families:
+            family.add(batches)
+            evidence, index = family.strongest(self.allow)
+            self.log_evalue = max(self.log_evalue, evidence + np.log(family.share / shares))
+            if self.log_evalue >= -np.log(self.alpha):
+                raise Fault(family.finding(index))
+
+    @property
+    def is_suspicious(self) -> bool:
+        return bool(self.log_evalue > np.log(SUSPICIOUS))
+
+    @property
+    def _promised(self) -> list[Measures]:
+        return [family for family in self.families if family.promised]
+
+    def is_within(self, tolerance: float) -> bool:
+        return all(family.is_within(tolerance, CONFIDENCE) for family in self._promised)
+
+    def draws_needed(self, tolerance: float) -> int:
+        return max(family.draws_needed(tolerance) for family in self._promised)
+
+    def bound(self, tolerance: float) -> float:
+        """The least tolerance that the draws so far would meet, to a few percent."""
+        low, high = (tolerance / 1000, tolerance)
+        if not self.is_within(tolerance):
+            low, high = tolerance, max(family.tops.max() for family in self._promised)
+        for _ in range(7):
+            middle = np.sqrt(low * high)
+            low, high = (low, middle) if self.is_within(middle) else (middle, high)
+        return float(high)
+
+    def promise(self, tolerance: float) -> str:
+        """What a pass says, as the end of a sentence."""
+        what = "inclusion or pair probability" if len(self._promised) > 1 else "inclusion"
+        rest = "".join(f" Not checked: {unchecked}." for unchecked in self.unchecked)
+        return f"no {what} is off by more than {tolerance:g}, at {CONFIDENCE:.0%} confidence.{rest}"
+
+    def shortfall(self, tolerance: float) -> str:
+        """Why these draws give no verdict, and what would."""
+        reached = (
+            f"{self.draws:,} draws show no fault, but bound the error only by "
+            f"{self.bound(tolerance):.3g}, above the tolerance of {tolerance:g}."
+        )
+        if self.allow >= tolerance / 2:
+            return f"{reached} A sampler may be off by allow, so set tolerance to twice that."
+        needed = max(self.draws_needed(tolerance), 2 * self.draws)
+        return f"{reached} A verdict takes about {needed:,} draws."

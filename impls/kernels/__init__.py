@@ -1,0 +1,16 @@
+"""Compiled kernels. Each module loads numba, so it is imported when it is first used."""
+
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from . import alias, bits, conditional, projection, uniform, weighted
+
+__all__ = ["alias", "bits", "conditional", "projection", "uniform", "weighted"]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name not in __all__:
+        raise AttributeError(name)
+    return import_module(f"{__name__}.{name}")

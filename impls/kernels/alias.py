@@ -1,0 +1,77 @@
+"""Walker's alias tables: one weighted draw in constant time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...oracle.jit import inline, kernel
+from ...oracle.values import Floats, Indices
+from .bits import Stream, uniform
+
+
+class Alias(NamedTuple):
+    """Cell i gives item i with probability cuts[i], and otherwise item others[i]."""
+
+    cuts: Floats
+    others: Indices
+
+
+NONE = Alias(np.empty(0), np.empty(0, dtype=np.int64))
+
+
+def table(weights: Floats, bounds: Indices | None = None) -> Alias:
+    """One table for each stretch bounds[b]:bounds[b + 1] of the weights, or for all of them.
+
+    Each stretch must have a finite sum.
+    """
+    alias = Alias(weights.copy(), np.arange(len(weights)))
+    edges = np.array([0, len(weights)]) if bounds is None else bounds
+    _build(alias, edges, np.empty(len(weights), dtype=np.int64))
+    return alias
+
+
+@kernel
+def _build(alias: Alias, bounds: Indices, stacks: Indices) -> None:
+    cuts, others = alias
+    for block in range(len(bounds) - 1):
+        start, stop = bounds[block], bounds[block + 1]
+        total = 0.0
+        for item in range(start, stop):
+            total += cuts[item]
+        # Items under the mean stack up from `start`, and the others down from `stop`.
+        light, heavy = start, stop
+        for item in range(start, stop):
+            cuts[item] = cuts[item] / total * (stop - start)
+            if cuts[item] < 1:
+                stacks[light] = item
+                light += 1
+            else:
+                heavy -= 1
+                stacks[heavy] = item
+        # An item that rounding leaves over is still its own alias, which is right.
+        while light > start and heavy < stop:
+            filled, donor = stacks[light - 1], stacks[heavy]
+            others[filled] = donor
+            cuts[donor] = (cuts[donor] + cuts[filled]) - 1
+            if cuts[donor] < 1:
+                stacks[light - 1] = donor
+                heavy += 1
+            else:
+                light -= 1
+
+
+@inline
+def pick(alias: Alias, start: int, length: int, stream: Stream) -> int:
+    """One item of the stretch that begins at `start`."""
+    position = uniform(stream) * length
+    offset = np.int64(position)
+    cell = np.uint64(start + offset)  # unsigned, so that numba does not test for a negative index
+    other = alias.others[cell]
+    # Arithmetic, because a branch here could not be predicted.
+    return other + (start + offset - other) * (position - offset < alias.cuts[cell])
+
+
+@kernel
+def fill(alias: Alias, stream: Stream, out: Indices) -> None:
+    for index in range(len(out)):
+        out[index] = pick(alias, 0, len(alias.cuts), stream)

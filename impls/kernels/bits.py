@@ -1,0 +1,28 @@
+"""Random numbers inside kernels: SplitMix64 (Steele, Lea and Flood, 2014).
+
+Handing numba a NumPy Generator costs about 20 µs a call, more than most batches do. So each call
+draws a starting point from the caller's Generator, and the kernel counts on from there.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...oracle.jit import inline
+
+Stream: TypeAlias = NDArray[np.uint64]
+
+
+def stream(rng: np.random.Generator) -> Stream:
+    return rng.random(1).view(np.uint64)
+
+
+@inline
+def uniform(stream: Stream) -> float:
+    """A multiple of 2^-53 in [0, 1)."""
+    z = stream[0] + np.uint64(0x9E3779B97F4A7C15)
+    stream[0] = z
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64((z ^ (z >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53

@@ -1,0 +1,76 @@
+"""Conditional Poisson draws: split k among blocks of items, then fill each block by rejection."""
+
+from typing import NamedTuple
+
+from ...oracle.jit import inline, kernel
+from ...oracle.values import Floats, Indices
+from .alias import Alias, pick
+from .bits import Stream, uniform
+
+NEGLIGIBLE = 1e-30  # far below the 2^-53 that a uniform draw resolves
+
+
+class Splits(NamedTuple):
+    """A binary tree over the blocks. Node j has children 2j and 2j + 1, and the leaves come last.
+
+    masses[starts[j] + c] is the chance that the coins under node j show c heads.
+    """
+
+    masses: Floats
+    starts: Indices
+
+
+@kernel
+def count_heads(absent: Floats, present: Floats, bounds: Indices, out: Floats) -> None:
+    """out[b, c]: the chance of c heads among the coins of block b. `out` starts as zeros."""
+    for block in range(len(bounds) - 1):
+        masses, top = out[block], 0
+        masses[0] = 1.0
+        for item in range(bounds[block], bounds[block + 1]):
+            if masses[top] > NEGLIGIBLE and top + 1 < len(masses):
+                top += 1
+            for count in range(top, 0, -1):
+                masses[count] = masses[count] * absent[item] + masses[count - 1] * present[item]
+            masses[0] *= absent[item]
+
+
+@inline
+def _split(splits: Splits, node: int, count: int, stream: Stream) -> int:
+    """How many of this node's heads fall under its left child."""
+    masses, starts = splits
+    left, right = starts[2 * node], starts[2 * node + 1]
+    most = right - left - 1
+    target, chosen = uniform(stream) * masses[starts[node] + count], 0
+    for share in range(max(count - most, 0), min(count, most) + 1):
+        mass = masses[left + share] * masses[right + count - share]
+        chosen = share if mass > 0 else chosen
+        target -= mass
+        if target < 0:
+            break
+    return chosen
+
+
+@kernel
+def draw(
+    splits: Splits, bounds: Indices, alias: Alias,
+    counts: Indices, seen: Indices, stream: Stream, out: Indices,
+) -> None:  # fmt: skip
+    """Independent draws by weight, given that none repeats, are a conditional Poisson sample."""
+    leaves, attempt = len(counts) // 2, 0
+    for row in out:
+        counts[1] = len(row)
+        for node in range(1, leaves):
+            left = _split(splits, node, counts[node], stream) if counts[node] else 0
+            counts[2 * node], counts[2 * node + 1] = left, counts[node] - left
+        done = 0
+        for block in range(len(bounds) - 1):
+            start, length = bounds[block], bounds[block + 1] - bounds[block]
+            place, stop = done, done + counts[leaves + block]
+            attempt += 1
+            while place < stop:
+                item = pick(alias, start, length, stream)
+                repeated = seen[item] == attempt
+                row[place], seen[item] = item, attempt
+                attempt += repeated
+                place = done if repeated else place + 1
+            done = stop

@@ -1,0 +1,43 @@
+"""Successive sampling: the law of NumPy's `choice` and `torch.multinomial` without replacement."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..oracle.arithmetic import floats, shares
+from ..oracle.laws import SuccessiveLaw
+from ..oracle.values import Floats, Indices
+from . import kernels
+from .design import Design
+from .multinomial import repays_alias, tree_arguments
+from .race import Race
+
+
+class Successive(Design):
+    """Draw an item by weight, remove it, and repeat k times. A batch is in the order drawn.
+
+    The inclusion is not in proportion to the weights, and has no closed form: `race` integrates it.
+    """
+
+    law: SuccessiveLaw
+
+    def __init__(self, weights: Any, k: int) -> None:
+        self.law = SuccessiveLaw(weights, k)
+
+    def _first(self) -> Floats:
+        return Race(floats(self.law.weights), self.law.k).inclusion()
+
+    def _pairs(self) -> Floats:
+        return Race(floats(self.law.weights), self.law.k).pairs()
+
+    @cached_property
+    def _alias(self) -> "kernels.alias.Alias":
+        return kernels.alias.table(shares(floats(self.law.weights)))
+
+    def _draw(self, size: int, rng: np.random.Generator) -> Indices:
+        out = np.empty((size, self.law.k), dtype=np.int64)
+        alias = self._alias if repays_alias(out.size, self.n) else kernels.alias.NONE
+        tree = tree_arguments(self.law.weights)
+        kernels.weighted.successive(*tree, alias, kernels.bits.stream(rng), out)
+        return out

@@ -1,0 +1,80 @@
+"""Reading arrays of numbers, and moving between float64 and exact arithmetic."""
+
+import math
+from fractions import Fraction
+from numbers import Rational, Real
+from typing import Any
+
+import numpy as np
+
+from .errors import InputError
+from .values import Array, Floats, Number
+
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+def read(values: Any, name: str, ndim: int) -> Array:
+    """A private, lossless copy: float64, integers, or objects for Fractions and symbols."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "O":
+            array = exactly(array)
+        elif array.dtype.kind in "fb":
+            array = array.astype(np.float64)
+        elif array.dtype.kind in "iu":
+            array = array.copy()
+        else:
+            raise TypeError(f"found {array.dtype}")
+    except (TypeError, ValueError, OverflowError, RuntimeError) as error:
+        raise InputError(f"{name} must be an array of real numbers ({error}).") from None
+    if array.ndim != ndim or array.size == 0:
+        raise InputError(
+            f"{name} must have {ndim} dimension{'s' * (ndim > 1)} and not be empty, "
+            f"but has shape {array.shape}."
+        )
+    return array
+
+
+def is_symbolic(value: Any) -> bool:
+    """Whether a number, or any entry of an array, is a SymPy expression."""
+    if isinstance(value, np.ndarray):
+        return value.dtype == object and any(map(is_symbolic, value.flat))
+    return hasattr(value, "free_symbols") and not value.is_Rational
+
+
+def exact_number(value: Any) -> Number:
+    """A Fraction of the same value. Symbols stay; so do NaN and infinity, for a check to name."""
+    if is_symbolic(value):
+        return value
+    if isinstance(value, Rational):
+        return Fraction(int(value.numerator), int(value.denominator))
+    if isinstance(value, Real | np.bool_):
+        return Fraction(float(value)) if np.isfinite(float(value)) else float(value)
+    raise TypeError(f"found {value!r}")
+
+
+def exactly(array: Array) -> Array:
+    """The same values as Fractions, or symbols."""
+    return np.frompyfunc(exact_number, 1, 1)(array.astype(object), out=np.empty_like(array, object))
+
+
+def floats(array: Array) -> Floats:
+    """The same values in float64."""
+    try:
+        return np.asarray(array, dtype=np.float64)
+    except (TypeError, OverflowError):
+        raise InputError(
+            "Symbols, and numbers past 1e308, have no float64 value. "
+            "Pass the law to the oracle with exact=True."
+        ) from None
+
+
+def safe_scale(weights: Floats) -> float:
+    """A power of two that keeps the weights' sum finite, and lifts them clear of underflow."""
+    return 2.0 ** min(960 - math.frexp(weights[weights.argmax()])[1], 1000)
+
+
+def shares(weights: Floats) -> Floats:
+    """weights / Σ weights, even where that sum overflows."""
+    scaled = weights * safe_scale(weights)
+    return scaled / scaled.sum()

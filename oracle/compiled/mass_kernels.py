@@ -1,0 +1,138 @@
+"""Kernels that write the mass of each outcome, in order of rank. `space` explains the walk.
+
+Those that take `digits` start at that head and write whole runs, until `count` masses are out.
+"""
+
+from ..arithmetic import EPSILON
+from ..jit import kernel, summing_kernel
+from ..values import Floats, Indices
+from .space import advance
+
+
+@summing_kernel
+def products(
+    runs: Indices, depth: int, factors: Floats, tails: Floats,
+    running: Floats, digits: Indices, count: int, out: Floats,
+) -> None:  # fmt: skip
+    """mass = Π factors[place, digit]. `tails` has the product over each tail."""
+    changed, done = len(runs) - 2, 0
+    while True:
+        for place in range(changed, depth - 1, -1):
+            running[place] = running[place + 1] * factors[place, digits[place]]
+        head, run = running[depth], out[done : done + runs[depth, digits[depth]]]
+        for t in range(len(run)):
+            run[t] = head * tails[t]
+        done += len(run)
+        if done >= count:
+            return
+        changed = advance(digits, depth)
+
+
+@summing_kernel
+def multinomials(
+    runs: Indices, depth: int, shares: Floats, tails: Floats,
+    copies: Indices, running: Floats, digits: Indices, count: int, out: Floats,
+) -> None:  # fmt: skip
+    """mass ∝ Π shares[item] / c_item!.
+
+    tails[c, t] is the factor of tail t when the head already holds c copies of its highest item.
+    """
+    k = len(runs) - 1
+    changed, done = k - 1, 0
+    while True:
+        for place in range(changed, depth - 1, -1):
+            copies[place] = copies[place + 1] + 1 if digits[place] == digits[place + 1] else 1
+            growth = (k - place) * shares[digits[place]] / copies[place]
+            running[place] = running[place + 1] * growth
+        lowest = digits[depth]
+        head, run = running[depth], out[done : done + runs[depth, lowest]]
+        apart = runs[depth, lowest - 1] if lowest else 0  # the tails without the head's lowest item
+        for t in range(apart):
+            run[t] = head * tails[0, t]
+        sharing, factors = run[apart:], tails[copies[depth], apart:]
+        for t in range(len(sharing)):
+            sharing[t] = head * factors[t]
+        done += len(run)
+        if done >= count:
+            return
+        changed = advance(digits, depth)
+
+
+@summing_kernel
+def minors(
+    runs: Indices, factors: Floats, schur: Floats, scratch: Floats,
+    running: Floats, digits: Indices, count: int, out: Floats,
+) -> None:  # fmt: skip
+    """mass = Π factors[place, digit] · det C_S, for k ≥ 3 and a correlation matrix C = schur[-1].
+
+    schur[p − 3] is the Schur complement of C given the items from place p up. A determinant is
+    the product of the head's pivots and a 2×2 minor of the last complement.
+    """
+    k = len(runs) - 1
+    noise = 2 * k * EPSILON
+    column, diagonal = scratch[0], scratch[1]
+    changed, done = k - 1, 0
+    while True:
+        for place in range(changed, 1, -1):
+            item, above = digits[place] + place, schur[place - 2]
+            pivot = above[item, item] if above[item, item] > noise else 0.0
+            running[place] = running[place + 1] * factors[place, digits[place]] * pivot
+            inverse = 1 / pivot if pivot else 0.0
+            for a in range(item):
+                column[a] = above[item, a] * inverse
+            if place > 2:
+                below = schur[place - 3]
+                for a in range(item):
+                    for b in range(a + 1):
+                        below[a, b] = above[a, b] - above[item, a] * column[b]
+        last, item = schur[0], digits[2] + 2
+        for a in range(item):
+            diagonal[a] = max(last[a, a] - last[item, a] * column[a], 0.0)
+        for a in range(1, item):
+            run, head = out[done : done + a], running[2] * factors[1, a - 1]
+            own, link = diagonal[a], last[item, a]
+            for b in range(a):
+                cross = last[a, b] - link * column[b]
+                minor = own * diagonal[b] - cross * cross
+                run[b] = (
+                    head * factors[0, b] * minor if minor > noise * (own + diagonal[b]) else 0.0
+                )
+            done += a
+        if done >= count:
+            return
+        changed = advance(digits, 2)
+
+
+@kernel
+def successive_level(
+    runs: Indices, weights: Floats, smaller: Floats, smaller_outside: Floats,
+    digits: Indices, out: Floats, outside: Floats,
+) -> None:  # fmt: skip
+    """P(S) = Σ_i P(S − i) w_i / outside(S − i), from the level below. Starts at `digits`.
+
+    `outside` gets the weight outside each S, unless it is empty. That is summed afresh, because
+    the total less the weight inside would cancel.
+    """
+    size = len(runs) - 1
+    for index in range(len(out)):
+        if index:
+            advance(digits, 0)
+        # The rank of S without its lowest item, then without each next one in turn.
+        rank = 0
+        for place in range(1, size):
+            rank += runs[place, digits[place]]
+        mass = 0.0
+        for place in range(size):
+            mass += smaller[rank] * (weights[digits[place] + place] / smaller_outside[rank])
+            if place + 1 < size:
+                rank += runs[place + 1, digits[place]] - runs[place, digits[place]]
+                rank -= runs[place + 1, digits[place + 1]]
+        out[index] = mass
+        if len(outside):
+            place, total = 0, 0.0
+            for item in range(len(weights)):
+                if place < size and item == digits[place] + place:
+                    place += 1
+                else:
+                    total += weights[item]
+            outside[index] = total

@@ -1,0 +1,198 @@
+"""For each law, the float64 masses of a range of outcomes."""
+
+from abc import ABC, abstractmethod
+from functools import singledispatch
+
+import numpy as np
+
+from .. import inputs, laws
+from ..arithmetic import EPSILON, floats, safe_scale, shares
+from ..progress import tracked
+from ..values import Floats, Indices
+from . import mass_kernels
+from .space import Space
+
+CHUNK = 1 << 18  # masses at a time: they stay in cache between being written and folded
+
+
+class Masses:
+    """The outcomes of one size. This base class asks the law for each mass, in Python."""
+
+    compiled = False
+
+    def __init__(self, law: laws.Law, size: int, order: Floats | None = None) -> None:
+        """Items are numbered by increasing `order`, if it is given."""
+        self.law = law
+        self.items = np.array(law.free_items(), dtype=np.int64)
+        if order is not None:
+            self.items = self.items[np.argsort(order[self.items], kind="stable")]
+        self.space = Space(len(self.items), size, law.replace)
+
+    @property
+    def depth(self) -> int:
+        return self.space.depth
+
+    def batches(self, ranks: range) -> Indices:
+        """These outcomes in the law's own item numbers, with the held items."""
+        held = np.tile(np.array(self.law.held, dtype=np.int64), (len(ranks), 1))
+        return np.sort(np.hstack([held, self.items[self.space.outcomes(ranks)]]), axis=1)
+
+    def buffer(self, length: int) -> Floats:
+        """Room for this many masses, and for the whole runs that a kernel writes around them."""
+        return np.empty(length + 2 * self.space.runs[self.depth, -1])
+
+    def of(self, ranks: range, buffer: Floats) -> Floats:
+        """The masses of these outcomes, which may be a view of the buffer."""
+        return floats(np.array([self.law.mass(tuple(row)) for row in self.batches(ranks).tolist()]))
+
+
+class Walked(Masses, ABC):
+    """Masses that a kernel writes, a run at a time."""
+
+    compiled = True
+
+    @abstractmethod
+    def write(self, running: Floats, digits: Indices, count: int, out: Floats) -> None: ...
+
+    def of(self, ranks: range, buffer: Floats) -> Floats:
+        digits, offset = self.space.seek(ranks.start, self.depth)
+        count = offset + len(ranks)
+        self.write(np.ones(self.space.k + 1), digits, count, buffer)
+        return buffer[offset:count]
+
+
+def _relative_factors(weights: Floats, space: Space) -> Floats:
+    """factors[place, digit] for increasing weights, relative to the heaviest outcome.
+
+    None is above 1, so no product overflows, and one underflows only if its probability does.
+    """
+    windows = np.lib.stride_tricks.sliding_window_view(weights, space.width)
+    return windows / windows[:, -1:]
+
+
+class Products(Walked):
+    """mass ∝ Π w_i."""
+
+    def __init__(self, law: laws.Law, size: int, weights: Floats) -> None:
+        super().__init__(law, size, order=weights)
+        self.factors = _relative_factors(weights[self.items], self.space)
+        places = np.arange(self.depth)
+        self.tails = self.factors[places, self.space.tails - places].prod(axis=1)
+
+    def write(self, running: Floats, digits: Indices, count: int, out: Floats) -> None:
+        tables = self.space.runs, self.depth, self.factors, self.tails
+        mass_kernels.products(*tables, running, digits, count, out)
+
+
+class Multinomials(Walked):
+    """mass ∝ Π w_i^c_i / c_i!."""
+
+    # A head's mass can be 2^-k of its outcome's, so larger batches could underflow on the way.
+    MAX_SIZE = 200
+
+    def __init__(self, law: laws.Law, size: int, weights: Floats) -> None:
+        super().__init__(law, size)
+        self.shares = shares(weights)
+        tails = self.space.tails
+        in_head = np.arange(size - self.depth + 1)[:, None]
+        self.tails = np.ones((len(in_head), len(tails)))
+        for place, item in enumerate(tails.T):
+            copies = (tails[:, place:] == item[:, None]).sum(axis=1) + in_head * (
+                item == tails[:, -1]
+            )
+            self.tails *= (size - place) * self.shares[item] / copies
+
+    def write(self, running: Floats, digits: Indices, count: int, out: Floats) -> None:
+        tables = self.space.runs, self.depth, self.shares, self.tails
+        mass_kernels.multinomials(*tables, np.zeros_like(digits), running, digits, count, out)
+
+
+class Minors(Walked):
+    """mass ∝ det L_S = Π L_ii · det C_S, with C the correlation matrix of L."""
+
+    depth = 2
+
+    def __init__(self, law: laws.Law, size: int, kernel: Floats) -> None:
+        super().__init__(law, size, order=kernel.diagonal())
+        self.factors = _relative_factors(kernel.diagonal()[self.items], self.space)
+        self.correlation = inputs.correlation(kernel)[np.ix_(self.items, self.items)]
+
+    def write(self, running: Floats, digits: Indices, count: int, out: Floats) -> None:
+        schur = np.empty((self.space.k - 2, *self.correlation.shape))
+        schur[-1] = self.correlation
+        scratch = np.empty((2, self.space.n))
+        mass_kernels.minors(
+            self.space.runs, self.factors, schur, scratch, running, digits, count, out
+        )
+
+
+class SmallMinors(Minors):
+    """The minors of one or two items, which have no head to share."""
+
+    depth = 0
+
+    def of(self, ranks: range, buffer: Floats) -> Floats:
+        rows, places = self.space.outcomes(ranks), np.arange(self.space.k)
+        masses = self.factors[places, rows - places].prod(axis=1)
+        if self.space.k == 2:
+            minors = 1 - self.correlation[rows[:, 0], rows[:, 1]] ** 2
+            masses *= np.where(minors > 8 * EPSILON, minors, 0)
+        return masses
+
+
+class Successions(Masses):
+    """The successive law. It keeps two numbers for each subset that is one item smaller."""
+
+    compiled = True
+
+    def __init__(self, law: laws.Law, size: int, weights: Floats) -> None:
+        super().__init__(law, size)
+        self.weights = weights * safe_scale(weights)
+        self.smaller = np.ones(1), self.weights.sum(keepdims=True)
+        levels = [Space(law.n, smaller, replace=False) for smaller in range(1, size)]
+        for space in tracked(levels, len(levels), "Summing smaller batches"):
+            level = np.empty(space.count), np.empty(space.count)
+            for start in range(0, space.count, CHUNK):
+                self._write(space, start, *(array[start : start + CHUNK] for array in level))
+            self.smaller = level
+
+    def _write(self, space: Space, start: int, out: Floats, outside: Floats) -> Floats:
+        digits, _ = space.seek(start, 0)
+        mass_kernels.successive_level(space.runs, self.weights, *self.smaller, digits, out, outside)
+        return out
+
+    def of(self, ranks: range, buffer: Floats) -> Floats:
+        return self._write(self.space, ranks.start, buffer[: len(ranks)], np.empty(0))
+
+
+@singledispatch
+def masses_of(law: laws.Law, size: int) -> Masses:
+    """The masses of the outcomes that have `size` items beside the held ones."""
+    return Masses(law, size)
+
+
+@masses_of.register
+def _(law: laws.UniformLaw, size: int) -> Masses:
+    return Products(law, size, np.ones(law.n))
+
+
+@masses_of.register
+def _(law: laws.ConditionalPoissonLaw, size: int) -> Masses:
+    return Products(law, size, floats(law.weights))
+
+
+@masses_of.register
+def _(law: laws.MultinomialLaw, size: int) -> Masses:
+    if size > Multinomials.MAX_SIZE:
+        return Masses(law, size)
+    return Multinomials(law, size, floats(law.weights))
+
+
+@masses_of.register
+def _(law: laws.SuccessiveLaw, size: int) -> Masses:
+    return Successions(law, size, floats(law.weights))
+
+
+@masses_of.register
+def _(law: laws.KDPPLaw, size: int) -> Masses:
+    return (Minors if size > 2 else SmallMinors)(law, size, floats(law.kernel))

@@ -1,0 +1,140 @@
+"""The oracle's answers about a law. Each visits every outcome.
+
+All take the same options. `exact=True` gives Fractions or SymPy expressions, and the default is
+float64. `limit` is the most outcomes to visit. `threads` defaults to every core, and never changes
+the answer.
+"""
+
+import operator
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from functools import partial, reduce
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from . import inputs, laws, plain
+from .arithmetic import exactly, floats
+from .errors import InputError, TooLarge
+from .parallel import cores, in_order
+from .progress import tracked
+from .sums import normalised
+from .values import Accuracy, Array, Distribution, Moments, Number
+
+if TYPE_CHECKING:
+    from .compiled.job import Job
+
+Result = TypeVar("Result")
+
+
+def moments(
+    law: laws.Law, *, exact: bool = False, limit: float | None = None, threads: int | None = None
+) -> Moments:
+    """E[c_i] and E[c_i c_j]."""
+    _admit(law, exact, limit)
+    inputs.matrix_side(law.n)
+    if exact or isinstance(law, laws.ListedLaw):
+        found = plain.moments(_masses(law, exact), law.n)
+        return found if exact else Moments(floats(found.first), floats(found.second))
+    job = _job(law)
+    return reduce(operator.add, _over_ranges(job, job.sums, threads)).moments()
+
+
+def distribution(
+    law: laws.Law, *, exact: bool = False, limit: float | None = None, threads: int | None = None
+) -> Distribution:
+    """Every outcome with its probability, zeros included."""
+    _admit(law, exact, limit, laws.STORED_LIMIT)
+    if exact or isinstance(law, laws.ListedLaw):
+        return plain.distribution(_masses(law, exact))
+    job = _job(law)
+    parts = [part for listing in _over_ranges(job, job.listing, threads) for part in listing]
+    blocks, masses = [rows for rows, _ in parts], np.concatenate([mass for _, mass in parts])
+    batches = [row for rows in blocks for row in rows] if law.k is None else np.vstack(blocks)
+    return Distribution(batches, normalised(masses, masses.sum()))
+
+
+def accuracy(
+    law: laws.Law,
+    vectors: Any,
+    *,
+    inclusion: Any = None,
+    exact: bool = False,
+    limit: float | None = None,
+    threads: int | None = None,
+) -> Accuracy:
+    """The bias and variance of (1/n) Σ c_i x_i / inclusion[i] as an estimate of the mean vector.
+
+    `inclusion` is what the estimate assumes, by default the law's own. An item of inclusion 0 adds
+    nothing to the estimate. The variance is taken about the true mean, so it includes any bias.
+    """
+    _admit(law, exact, limit)
+    convert = exactly if exact else floats
+    points = convert(inputs.vectors(vectors, law.n))
+    first = moments(law, exact=exact, limit=limit, threads=threads).first
+    assumed = first if inclusion is None else convert(inputs.weights(inclusion, "inclusion"))
+    if len(assumed) != law.n:
+        raise InputError(f"inclusion has {len(assumed)} entries, but the law has {law.n} items.")
+    terms = points * (assumed != 0)[:, None] / np.where(assumed == 0, 1, assumed)[:, None]
+    terms, mean = terms / law.n, points.sum(axis=0) / law.n
+    if exact or isinstance(law, laws.ListedLaw):
+        spread = plain.squared_distance(_masses(law, exact), terms, mean)
+    else:
+        job = _job(law)
+        work = partial(job.squared_distances, terms=terms, target=mean)
+        total, weighted = reduce(operator.add, _over_ranges(job, work, threads))
+        spread = float(normalised(weighted, total))
+    return Accuracy(bias=first @ terms - mean, variance=spread)
+
+
+def variance(law: laws.Law, vectors: Any, **options: Any) -> Number:
+    """E‖estimate − mean‖², summed over the outcomes. Takes the options of `accuracy`."""
+    return accuracy(law, vectors, **options).variance
+
+
+def bias(law: laws.Law, vectors: Any, **options: Any) -> Array:
+    """E[estimate] − mean. Takes the options of `accuracy`."""
+    return accuracy(law, vectors, **options).bias
+
+
+def job(law: laws.Law, *, limit: float | None = None) -> "Job":
+    """The float64 enumeration as separate ranges: `job.sums(r)` for each r of `job.ranges()`."""
+    _admit(law, False, limit)
+    return _job(law)
+
+
+def _job(law: laws.Law) -> "Job":
+    from .compiled.job import Job
+
+    return Job(law)
+
+
+def _admit(law: laws.Law, exact: bool, limit: float | None, most: float = np.inf) -> None:
+    if not isinstance(law, laws.Law):
+        raise InputError(
+            f"The oracle takes a law, not {type(law).__name__}. "
+            "Pass design.law, or FunctionLaw(mass, n, k) for a function of the outcome."
+        )
+    if limit is None:
+        limit = min(most, laws.PYTHON_LIMIT if exact else law.limit)
+    if (count := law.count()) > limit:
+        size = f"{count:,}" if count < 10**15 else f"{Decimal(count):.2e}"
+        raise TooLarge(
+            f"Enumerating this law visits {size} outcomes, and the limit is {limit:,.0f}. "
+            "Use fewer items, a smaller k or the design's closed forms, or pass a higher limit=."
+        )
+
+
+def _masses(law: laws.Law, exact: bool) -> plain.Masses:
+    for outcome in tracked(law.outcomes(), law.count(), "Enumerating"):
+        yield outcome, law.mass(outcome) if exact else float(law.mass(outcome))
+
+
+def _over_ranges(
+    job: "Job", work: Callable[[range], Result], threads: int | None
+) -> Iterator[Result]:
+    threads = cores() if threads is None else inputs.whole(threads, "threads")
+    ranges = job.ranges()
+    # Python gains nothing from threads, and a user's function need not be safe in them.
+    results = in_order(work, ranges, threads if job.compiled else 1)
+    return tracked(results, len(ranges), "Enumerating")

@@ -1,0 +1,148 @@
+"""Checks of what users pass. Each returns the value in the form that the rest of the code takes."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from .arithmetic import EPSILON, floats, is_symbolic, read
+from .errors import InputError, TooLarge
+from .values import Array, Floats, Indices, Seed
+
+MAX_MATRIX_SIDE = 20_000
+# The relative error that data may carry from having been computed in float32.
+SINGLE_ROUNDING = 1e-6
+
+
+def require(holds: Array, values: Array, name: str, rule: str) -> None:
+    """Name the first entry at which `holds` is false."""
+    if not holds.all():
+        index = tuple(np.argwhere(~holds)[0].tolist())
+        raise InputError(f"{name}[{', '.join(map(str, index))}] is {values[index]}, but {rule}.")
+
+
+def whole(value: Any, name: str, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | Integral) or value < least:
+        raise InputError(f"{name} must be a whole number, at least {least}, but is {value!r}.")
+    return int(value)
+
+
+def generator(rng: Seed) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise InputError(f"rng must be a seed from 0 up, or a Generator, not {rng!r}.") from None
+
+
+def finite(values: Any, name: str, ndim: int) -> Array:
+    array = read(values, name, ndim)
+    if not is_symbolic(array):
+        with np.errstate(invalid="ignore"):
+            require(abs(array) < np.inf, array, name, "every entry must be finite")
+    return array
+
+
+def weights(values: Any, name: str = "weights", positive: int = 1) -> Array:
+    """Finite, non-negative numbers, of which at least `positive` are above zero."""
+    return _checked_weights(read(values, name, 1), name, positive)
+
+
+def _checked_weights(array: Array, name: str, positive: int) -> Array:
+    # A training loop comes here at every step. argmin and argmax are quick, and stop at a NaN.
+    if array.dtype != object and 0 < array[array.argmin()] <= array[array.argmax()] < np.inf:
+        return array
+    if not is_symbolic(array):
+        require(finite(array, name, 1) >= 0, array, name, "no entry may be negative")
+    if (found := np.count_nonzero(array)) < positive:
+        raise InputError(
+            f"{name} has {found} positive entries, but a batch needs {positive}. "
+            f"Give more items a positive value{', or lower k' * bool(found)}."
+        )
+    return array
+
+
+def subset_size(k: Any, n: int) -> int:
+    if (k := whole(k, "k")) > n:
+        raise InputError(f"k is {k}, but there are only {n} items and none may repeat. Lower k.")
+    return k
+
+
+def subset_weights(values: Any, k: Any, name: str = "weights") -> tuple[Array, int]:
+    """Weights from which k distinct items can be drawn."""
+    array = read(values, name, 1)
+    k = subset_size(k, len(array))
+    return _checked_weights(array, name, positive=k), k
+
+
+def vectors(values: Any, n: int | None = None) -> Array:
+    array = finite(values, "vectors", 2)
+    if n is not None and len(array) != n:
+        raise InputError(f"vectors has {len(array)} rows, but needs one for each of {n} items.")
+    return array
+
+
+def matrix_side(n: int) -> None:
+    if n > MAX_MATRIX_SIDE:
+        raise TooLarge(
+            f"All pairs of {n:,} items take {8e-9 * n * n:.3g} GB, and the limit is "
+            f"{MAX_MATRIX_SIDE:,} items. Use the design's inclusion(), or fewer items."
+        )
+
+
+def symmetric(values: Any, name: str) -> Array:
+    """A square matrix. Floats may be asymmetric by rounding, and are then averaged."""
+    matrix = finite(values, name, 2)
+    if matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"{name} must be square, but has shape {matrix.shape}.")
+    mirrored = matrix == matrix.T
+    if mirrored.all():
+        return matrix
+    if matrix.dtype == np.float64:
+        root = np.sqrt(abs(matrix.diagonal()))
+        mirrored |= abs(matrix / 2 - matrix.T / 2) <= SINGLE_ROUNDING * np.outer(root, root)
+    require(mirrored, matrix, name, "its mirror image differs. The matrix must be symmetric")
+    return matrix / 2 + matrix.T / 2
+
+
+def correlation(kernel: Floats) -> Floats:
+    """The kernel scaled to a diagonal of ones, or zeros. Rank is judged here, free of scale."""
+    root = np.sqrt(kernel.diagonal())
+    root[root == 0] = 1
+    with np.errstate(over="ignore"):
+        return kernel / root / root[:, None]
+
+
+def kernel_features(kernel: Floats, k: int) -> Floats:
+    """F with F Fᵀ = kernel, which exists only if the kernel is positive semidefinite."""
+    from scipy.linalg.lapack import dpstrf
+
+    n = len(kernel)
+    advice = "The kernel must be positive semidefinite: build it in float64, as F @ F.T"
+    require((kernel >= 0) | ~np.eye(n, dtype=bool), kernel, "kernel", f"is a diagonal. {advice}")
+    unit = correlation(kernel)
+    diagonal = unit.diagonal()
+    possible = abs(unit) <= np.outer(diagonal, diagonal) * (1 + SINGLE_ROUNDING)
+    require(possible, kernel, "kernel", f"its diagonal allows less. {advice}")
+    triangle, order, rank, _ = dpstrf(unit, lower=True, tol=8 * n * EPSILON)
+    factor = np.tril(triangle[:, :rank])[np.argsort(order)]
+    if rank < n and abs(unit - factor @ factor.T).max() > 1e-10:
+        lowest = np.linalg.eigvalsh(unit)[0]
+        raise InputError(
+            f"Scaled to a unit diagonal, kernel has eigenvalue {lowest:.3g}. {advice}."
+        )
+    if rank < k:
+        raise InputError(
+            f"The kernel has rank {rank}, so every batch of k = {k} has determinant 0. "
+            "Lower k, or add a multiple of the identity to the kernel."
+        )
+    return factor * np.sqrt(kernel.diagonal())[:, None]
+
+
+def batch(values: Any, n: int, name: str) -> Indices:
+    """The items of one batch, in increasing order."""
+    if isinstance(values, list | tuple | np.ndarray) and len(values) == 0:
+        return np.empty(0, dtype=np.int64)
+    items = floats(finite(values, name, 1))
+    is_item = (items >= 0) & (items < n) & (items % 1 == 0)
+    require(is_item, items, name, f"an item is a whole number from 0 to {n - 1}")
+    return np.sort(items).astype(np.int64)

@@ -1,0 +1,25 @@
+"""A progress bar that appears only on a terminal, and only once a job has taken a second."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+Step = TypeVar("Step")
+QUIET_SECONDS = 1.0
+
+
+def tracked(steps: Iterable[Step], total: int, description: str) -> Iterator[Step]:
+    remaining = iter(steps)
+    due = time.monotonic() + QUIET_SECONDS
+    on_terminal = sys.stderr is not None and sys.stderr.isatty()
+    for done, step in enumerate(remaining, start=1):
+        yield step
+        if on_terminal and time.monotonic() > due:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            with Progress(
+                console=Console(stderr=True), transient=True, redirect_stdout=False
+            ) as bar:
+                yield from bar.track(remaining, total, completed=done, description=description)
