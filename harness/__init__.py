@@ -5,12 +5,15 @@ from .claim import Claim, Unsupported
 from .impls import (
     KDPP,
     ConditionalPoisson,
+    CoordinateBounds,
     Design,
+    ExampleBounds,
     Multinomial,
     Successive,
     Table,
     Uniform,
     capped_marginals,
+    safe_sampling,
 )
 from .oracle import InputError, TooLarge
 from .validation import (
@@ -26,7 +29,9 @@ __all__ = [
     "KDPP",
     "Claim",
     "ConditionalPoisson",
+    "CoordinateBounds",
     "Design",
+    "ExampleBounds",
     "Inconclusive",
     "InputError",
     "Inputs",
@@ -40,6 +45,7 @@ __all__ = [
     "assert_follows",
     "capped_marginals",
     "oracle",
+    "safe_sampling",
     "validate",
     "validate_draws",
 ]

@@ -84,3 +84,22 @@ def designs(draw: st.DrawFn, /, laws: Iterable[str] | None = None, **options: An
     design = catalog.lookup(name).build(*draw(inputs(name, **options)))
     assert isinstance(design, Design), f"{name} is a family of laws, not a design"
     return design
+
+
+@st.composite
+def boxes(
+    draw: st.DrawFn, *, min_n: int = 1, max_n: int = 6, infinite: bool = True
+) -> tuple[Floats, Floats, Floats]:
+    """(lower, upper, smoothness) for safe sampling, with zero, tight and infinite bounds.
+
+    Each smoothness constant is a square, so that the exact answer is rational.
+    """
+    n = draw(st.integers(min_n, max_n))
+
+    def entries(choices: list[float]) -> Floats:
+        return np.array(draw(st.lists(st.sampled_from(choices), min_size=n, max_size=n)), float)
+
+    lower = entries([0, 0, 0.5, 1, 2, 3, 7, 20])
+    upper = lower + entries([0, 0.25, 1, 2, 5, np.inf if infinite else 50])
+    upper[0] += not upper.any()
+    return lower, upper, entries([1, 1, 0.25, 4, 9, 25])

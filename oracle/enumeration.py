@@ -7,7 +7,6 @@ the answer.
 
 import operator
 from collections.abc import Callable, Iterator
-from decimal import Decimal
 from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,7 +14,7 @@ import numpy as np
 
 from . import inputs, laws, plain
 from .arithmetic import exactly, floats
-from .errors import InputError, TooLarge
+from .errors import InputError
 from .parallel import cores, in_order
 from .progress import tracked
 from .sums import normalised
@@ -75,8 +74,8 @@ def accuracy(
     assumed = first if inclusion is None else convert(inputs.weights(inclusion, "inclusion"))
     if len(assumed) != law.n:
         raise InputError(f"inclusion has {len(assumed)} entries, but the law has {law.n} items.")
-    terms = points * (assumed != 0)[:, None] / np.where(assumed == 0, 1, assumed)[:, None]
-    terms, mean = terms / law.n, points.sum(axis=0) / law.n
+    terms, mean, seen = 0 * points, points.sum(axis=0) / law.n, assumed != 0
+    terms[seen] = points[seen] / assumed[seen, None] / law.n
     if exact or isinstance(law, laws.ListedLaw):
         spread = plain.squared_distance(_masses(law, exact), terms, mean)
     else:
@@ -117,12 +116,7 @@ def _admit(law: laws.Law, exact: bool, limit: float | None, most: float = np.inf
         )
     if limit is None:
         limit = min(most, laws.PYTHON_LIMIT if exact else law.limit)
-    if (count := law.count()) > limit:
-        size = f"{count:,}" if count < 10**15 else f"{Decimal(count):.2e}"
-        raise TooLarge(
-            f"Enumerating this law visits {size} outcomes, and the limit is {limit:,.0f}. "
-            "Use fewer items, a smaller k or the design's closed forms, or pass a higher limit=."
-        )
+    inputs.outcome_count(law.count(), limit)
 
 
 def _masses(law: laws.Law, exact: bool) -> plain.Masses:

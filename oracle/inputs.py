@@ -1,5 +1,6 @@
 """Checks of what users pass. Each returns the value in the form that the rest of the code takes."""
 
+from decimal import Decimal
 from numbers import Integral
 from typing import Any
 
@@ -89,6 +90,15 @@ def matrix_side(n: int) -> None:
         )
 
 
+def outcome_count(count: int, limit: float) -> None:
+    if count > limit:
+        size = f"{count:,}" if count < 10**15 else f"{Decimal(count):.2e}"
+        raise TooLarge(
+            f"This job visits {size} outcomes, and the limit is {limit:,.0f}. "
+            "Use fewer items or a smaller k, or set a higher limit."
+        )
+
+
 def symmetric(values: Any, name: str) -> Array:
     """A square matrix. Floats may be asymmetric by rounding, and are then averaged."""
     matrix = finite(values, name, 2)
@@ -136,6 +146,27 @@ def kernel_features(kernel: Floats, k: int) -> Floats:
             "Lower k, or add a multiple of the identity to the kernel."
         )
     return factor * np.sqrt(kernel.diagonal())[:, None]
+
+
+def box(lower: Any, upper: Any, smoothness: Any) -> tuple[Array, Array, Array]:
+    """Bounds 0 ≤ lower ≤ upper ≤ ∞ on the gradient's entries, and positive smoothness constants."""
+    lower, upper = read(lower, "lower", 1), read(upper, "upper", 1)
+    smoothness = read(smoothness, "smoothness", 1)
+    if not len(lower) == len(upper) == len(smoothness):
+        raise InputError(
+            f"lower, upper and smoothness have {len(lower)}, {len(upper)} and {len(smoothness)} "
+            "entries. Give one of each for every coordinate."
+        )
+    with np.errstate(invalid="ignore"):
+        require((lower >= 0) & (lower < np.inf), lower, "lower", "it must be finite, from 0 up")
+        require(upper >= lower, upper, "upper", "it must be at least lower's entry there")
+        is_valid = (smoothness > 0) & (smoothness < np.inf)
+    require(is_valid, smoothness, "smoothness", "it must be finite and above 0")
+    if not upper[upper.argmax()]:
+        raise InputError(
+            "Every upper bound is 0, so the gradient is 0 and there is nothing to draw."
+        )
+    return lower, upper, smoothness
 
 
 def batch(values: Any, n: int, name: str) -> Indices:

@@ -9,7 +9,7 @@ Step = TypeVar("Step")
 QUIET_SECONDS = 1.0
 
 
-def tracked(steps: Iterable[Step], total: int, description: str) -> Iterator[Step]:
+def tracked(steps: Iterable[Step], total: int | None, description: str) -> Iterator[Step]:
     remaining = iter(steps)
     due = time.monotonic() + QUIET_SECONDS
     on_terminal = sys.stderr is not None and sys.stderr.isatty()

@@ -48,3 +48,36 @@ def stacked(batches: list[Any]) -> Indices | list[Indices]:
     if len({len(batch) for batch in batches}) == 1:
         return np.array(batches, dtype=np.int64)
     return [np.array(batch, dtype=np.int64) for batch in batches]
+
+
+def batches_of(counts: Indices) -> Indices | list[Indices]:
+    """The items of each batch, given a row of counts for each."""
+    return stacked([np.repeat(np.arange(len(row)), row) for row in counts])
+
+
+@dataclass(frozen=True, eq=False)
+class Separator:
+    """Every outcome has linear·c + cᵀ·quadratic·c ≤ bound, and so would any moments of a law."""
+
+    linear: Array
+    quadratic: Array
+    bound: Number
+
+
+@dataclass(frozen=True, eq=False)
+class Feasibility:
+    """The answer, with a witness that has the moments or a separator that they break.
+
+    `distance` is by how much they break it. The separator's coefficients are at most 1, so the
+    entries of `first` and of the upper triangle of `second` must change by that much in all.
+    `tolerance` is 0 if the proof is exact.
+    """
+
+    feasible: bool
+    witness: Distribution | None
+    separator: Separator | None
+    distance: Number
+    tolerance: float
+
+    def __bool__(self) -> bool:
+        return self.feasible

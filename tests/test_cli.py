@@ -76,6 +76,16 @@ def test_bad_input_exits_with_2_and_no_traceback(command, words, cause):
     assert "Traceback" not in done.stderr
 
 
+@pytest.mark.parametrize(("words", "status"), [(["--replace"], 0), ([], 1)])
+def test_feasible(command, tmp_path, words, status):
+    np.save(tmp_path / "second.npy", bp.Multinomial([1, 2, 3], 2).moments().second)
+    done = command("feasible", "second.npy", "-k", 2, *words, "--json")
+    assert (done.returncode, done.json["feasible"]) == (status, not status)
+    assert done.json["separator" if status else "witness"]
+    text = command("feasible", "second.npy", "-k", 2, *words).stdout
+    assert text.startswith("INFEASIBLE" if status else "FEASIBLE")
+
+
 def test_importing_loads_nothing_heavy():
     script = "import sys, batchproof.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from proofs import check_proof
 
 import batchproof as bp
 
@@ -45,3 +46,21 @@ def test_moments_and_variance(known):
 def test_capped_marginals(known):
     found = bp.capped_marginals(numbers(known["norms"]), known["k"])
     assert_allclose(found, numbers(known["marginals"]).astype(float), rtol=1e-15)
+
+
+@pytest.mark.parametrize("known", ANSWERS["safe"])
+def test_safe_sampling(known):
+    box = [numbers(known[side]) for side in ("lower", "upper", "smoothness")]
+    safe, due = bp.safe_sampling(*box), numbers(known["probabilities"])
+    assert_allclose(safe.probabilities, due.astype(float), rtol=1e-14)
+    assert safe.value == pytest.approx(numbers(known["value"]), rel=1e-14)
+    assert bp.oracle.worst_case(due, *box) == numbers(known["value"])
+
+
+@pytest.mark.parametrize("known", ANSWERS["feasibility"], ids=lambda known: known["note"])
+@pytest.mark.parametrize("kind", [object, float])
+def test_feasibility(known, kind):
+    first, second = (numbers(known[key]).astype(kind) for key in ("first", "second"))
+    answer = bp.oracle.feasibility(first, second, k=known["k"], replace=known["replacement"])
+    assert answer.feasible == known["feasible"]
+    check_proof(answer, first, second, known["k"], known["replacement"])

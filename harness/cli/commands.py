@@ -11,9 +11,10 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from .. import catalog, validation
+from .. import catalog, files, validation
 from .. import demo as numpy_demo
-from ..oracle import InputError
+from ..oracle import InputError, inputs
+from ..oracle.feasible import LIMIT, TOLERANCE, feasibility
 from ..validation.cases import literal
 from ..validation.options import Options
 from . import arguments, display
@@ -93,6 +94,27 @@ def validate(
             raise InputError("Give either a sampler, as FILE.py:FUNC, or --draws FILE.")
     display.report(report, as_json)
     raise typer.Exit(STATUS[report.verdict])
+
+
+@app.command()
+def feasible(
+    second_moments: Annotated[Path, Argument(help="A matrix of E[c_i c_j], diagonal included.")],
+    k: Annotated[int | None, Option("-k", help="The batch size. Without it, any size.")] = None,
+    repeats: Annotated[bool, Option("--replace", help="Let items repeat.")] = False,
+    tolerance: Annotated[
+        float, Option(help="How far off each decimal entry may be. Fractions are exact.")
+    ] = TOLERANCE,
+    limit: Annotated[float, Option(help="The most outcomes to price.")] = LIMIT,
+    as_json: AsJson = False,
+) -> None:
+    """Decide whether any distribution of batches has these moments, with a proof."""
+    with refusing_bad_input(as_json):
+        second = inputs.symmetric(files.load(second_moments), "second")
+        # A batch has k items, so row i sums to k·E[c_i]. Without repeats, c_i² is c_i.
+        first = second.sum(axis=1) / inputs.whole(k, "k") if repeats else second.diagonal()
+        answer = feasibility(first, second, k, repeats, tolerance=tolerance, limit=limit)
+    display.feasibility(answer, as_json)
+    raise typer.Exit(0 if answer.feasible else 1)
 
 
 def _with_command(

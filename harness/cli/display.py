@@ -2,16 +2,22 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from ..demo import VALUES, WEIGHTS, Demo, K
+from ..oracle import Feasibility
 from ..validation import Report
 
 COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
+SHOWN = 25  # rows of a proof
 
 
 def as_json(result: dict[str, Any]) -> None:
-    print(json.dumps(result))
+    """Arrays become lists, and a Fraction becomes text such as "1/3"."""
+    print(json.dumps(result, default=lambda x: x.tolist() if hasattr(x, "tolist") else str(x)))
 
 
 def _say(text: str, lead: str = "", colour: str = "") -> None:
@@ -72,3 +78,37 @@ def demo(result: Demo, in_json: bool) -> None:
         f"a bias of {result.bias / result.mean:+.1%}."
         "\nTo remove it, divide by Successive(weights, k).inclusion() instead."
     )
+
+
+def feasibility(answer: Feasibility, in_json: bool) -> None:
+    if in_json:
+        return as_json({"schema": "batchproof/feasible/1"} | asdict(answer))
+    if witness := answer.witness:
+        within = f"to within {answer.tolerance:g}" if answer.tolerance else "exactly"
+        _say(
+            f". These {len(witness.batches)} batches have the moments {within}.",
+            "FEASIBLE",
+            "green",
+        )
+        rows = [
+            (b.tolist(), p) for b, p in zip(witness.batches, witness.probabilities, strict=True)
+        ]
+        _proof(["Batch", "Probability"], rows)
+    elif separator := answer.separator:
+        _say(
+            f". The entries must change by {float(answer.distance):.3g} or more in all. In every "
+            f"batch the terms below add up to {float(separator.bound):.9g} at most, "
+            "and with these moments their mean would be higher by that much.",
+            "INFEASIBLE",
+            "red",
+        )
+        terms = [(f"c{i}", value) for i, value in enumerate(separator.linear)]
+        for (i, j), value in np.ndenumerate(separator.quadratic):
+            terms += [(f"c{i}·c{j}", value * (1 if i == j else 2))] * (i <= j)
+        _proof(["Term", "Coefficient"], [term for term in terms if term[1]])
+
+
+def _proof(headings: list[str], rows: list[tuple[Any, Any]]) -> None:
+    _table(headings, [(name, f"{float(value):.9g}") for name, value in rows[:SHOWN]])
+    if len(rows) > SHOWN:
+        _say(f"  and {len(rows) - SHOWN} more: --json gives the whole proof.")

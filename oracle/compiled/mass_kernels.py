@@ -136,3 +136,28 @@ def successive_level(
                 else:
                     total += weights[item]
             outside[index] = total
+
+
+@summing_kernel
+def quadratics(
+    runs: Indices, gap: int, pairs: Floats, gains: Floats,
+    running: Floats, digits: Indices, count: int, out: Floats,
+) -> None:  # fmt: skip
+    """score = Σ gains[k, item] over the places + Σ pairs[item, item] over each two places.
+
+    gains[p, i] is what item i would add to the items from place p up. Tails have one place.
+    """
+    changed, done = len(runs) - 2, 0
+    while True:
+        for place in range(changed, 0, -1):
+            item, above, own = digits[place] + place * gap, gains[place + 1], gains[place]
+            running[place] = running[place + 1] + above[item]
+            for lower in range(item + 1):
+                own[lower] = above[lower] + pairs[item, lower]
+        run = out[done : done + runs[1, digits[1]]]
+        for t in range(len(run)):
+            run[t] = running[1] + gains[1, t]
+        done += len(run)
+        if done >= count:
+            return
+        changed = advance(digits, 1)

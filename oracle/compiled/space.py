@@ -46,10 +46,10 @@ class Space:
     def count(self) -> int:
         return int(self.runs[-1, -1])
 
-    def outcomes(self, ranks: range, places: int | None = None) -> Indices:
+    def outcomes(self, ranks: range | Indices, places: int | None = None) -> Indices:
         """The items of these outcomes, a row each; or of these tails, given their length."""
         places = self.k if places is None else places
-        left = np.arange(ranks.start, ranks.stop)
+        left = np.arange(ranks.start, ranks.stop) if isinstance(ranks, range) else ranks.copy()
         rows = np.empty((len(ranks), places), dtype=np.int64)
         for place in reversed(range(places)):
             digit = np.searchsorted(self.runs[place + 1], left, side="right")

@@ -1,0 +1,1 @@
+"""Linear programmes with one column for each outcome, solved without storing the columns."""
