@@ -5,6 +5,7 @@ import time
 import tracemalloc
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 
 def pytest_addoption(parser):
@@ -35,16 +36,22 @@ def peak_bytes(function):
 
 
 @pytest.fixture
+def one_thread():
+    with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture
 def versus(benchmark, request):
     """versus(ours, peers, …) records how many times as fast ours is as the fastest peer."""
     seconds = 0.1 if request.config.getoption("--quick") else 0.4
 
-    def run(ours, peers, *, check, size, target=None, growth=None):
-        """`check(answer, *peers' answers)` asserts. Time should grow as size**growth."""
+    def run(ours, peers, *, check, size, per=1, target=None, growth=None):
+        """`check(answer, *peers' answers)` asserts. Time / per should grow as size**growth."""
         ours()  # compiles
         _, calls, _ = timed(ours, seconds / 4)
         answer = benchmark.pedantic(ours, rounds=max(4 * calls, 3))
-        facts = {"size": float(size), "growth": growth, "peak_bytes": peak_bytes(ours)}
+        facts = {"size": float(size), "per": per, "growth": growth, "peak_bytes": peak_bytes(ours)}
         results = {name: timed(peer, seconds) for name, peer in peers.items()}
         check(answer, *(result[2] for result in results.values()))
         if results:

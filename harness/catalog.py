@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -20,31 +21,61 @@ class Entry:
 
     name: str
     build: Builder
-    given: Literal["weights", "ones", "kernel"] = "weights"
+    given: Literal["weights", "ones", "kernel", "matrix"] = "weights"
     repeats: bool = False
+    avoids: Callable[[Floats, int], bool] | None = None  # inputs that the search leaves out
 
     def claim(self, weights: Floats, k: int) -> Claim:
-        return Claim.of(self.build(weights.copy(), k))
+        claim = Claim.of(self.build(weights.copy(), k))
+        # A resampler that rounds its way to a repeat is judged by how often, not at once.
+        return replace(claim, distinct=False) if self.repeats and claim.distinct else claim
 
 
-def _uniform_with_replacement(weights: Floats, k: int) -> impls.Design:
-    return impls.Multinomial(np.ones(len(weights)), k)
+def _by_capped(design: Callable[[Floats], impls.Design | Claim]) -> Builder:
+    return lambda weights, k: design(impls.capped_marginals(weights, k))
 
 
-def _proportional(weights: Floats, k: int) -> Claim:
-    return Claim(impls.capped_marginals(weights, k), size=k)
+def _by_counts(design: Callable[[Floats], impls.Design | Claim]) -> Builder:
+    return lambda weights, k: design(impls.Multinomial(weights, k).inclusion())
+
+
+def _unweighted(build: Builder) -> Builder:
+    return lambda weights, k: build(np.ones(len(weights)), k)
+
+
+def _only(inclusion: Floats, distinct: bool) -> Claim:
+    return Claim(inclusion, size=round(inclusion.sum()), distinct=distinct)
+
+
+def _rounding_decides_copies(weights: Floats, k: int) -> bool:
+    """Residual resampling jumps where k·w/Σw is whole, so there right samplers may disagree."""
+    copies = impls.Residual(weights, k).law.split[0]
+    usual = k * weights / weights.sum(), weights / weights.sum() * k
+    return any((np.floor(expected) != copies).any() for expected in usual)
 
 
 DESIGNS = [
     Entry("uniform", lambda weights, k: impls.Uniform(len(weights), k), given="ones"),
-    Entry("uniform-with-replacement", _uniform_with_replacement, given="ones", repeats=True),
+    Entry("uniform-with-replacement", _unweighted(impls.Multinomial), given="ones", repeats=True),
+    Entry("bernoulli", _unweighted(_by_capped(impls.Poisson)), given="ones"),
     Entry("multinomial", impls.Multinomial, repeats=True),
     Entry("successive", impls.Successive),
+    Entry("poisson", _by_capped(impls.Poisson)),
     Entry("conditional-poisson", impls.ConditionalPoisson),
+    Entry("max-entropy", _by_capped(impls.ConditionalPoisson.from_inclusion)),
+    Entry("sampford", _by_capped(impls.Sampford)),
+    Entry("systematic", _by_capped(impls.Systematic)),
+    Entry("systematic-resampling", _by_counts(impls.Systematic), repeats=True),
+    Entry("stratified-resampling", impls.Stratified, repeats=True),
+    Entry("residual-resampling", impls.Residual, repeats=True, avoids=_rounding_decides_copies),
     Entry("kdpp", impls.KDPP, given="kernel"),
+    Entry("dual-volume", impls.DualVolume, given="matrix"),
 ]
 # These promise an inclusion, and leave the rest of the law open.
-FAMILIES = [Entry("proportional", _proportional)]
+FAMILIES = [
+    Entry("proportional", _by_capped(partial(_only, distinct=True))),
+    Entry("unbiased", _by_counts(partial(_only, distinct=False)), repeats=True),
+]
 NAMED = {entry.name: entry for entry in DESIGNS + FAMILIES}
 
 

@@ -12,7 +12,7 @@ from .oracle.arithmetic import floats
 from .oracle.laws import WeightedLaw
 from .oracle.values import Floats
 
-ENUMERABLE = 200_000  # outcomes up to which a claim's numbers come from the oracle
+ENUMERABLE = 5_000_000  # outcomes × k², up to which a claim's numbers come from the oracle
 PAIR_LIMIT = 1000  # items up to which pairs are tested
 
 
@@ -98,4 +98,4 @@ class Claim:
 
 def is_enumerable(law: oracle.Law) -> bool:
     """Whether validation can afford to list the law's outcomes."""
-    return law.count() * max(law.k or law.n, 10) <= 10 * ENUMERABLE
+    return law.count() * max(law.k or law.n, 4) ** 2 <= ENUMERABLE

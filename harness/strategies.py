@@ -55,11 +55,16 @@ def kernels(draw: st.DrawFn, /, *, min_n: int = 1, max_n: int = 6) -> Floats:
 def inputs(draw: st.DrawFn, /, law: str, **options: Any) -> tuple[Floats, int]:
     """(weights, k) for the named law. Options go to `weights`, or for sizes to `kernels`."""
     entry = catalog.lookup(law)
+    sizes = {name: options[name] for name in options.keys() & {"min_n", "max_n"}}
     if entry.given == "kernel":
-        kernel = draw(
-            kernels(**{name: options[name] for name in options.keys() & {"min_n", "max_n"}})
-        )
+        kernel = draw(kernels(**sizes))
         return kernel, draw(st.integers(1, int(np.linalg.matrix_rank(kernel))))
+    if entry.given == "matrix":
+        n = draw(st.integers(sizes.get("min_n", 1), sizes.get("max_n", 6)))
+        columns = draw(vectors(n, max_dim=min(n, 3)).filter(np.any))
+        if np.linalg.matrix_rank(columns) < columns.shape[1]:
+            columns = columns[:, [abs(columns).sum(axis=0).argmax()]]
+        return columns.T, draw(st.integers(columns.shape[1], n))
     values, k = draw(weights_and_sizes(repeats=entry.repeats, **options))
     return (np.ones(len(values)) if entry.given == "ones" else values), k
 

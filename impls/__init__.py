@@ -4,10 +4,15 @@ from .bounds import CoordinateBounds, ExampleBounds
 from .capping import capped_marginals
 from .conditional_poisson import ConditionalPoisson
 from .design import Design
+from .dual_volume import DualVolume
 from .kdpp import KDPP
 from .multinomial import Multinomial
+from .poisson import Poisson
+from .residual import Residual
 from .safe import SafeSampling, safe_sampling
+from .sampford import Sampford
 from .successive import Successive
+from .systematic import Stratified, Systematic
 from .table import Table
 from .uniform import Uniform
 
@@ -16,10 +21,16 @@ __all__ = [
     "ConditionalPoisson",
     "CoordinateBounds",
     "Design",
+    "DualVolume",
     "ExampleBounds",
     "Multinomial",
+    "Poisson",
+    "Residual",
     "SafeSampling",
+    "Sampford",
+    "Stratified",
     "Successive",
+    "Systematic",
     "Table",
     "Uniform",
     "capped_marginals",

@@ -17,6 +17,8 @@ from ..oracle.values import Array, Floats
 def tilted(weights: Floats, k: int) -> tuple[Floats, Floats]:
     """(absent, present) for coins with odds in proportion to the weights, and about k heads."""
     n = len(weights)
+    if k == 0:
+        return np.ones(n), np.zeros(n)
     ranked = np.partition(weights, [n - k - 1, n - k]) if k < n else np.append(0, weights)
     rest, top = ranked[:-k], ranked[-k:]
     if rest[-1] == 0:

@@ -2,12 +2,12 @@
 
 from functools import cached_property
 from math import lgamma
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from ..oracle.arithmetic import floats
-from ..oracle.laws import ConditionalPoissonLaw, Law
+from ..oracle.arithmetic import EPSILON, floats
+from ..oracle.laws import ConditionalPoissonLaw, SampfordLaw
 from ..oracle.values import Floats, Indices
 from . import kernels
 from .coins import Coins, exactly_heads, product_tree, tilted
@@ -16,7 +16,9 @@ from .design import Design
 # A block of items draws again whenever one repeats. With this much Σ odds², that is seldom.
 BLOCK_CLASHES = 0.5
 # One block for all items is quickest if at least this share of its attempts succeed.
-ONE_BLOCK_ACCEPTANCE = 0.3
+ONE_BLOCK_ACCEPTANCE = 0.2
+# Tossing every coin in turn is quickest with at most this many coins for each head.
+DENSE = 12
 
 
 class ConditionalPoisson(Design):
@@ -25,23 +27,58 @@ class ConditionalPoisson(Design):
     The inclusion costs O(nk), and all pairs O(n²k). A draw costs O(k log k) at most.
     """
 
-    law: Law
+    law: ConditionalPoissonLaw
 
     def __init__(self, weights: Any, k: int) -> None:
-        self.law = self._weighted = ConditionalPoissonLaw(weights, k)
+        self.law = ConditionalPoissonLaw(weights, k)
+
+    @classmethod
+    def from_inclusion(cls, inclusion: Any) -> Self:
+        """The design of greatest entropy with this inclusion, whose sum is the batch size."""
+        target = SampfordLaw(inclusion)  # for its reading of the inclusion
+        absent, present = target.coins
+        free, weights = absent * present > 0, np.sign(present)
+        if free.any():
+            weights[free] = _fitted(absent[free], present[free], target.k - len(target.held))
+        design = cls.__new__(cls)
+        design.law = ConditionalPoissonLaw(weights, target.k, target.held)
+        return design
 
     @cached_property
     def _heads(self) -> "Heads":
-        return Heads(floats(self._weighted.weights), self._weighted.k)
+        weights = floats(self.law.weights).copy()
+        weights[list(self.law.held)] = 0
+        return Heads(weights, self.law.k - len(self.law.held))
 
     def _first(self) -> Floats:
-        return self._heads.inclusion()
+        inclusion = self._heads.inclusion()
+        inclusion[list(self.law.held)] = 1
+        return inclusion
 
     def _pairs(self) -> Floats:
-        return self._heads.pairs()
+        return self._with_held_pairs(self._heads.pairs())
 
     def _draw(self, size: int, rng: np.random.Generator) -> Indices:
-        return self._heads.draw(size, rng)
+        return self._with_held_items(self._heads.draw(size, rng))
+
+
+def _fitted(absent: Floats, present: Floats, k: int) -> Floats:
+    """Weights for this inclusion: scale each by how far the odds of its item are from their due.
+
+    Odds, unlike inclusions, keep their relative accuracy near 0 and 1 alike. The full step
+    overshoots when few items are in doubt, up to twofold, so it is damped.
+    """
+    odds, damping = present / absent, 1 - 1 / max(float(absent @ present) + 1, 3)
+    weights = odds.copy()
+    for _ in range(300):
+        heads = Heads(weights, k)
+        ratios = np.where(
+            present > 1e-290, odds * heads.exclusion() / (heads.inclusion() + 5e-324), 1
+        )
+        if np.ptp(ratios) < 8 * EPSILON * np.log2(2 * len(odds)):
+            break
+        weights *= ratios**damping
+    return weights
 
 
 class Heads:
@@ -53,19 +90,38 @@ class Heads:
         self.coins = Coins(self.absent, self.present, k)
 
     def inclusion(self) -> Floats:
+        if self.k == 0:
+            return self.present.copy()
         others = self.coins.without_one(exactly_heads(self.k - 1))
         return self.present * (others / self.coins.heads()[self.k])
+
+    def exclusion(self) -> Floats:
+        """1 − inclusion, without the cancellation."""
+        others = self.coins.without_one(exactly_heads(self.k))
+        return self.absent * (others / self.coins.heads()[self.k])
 
     def pairs(self) -> Floats:
         score = exactly_heads(self.k - 2) / self.coins.heads()[self.k]
         return self.coins.without_two(score, self.present)
 
     def draw(self, size: int, rng: np.random.Generator) -> Indices:
-        splits, bounds, alias = self._tables
         out = np.empty((size, self.k), dtype=np.int64)
-        scratch = np.zeros_like(splits.starts), np.zeros(len(self.present), dtype=np.int64)
-        kernels.conditional.draw(splits, bounds, alias, *scratch, kernels.bits.stream(rng), out)
+        if self.k == 0:
+            return out
+        if len(self.present) <= min(DENSE * self.k, 2**20 // self.k):
+            scratch = np.empty((min(size, 64), self.k + 2), dtype=np.int64)
+            kernels.conditional.toss(self._chances, scratch, kernels.bits.stream(rng), out)
+            return out
+        splits, bounds, alias = self._tables
+        counts, seen = np.zeros_like(splits.starts), np.zeros(len(self.present), dtype=np.int64)
+        kernels.conditional.draw(splits, bounds, alias, counts, seen, kernels.bits.stream(rng), out)
         return out
+
+    @cached_property
+    def _chances(self) -> Floats:
+        chances = np.zeros((len(self.present), self.k + 1))
+        kernels.conditional.condition(self.absent, self.present, np.zeros(self.k + 1), chances)
+        return chances
 
     @cached_property
     def _tables(self) -> tuple["kernels.conditional.Splits", Indices, "kernels.alias.Alias"]:

@@ -9,7 +9,7 @@ import numpy as np
 from ..oracle import inputs
 from ..oracle.arithmetic import floats
 from ..oracle.laws import Law
-from ..oracle.values import Floats, Moments, Seed
+from ..oracle.values import Floats, Indices, Moments, Seed
 
 
 class Design(ABC):
@@ -80,6 +80,16 @@ class Design(ABC):
     @cached_property
     def _divisors(self) -> Floats:
         return np.where(self._inclusion > 0, self._inclusion, 1)
+
+    def _with_held_pairs(self, pairs: Floats) -> Floats:
+        """The pairs of the free items, completed with those of the items that every batch has."""
+        held = list(self.law.held)
+        pairs[held], pairs[:, held] = self._inclusion, self._inclusion[:, None]
+        pairs[held, held] = 0
+        return pairs
+
+    def _with_held_items(self, rows: Indices) -> Indices:
+        return np.hstack([rows, np.tile(self.law.held, (len(rows), 1))]) if self.law.held else rows
 
     def sample(self, size: int | None = None, rng: Seed = None) -> Any:
         """`size` independent batches as rows of item indices, or one batch if there is no size.

@@ -1,13 +1,13 @@
 """Determinantal point processes of a fixed size."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from ..oracle.arithmetic import EPSILON
 from ..oracle.errors import InputError
-from ..oracle.laws import KDPPLaw
+from ..oracle.laws import FeatureKDPPLaw, KDPPLaw
 from ..oracle.values import Floats, Indices
 from . import kernels
 from .conditional_poisson import Heads
@@ -29,6 +29,13 @@ class KDPP(Design):
 
     def __init__(self, kernel: Any, k: int) -> None:
         self.law = KDPPLaw(kernel, k)
+
+    @classmethod
+    def from_features(cls, features: Any, k: int) -> Self:
+        """The k-DPP with kernel F Fᵀ, for F of shape (n, dim). It never forms the kernel."""
+        design = cls.__new__(cls)
+        design.law = FeatureKDPPLaw(features, k)
+        return design
 
     @cached_property
     def _spectrum(self) -> tuple[Floats, Heads]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..oracle.arithmetic import floats, safe_scale, shares
+from ..oracle.arithmetic import floats, shares
 from ..oracle.laws import MultinomialLaw
 from ..oracle.values import Floats, Indices
 from . import kernels
@@ -38,20 +38,11 @@ class Multinomial(Design):
         return kernels.alias.table(self._inclusion)
 
     def _draw(self, size: int, rng: np.random.Generator) -> Indices:
-        out, stream = np.empty(size * self.law.k, dtype=np.int64), kernels.bits.stream(rng)
-        if repays_alias(len(out), self.n):
+        n, k = self.law.n, self.law.k
+        out, stream = np.empty(size * k, dtype=np.int64), kernels.bits.stream(rng)
+        if kernels.alias.repays(size * k, n):
             kernels.alias.fill(self._alias, stream, out)
         else:
-            kernels.weighted.with_replacement(*tree_arguments(self.law.weights), stream, out)
-        return out.reshape(size, self.law.k)
-
-
-def repays_alias(draws: int, n: int) -> bool:
-    """Whether so many draws repay building an alias table. A sum tree is far quicker to build."""
-    return draws > n // 4 + 128
-
-
-def tree_arguments(weights: Any) -> tuple[Floats, float, Any, Floats]:
-    """What the kernels that draw from a sum tree start with."""
-    weights, n = floats(weights), len(weights)
-    return weights, safe_scale(weights), np.zeros(n, dtype=np.uint8), kernels.weighted.empty_tree(n)
+            scratch = np.empty(size * k + n // kernels.cumulative.BLOCK + 1)
+            kernels.cumulative.fill(floats(self.law.weights), scratch, stream, out)
+        return out.reshape(size, k)

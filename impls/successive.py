@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..oracle.arithmetic import floats, shares
+from ..oracle.arithmetic import floats, safe_scale, shares
 from ..oracle.laws import SuccessiveLaw
 from ..oracle.values import Floats, Indices
 from . import kernels
 from .design import Design
-from .multinomial import repays_alias, tree_arguments
 from .race import Race
 
 
@@ -37,7 +36,8 @@ class Successive(Design):
 
     def _draw(self, size: int, rng: np.random.Generator) -> Indices:
         out = np.empty((size, self.law.k), dtype=np.int64)
-        alias = self._alias if repays_alias(out.size, self.n) else kernels.alias.NONE
-        tree = tree_arguments(self.law.weights)
-        kernels.weighted.successive(*tree, alias, kernels.bits.stream(rng), out)
+        alias = self._alias if kernels.alias.repays(out.size, self.n) else kernels.alias.NONE
+        weights, taken = floats(self.law.weights), np.zeros(self.n, dtype=np.uint8)
+        tree = weights, safe_scale(weights), taken, kernels.tree.empty(self.n)
+        kernels.tree.successive(*tree, alias, kernels.bits.stream(rng), out)
         return out

@@ -10,6 +10,7 @@ import numpy as np
 from .errors import InputError
 from .values import Array, Floats, Number
 
+FLOAT = np.dtype(np.float64)
 EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -17,12 +18,13 @@ def read(values: Any, name: str, ndim: int) -> Array:
     """A private, lossless copy: float64, integers, or objects for Fractions and symbols."""
     try:
         array = np.asarray(values)
-        if array.dtype.kind == "O":
-            array = exactly(array)
-        elif array.dtype.kind in "fb":
-            array = array.astype(np.float64)
-        elif array.dtype.kind in "iu":
+        kind = array.dtype.kind
+        if array.dtype is FLOAT or kind in "iu":
             array = array.copy()
+        elif kind in "fb":
+            array = array.astype(FLOAT)
+        elif kind == "O":
+            array = exactly(array)
         else:
             raise TypeError(f"found {array.dtype}")
     except (TypeError, ValueError, OverflowError, RuntimeError) as error:
@@ -61,7 +63,7 @@ def exactly(array: Array) -> Array:
 def floats(array: Array) -> Floats:
     """The same values in float64."""
     try:
-        return np.asarray(array, dtype=np.float64)
+        return np.asarray(array, FLOAT)
     except (TypeError, OverflowError):
         raise InputError(
             "Symbols, and numbers past 1e308, have no float64 value. "
@@ -78,3 +80,21 @@ def shares(weights: Floats) -> Floats:
     """weights / Σ weights, even where that sum overflows."""
     scaled = weights * safe_scale(weights)
     return scaled / scaled.sum()
+
+
+def has_floats(values: Any) -> bool:
+    """Whether any of a user's numbers is a float, and so may have been rounded."""
+    array = np.asarray(values)
+    mixed = array.flat if array.dtype == object else ()
+    return array.dtype.kind == "f" or any(isinstance(entry, float) for entry in mixed)
+
+
+def exact_sum(values: Array) -> Number:
+    if values.dtype != np.float64 or values.max() > 1e290:
+        return exactly(values).sum()
+    # Each correctly rounded sum leaves a far smaller rest, so this takes only a few passes.
+    terms, total = values.tolist(), Fraction(0)
+    while rest := math.fsum(terms):
+        total += Fraction(rest)
+        terms.append(-rest)
+    return total

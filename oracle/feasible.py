@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import inputs
-from .arithmetic import is_symbolic
+from .arithmetic import has_floats, is_symbolic
 from .errors import InputError, TooLarge
 from .laws import FunctionLaw
 from .values import Feasibility, Moments
@@ -39,7 +39,7 @@ def feasibility(
     inputs.outcome_count(FunctionLaw(len, n, k, replace=replace).count(), limit)
     if n > MAX_ITEMS or (k or 0) > MAX_K:
         raise TooLarge(f"The limits are {MAX_ITEMS} items and k = {MAX_K}, but here {n=} and {k=}.")
-    if not (_has_floats(first) or _has_floats(second)):
+    if not (has_floats(first) or has_floats(second)):
         tolerance = 0
     return decide(moments, k, replace, tolerance)
 
@@ -54,10 +54,6 @@ def _checked(first: Any, second: Any) -> Moments:
     if is_symbolic(moments.first) or is_symbolic(moments.second):
         raise InputError("Feasibility needs numbers. Substitute values for the symbols.")
     return moments
-
-
-def _has_floats(values: Any) -> bool:
-    return any(isinstance(entry, float | np.floating) for entry in np.asarray(values).flat)
 
 
 def lift(first: Any, second: Any) -> Moments:

@@ -1,16 +1,16 @@
 """Checks of what users pass. Each returns the value in the form that the rest of the code takes."""
 
-from decimal import Decimal
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from .arithmetic import EPSILON, floats, is_symbolic, read
+from .arithmetic import FLOAT, floats, has_floats, is_symbolic, read
 from .errors import InputError, TooLarge
-from .values import Array, Floats, Indices, Seed
+from .values import Array, Indices, Seed
 
 MAX_MATRIX_SIDE = 20_000
+INFINITY = 0x7FF << 52
 # The relative error that data may carry from having been computed in float32.
 SINGLE_ROUNDING = 1e-6
 
@@ -23,7 +23,9 @@ def require(holds: Array, values: Array, name: str, rule: str) -> None:
 
 
 def whole(value: Any, name: str, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | Integral) or value < least:
+    if type(value) is int and value >= least:
+        return value
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number, at least {least}, but is {value!r}.")
     return int(value)
 
@@ -49,9 +51,13 @@ def weights(values: Any, name: str = "weights", positive: int = 1) -> Array:
 
 
 def _checked_weights(array: Array, name: str, positive: int) -> Array:
-    # A training loop comes here at every step. argmin and argmax are quick, and stop at a NaN.
-    if array.dtype != object and 0 < array[array.argmin()] <= array[array.argmax()] < np.inf:
-        return array
+    # A training loop comes here at every step, so one pass settles the usual case: as an unsigned
+    # integer, a float that is negative, infinite or NaN is larger than any valid weight.
+    if array.dtype is FLOAT:
+        bits = array.view(np.uint64)
+        is_valid = 0 < bits.item(bits.argmax()) < INFINITY
+        if is_valid and (positive == 1 or np.count_nonzero(bits) >= positive):
+            return array
     if not is_symbolic(array):
         require(finite(array, name, 1) >= 0, array, name, "no entry may be negative")
     if (found := np.count_nonzero(array)) < positive:
@@ -75,6 +81,33 @@ def subset_weights(values: Any, k: Any, name: str = "weights") -> tuple[Array, i
     return _checked_weights(array, name, positive=k), k
 
 
+def inclusion(values: Any, repeats: bool = False) -> Array:
+    """E[c_i] for each item. A float that is above 1 only by rounding counts as 1."""
+    array = weights(values, "inclusion")
+    if array.dtype == np.float64 and array.max() <= 1 + 1e-12:
+        return np.minimum(array, 1)
+    if not repeats and not is_symbolic(array):
+        rule = "an inclusion is at most 1. capped_marginals turns weights into an inclusion"
+        require(array <= 1, array, "inclusion", rule)
+    return array
+
+
+def fixed_inclusion(values: Any, repeats: bool) -> tuple[Array, int]:
+    """An inclusion whose sum is a whole number k: exactly or, for floats, within rounding."""
+    array = inclusion(values, repeats)
+    k, total = round(min(floats(array).sum(), 2**53)), array.sum()
+    if k < 1 or abs(total - k) > (min(SINGLE_ROUNDING * k, 0.01) if has_floats(values) else 0):
+        raise InputError(
+            f"inclusion sums to {total}, but must sum to the batch size, a whole number. "
+            "capped_marginals turns weights into an inclusion."
+        )
+    if array.dtype == np.float64:
+        for rounded in np.floor(array), np.ceil(array):
+            if rounded.sum() == k:  # then all that is not whole is rounding
+                return rounded, k
+    return array, k
+
+
 def vectors(values: Any, n: int | None = None) -> Array:
     array = finite(values, "vectors", 2)
     if n is not None and len(array) != n:
@@ -92,7 +125,9 @@ def matrix_side(n: int) -> None:
 
 def outcome_count(count: int, limit: float) -> None:
     if count > limit:
-        size = f"{count:,}" if count < 10**15 else f"{Decimal(count):.2e}"
+        size = (
+            f"{count:,}" if count < 10**15 else f"{count:.2e}" if count < 10**300 else "over 1e300"
+        )
         raise TooLarge(
             f"This job visits {size} outcomes, and the limit is {limit:,.0f}. "
             "Use fewer items or a smaller k, or set a higher limit."
@@ -112,40 +147,6 @@ def symmetric(values: Any, name: str) -> Array:
         mirrored |= abs(matrix / 2 - matrix.T / 2) <= SINGLE_ROUNDING * np.outer(root, root)
     require(mirrored, matrix, name, "its mirror image differs. The matrix must be symmetric")
     return matrix / 2 + matrix.T / 2
-
-
-def correlation(kernel: Floats) -> Floats:
-    """The kernel scaled to a diagonal of ones, or zeros. Rank is judged here, free of scale."""
-    root = np.sqrt(kernel.diagonal())
-    root[root == 0] = 1
-    with np.errstate(over="ignore"):
-        return kernel / root / root[:, None]
-
-
-def kernel_features(kernel: Floats, k: int) -> Floats:
-    """F with F Fᵀ = kernel, which exists only if the kernel is positive semidefinite."""
-    from scipy.linalg.lapack import dpstrf
-
-    n = len(kernel)
-    advice = "The kernel must be positive semidefinite: build it in float64, as F @ F.T"
-    require((kernel >= 0) | ~np.eye(n, dtype=bool), kernel, "kernel", f"is a diagonal. {advice}")
-    unit = correlation(kernel)
-    diagonal = unit.diagonal()
-    possible = abs(unit) <= np.outer(diagonal, diagonal) * (1 + SINGLE_ROUNDING)
-    require(possible, kernel, "kernel", f"its diagonal allows less. {advice}")
-    triangle, order, rank, _ = dpstrf(unit, lower=True, tol=8 * n * EPSILON)
-    factor = np.tril(triangle[:, :rank])[np.argsort(order)]
-    if rank < n and abs(unit - factor @ factor.T).max() > 1e-10:
-        lowest = np.linalg.eigvalsh(unit)[0]
-        raise InputError(
-            f"Scaled to a unit diagonal, kernel has eigenvalue {lowest:.3g}. {advice}."
-        )
-    if rank < k:
-        raise InputError(
-            f"The kernel has rank {rank}, so every batch of k = {k} has determinant 0. "
-            "Lower k, or add a multiple of the identity to the kernel."
-        )
-    return factor * np.sqrt(kernel.diagonal())[:, None]
 
 
 def box(lower: Any, upper: Any, smoothness: Any) -> tuple[Array, Array, Array]:

@@ -18,6 +18,7 @@ DESIGNS = {
     "successive": bp.Successive,
     "conditional_poisson": bp.ConditionalPoisson,
     "kdpp": bp.KDPP,
+    "dual_volume": bp.DualVolume,
 }
 
 
@@ -27,7 +28,7 @@ def numbers(value):
     return value if isinstance(value, int) else np.inf if value == "inf" else Fraction(value)
 
 
-@pytest.mark.parametrize("known", [m for m in ANSWERS["moments"] if m["design"] in DESIGNS])
+@pytest.mark.parametrize("known", ANSWERS["moments"])
 def test_moments_and_variance(known):
     design = DESIGNS[known["design"]](*map(numbers, known["params"].values()), known["k"])
     second, vectors, variance = (numbers(known[key]) for key in ("second", "vectors", "variance"))

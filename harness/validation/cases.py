@@ -103,15 +103,27 @@ class Inputs:
         k = len(weights) if self.k == "n" else k
         if len(weights) > self.max_n or (k > np.count_nonzero(weights) and not entry.repeats):
             return None
-        if entry.given == "kernel":
+        if entry.avoids and entry.avoids(weights, k):
+            return None
+        if entry.given in ("kernel", "matrix"):
             if len(weights) > MAX_KERNEL_ITEMS:
                 return None
-            weights = _kernel(weights, k, rng)
+            features = _features(weights, k, rng)
+            weights = features @ features.T if entry.given == "kernel" else _matrix(features, k)
         return None if self.where and not self.where(weights, k) else Case(weights, k, case.core)
 
 
-def _kernel(weights: Floats, k: int, rng: np.random.Generator) -> Floats:
-    """A kernel of small whole numbers, in which tied neighbours are duplicates if k allows it."""
+def _matrix(features: Floats, k: int) -> Floats:
+    """Up to k independent rows, with the items as columns."""
+    rows = features[:, :0].T
+    for row in features.T:
+        if len(rows) < (k + 2) // 2 and np.linalg.matrix_rank(np.vstack([rows, row])) > len(rows):
+            rows = np.vstack([rows, row])
+    return rows
+
+
+def _features(weights: Floats, k: int, rng: np.random.Generator) -> Floats:
+    """Small whole numbers, of rank k or more. Tied neighbours are duplicates if k allows it."""
     n, (live,) = len(weights), np.nonzero(weights)
     features = rng.integers(-1, 2, size=(n, n)) + np.eye(n) * 2
     for item in np.flatnonzero(weights[1:] == weights[:-1])[:1]:
@@ -119,7 +131,7 @@ def _kernel(weights: Floats, k: int, rng: np.random.Generator) -> Floats:
     if np.linalg.matrix_rank(features[live]) < k:
         features = np.tril(features, -1) + np.eye(n) * 2
     features *= np.ceil(np.minimum(weights / weights[live].min(), 1e8) ** 0.25)[:, None]
-    return features @ features.T
+    return features
 
 
 def _candidates(rng: np.random.Generator) -> Iterator[Case]:
@@ -183,7 +195,7 @@ def fixed(entry: Entry, pairs: Iterable[Any]) -> list[Case]:
 
 
 def given(entry: Entry, values: Any) -> Floats:
-    if entry.given == "kernel":
+    if entry.given in ("kernel", "matrix"):
         return floats(inputs.finite(values, entry.given, 2))
     return floats(inputs.weights(values))
 
@@ -192,5 +204,6 @@ def at_each_size(entry: Entry, values: Any) -> list[Case]:
     """One set of weights, at a few batch sizes from 1 to the largest."""
     weights = given(entry, values)
     most = int(np.linalg.matrix_rank(weights) if weights.ndim == 2 else np.count_nonzero(weights))
-    sizes = {min(k, max(most, 1)) for k in (1, 2, 3, min(most // 2 + 1, 32), 32)}
+    least, most = (most, weights.shape[1]) if entry.given == "matrix" else (1, most)
+    sizes = {max(min(k, most), least) for k in (1, 2, 3, min(most // 2 + 1, 32), 32)}
     return [Case(weights, k, core=True) for k in sorted(sizes)]

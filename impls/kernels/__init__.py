@@ -5,9 +5,19 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import alias, bits, clipping, conditional, projection, uniform, weighted
+    from . import alias, bits, clipping, conditional, cumulative, lattice, projection, tree, uniform
 
-__all__ = ["alias", "bits", "clipping", "conditional", "projection", "uniform", "weighted"]
+__all__ = [
+    "alias",
+    "bits",
+    "clipping",
+    "conditional",
+    "cumulative",
+    "lattice",
+    "projection",
+    "tree",
+    "uniform",
+]
 
 
 def __getattr__(name: str) -> ModuleType:

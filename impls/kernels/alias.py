@@ -6,7 +6,7 @@ import numpy as np
 
 from ...oracle.jit import inline, kernel
 from ...oracle.values import Floats, Indices
-from .bits import Stream, uniform
+from .bits import Stream, below, uniform
 
 
 class Alias(NamedTuple):
@@ -17,6 +17,11 @@ class Alias(NamedTuple):
 
 
 NONE = Alias(np.empty(0), np.empty(0, dtype=np.int64))
+
+
+def repays(draws: int, n: int) -> bool:
+    """Whether so many draws repay building a table. Sums over blocks are far quicker to build."""
+    return draws > n // 4 + 128
 
 
 def table(weights: Floats, bounds: Indices | None = None) -> Alias:
@@ -67,11 +72,34 @@ def pick(alias: Alias, start: int, length: int, stream: Stream) -> int:
     offset = np.int64(position)
     cell = np.uint64(start + offset)  # unsigned, so that numba does not test for a negative index
     other = alias.others[cell]
-    # Arithmetic, because a branch here could not be predicted.
-    return other + (start + offset - other) * (position - offset < alias.cuts[cell])
+    return other + ((start + offset - other) & below(position - offset, alias.cuts[cell]))
 
 
 @kernel
 def fill(alias: Alias, stream: Stream, out: Indices) -> None:
     for index in range(len(out)):
         out[index] = pick(alias, 0, len(alias.cuts), stream)
+
+
+@kernel
+def fill_after(held: Indices, alias: Alias, stream: Stream, out: Indices) -> None:
+    """Each row starts with the held items, and ends with draws."""
+    for row in out:
+        for place in range(len(held)):
+            row[place] = held[place]
+        fill(alias, stream, row[len(held) :])
+
+
+@kernel
+def fill_distinct(
+    alias: Alias, arrivals: Indices, seen: Indices, stream: Stream, out: Indices
+) -> None:
+    """Draw arrivals[b] times for batch b, and keep each item once. `arrivals` gets the sizes."""
+    done = 0
+    for batch in range(len(arrivals)):
+        start = done
+        for _ in range(arrivals[batch]):
+            out[done] = item = pick(alias, 0, len(seen), stream)
+            done += seen[item] <= batch
+            seen[item] = batch + 1
+        arrivals[batch] = done - start

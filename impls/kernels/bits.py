@@ -15,7 +15,7 @@ Stream: TypeAlias = NDArray[np.uint64]
 
 
 def stream(rng: np.random.Generator) -> Stream:
-    return rng.random(1).view(np.uint64)
+    return rng.bit_generator.random_raw(2)  # two words, as some generators fill only 32 bits
 
 
 @inline
@@ -23,6 +23,16 @@ def uniform(stream: Stream) -> float:
     """A multiple of 2^-53 in [0, 1)."""
     z = stream[0] + np.uint64(0x9E3779B97F4A7C15)
     stream[0] = z
+    z ^= stream[1] << np.uint64(32)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return np.int64((z ^ (z >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+
+
+@inline
+def below(value: float, edge: float) -> int:
+    """−1 if value < edge, else 0, for two numbers in [0, 1].
+
+    LLVM turns a comparison, or a sign bit, into a branch that cannot be predicted.
+    """
+    return int(np.floor(value - edge))

@@ -1,11 +1,13 @@
-"""Conditional Poisson draws: split k among blocks of items, then fill each block by rejection."""
+"""Conditional Poisson draws: toss every coin, or split k among blocks and fill those."""
 
 from typing import NamedTuple
+
+import numpy as np
 
 from ...oracle.jit import inline, kernel
 from ...oracle.values import Floats, Indices
 from .alias import Alias, pick
-from .bits import Stream, uniform
+from .bits import Stream, below, uniform
 
 NEGLIGIBLE = 1e-30  # far below the 2^-53 that a uniform draw resolves
 
@@ -18,6 +20,38 @@ class Splits(NamedTuple):
 
     masses: Floats
     starts: Indices
+
+
+@kernel
+def condition(absent: Floats, present: Floats, masses: Floats, out: Floats) -> None:
+    """out[i, c]: the chance that coin i shows heads, given c heads among it and those before it."""
+    masses[0] = 1.0
+    for item in range(len(present)):
+        for count in range(len(masses) - 1, 0, -1):
+            heads = masses[count - 1] * present[item]
+            masses[count] = masses[count] * absent[item] + heads
+            out[item, count] = heads / masses[count] if heads else 0.0
+        masses[0] *= absent[item]
+
+
+@kernel
+def toss(chances: Floats, scratch: Indices, stream: Stream, out: Indices) -> None:
+    """Toss the coins from the last to the first. Many batches go in step, to hide their latency.
+
+    A row of `scratch` has the heads still due, a slot for writes that come too late, and the batch.
+    """
+    k = out.shape[1]
+    for start in range(0, len(out), max(len(scratch), 1)):
+        rows = scratch[: len(out) - start]
+        rows[:, 0] = k
+        for item in range(len(chances) - 1, -1, -1):
+            for row in rows:
+                due = np.uint64(row[0])
+                row[due + np.uint64(1)] = item
+                row[0] += below(uniform(stream), chances[item, due])
+        for index in range(len(rows)):
+            for place in range(k):
+                out[start + index, place] = rows[index, place + 2]
 
 
 @kernel
@@ -74,3 +108,29 @@ def draw(
                 attempt += repeated
                 place = done if repeated else place + 1
             done = stop
+
+
+@kernel
+def complete(
+    chances: Floats, bound: float, alias: Alias,
+    rows: Indices, seen: Indices, stream: Stream, out: Indices,
+) -> int:  # fmt: skip
+    """Sampford's step: keep a row by the chance outside it, and add one item from there.
+
+    Returns how many rows of `out` are filled.
+    """
+    done, last = 0, rows.shape[1]
+    for index in range(len(rows)):
+        row, outside = out[done], last + 1.0
+        for place in range(last):
+            row[place] = item = rows[index, place]
+            outside -= chances[item]
+            seen[item] = index + 1
+        if uniform(stream) * bound < outside:
+            row[last] = pick(alias, 0, len(chances), stream)
+            while seen[row[last]] == index + 1:
+                row[last] = pick(alias, 0, len(chances), stream)
+            done += 1
+            if done == len(out):
+                break
+    return done

@@ -10,7 +10,8 @@ from ..laws import Law
 from ..sums import Sums
 from ..values import Floats, Indices
 from . import fold_kernels
-from .masses import CHUNK, Masses, masses_of
+from .masses import CHUNK, Masses
+from .routes import masses_of
 
 Walk: TypeAlias = tuple[Indices, int, int, Indices, int]
 
@@ -37,9 +38,9 @@ class Job:
 
     def __init__(self, law: Law) -> None:
         self.law = law
-        self.strata = [masses_of(law, size) for size in law.free_sizes()]
+        self.strata = [(masses_of if size else Masses)(law, size) for size in law.free_sizes()]
         self.count = sum(stratum.space.count for stratum in self.strata)
-        self.compiled = all(stratum.compiled for stratum in self.strata)
+        self.compiled = any(stratum.compiled for stratum in self.strata)
         self.held = np.bincount(np.array(law.held, dtype=np.int64), minlength=law.n)
 
     def ranges(self) -> Ranges:

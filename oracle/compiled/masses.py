@@ -1,15 +1,16 @@
 """For each law, the float64 masses of a range of outcomes."""
 
 from abc import ABC, abstractmethod
-from functools import singledispatch
+from functools import cached_property
 
 import numpy as np
 
-from .. import inputs, laws
+from .. import factors, laws
 from ..arithmetic import EPSILON, floats, safe_scale, shares
 from ..progress import tracked
 from ..values import Floats, Indices
 from . import mass_kernels
+from .scores import Scores
 from .space import Space
 
 CHUNK = 1 << 18  # masses at a time: they stay in cache between being written and folded
@@ -39,7 +40,7 @@ class Masses:
 
     def buffer(self, length: int) -> Floats:
         """Room for this many masses, and for the whole runs that a kernel writes around them."""
-        return np.empty(length + 2 * self.space.runs[self.depth, -1])
+        return np.empty(length + 2 * self.space.runs[self.depth, -1] + 2 * self.space.n)
 
     def of(self, ranks: range, buffer: Floats) -> Floats:
         """The masses of these outcomes, which may be a view of the buffer."""
@@ -67,21 +68,58 @@ def _relative_factors(weights: Floats, space: Space) -> Floats:
     None is above 1, so no product overflows, and one underflows only if its probability does.
     """
     windows = np.lib.stride_tricks.sliding_window_view(weights, space.width)
-    return windows / windows[:, -1:]
+    return windows / np.where(windows[:, -1:] > 0, windows[:, -1:], 1)
 
 
 class Products(Walked):
+    """mass = Π factors[place, digit]."""
+
+    factors: Floats
+
+    @cached_property
+    def tails(self) -> Floats:
+        places = np.arange(self.depth)
+        return self.factors[places, self.space.tails - places * self.space.gap].prod(axis=1)
+
+    def write(self, running: Floats, digits: Indices, count: int, out: Floats) -> None:
+        tables = self.space.runs, self.depth, self.factors, self.tails
+        mass_kernels.products(*tables, running, digits, count, out)
+
+
+class Weights(Products):
     """mass ∝ Π w_i."""
 
     def __init__(self, law: laws.Law, size: int, weights: Floats) -> None:
         super().__init__(law, size, order=weights)
         self.factors = _relative_factors(weights[self.items], self.space)
-        places = np.arange(self.depth)
-        self.tails = self.factors[places, self.space.tails - places].prod(axis=1)
 
-    def write(self, running: Floats, digits: Indices, count: int, out: Floats) -> None:
-        tables = self.space.runs, self.depth, self.factors, self.tails
-        mass_kernels.products(*tables, running, digits, count, out)
+
+class Coins(Weights):
+    """Poisson sampling. The sizes share one scale, because each mass is its true probability."""
+
+    def __init__(self, law: laws.Law, size: int, chances: Floats) -> None:
+        super().__init__(law, size, chances / np.where(chances < 1, 1 - chances, 1))
+        ranked = chances[self.items]
+        self.factors[0] *= ranked[-size:].prod() * (1 - ranked[:-size]).prod()
+
+
+class Sampfords(Weights):
+    """mass ∝ Σ (1 − π_i) · Π π_i / (1 − π_i)."""
+
+    def __init__(self, law: laws.Law, size: int, absent: Floats, present: Floats) -> None:
+        super().__init__(law, size, present / np.where(absent > 0, absent, 1))
+        self.addends = Scores(self.space, absent[self.items], np.zeros((self.space.n,) * 2))
+
+    def of(self, ranks: range, buffer: Floats) -> Floats:
+        return super().of(ranks, buffer) * self.addends.of(ranks, self.buffer(len(ranks)))
+
+
+class Strata(Products):
+    """Stratified resampling: each place has its own chances."""
+
+    def __init__(self, law: laws.StratifiedLaw, size: int) -> None:
+        super().__init__(law, size)
+        self.factors = floats(law.chances / law.chances.max(axis=1, keepdims=True))
 
 
 class Multinomials(Walked):
@@ -115,7 +153,7 @@ class Minors(Walked):
     def __init__(self, law: laws.Law, size: int, kernel: Floats) -> None:
         super().__init__(law, size, order=kernel.diagonal())
         self.factors = _relative_factors(kernel.diagonal()[self.items], self.space)
-        self.correlation = inputs.correlation(kernel)[np.ix_(self.items, self.items)]
+        self.correlation = factors.correlation(kernel)[np.ix_(self.items, self.items)]
 
     def write(self, running: Floats, digits: Indices, count: int, out: Floats) -> None:
         schur = np.empty((self.space.k - 2, *self.correlation.shape))
@@ -138,6 +176,24 @@ class SmallMinors(Minors):
             minors = 1 - self.correlation[rows[:, 0], rows[:, 1]] ** 2
             masses *= np.where(minors > 8 * EPSILON, minors, 0)
         return masses
+
+
+class Volumes(Masses):
+    """mass ∝ det A_S A_Sᵀ, from a QR factorisation of each A_S with its largest items first."""
+
+    compiled = True
+
+    def __init__(self, law: laws.Law, size: int, features: Floats) -> None:
+        sizes = abs(features).max(axis=1)
+        super().__init__(law, size, order=-sizes)
+        self.features, self.scales = features[self.items], sizes[self.items[: features.shape[1]]]
+
+    def of(self, ranks: range, buffer: Floats) -> Floats:
+        for start in range(0, len(ranks), 4096):
+            rows = self.space.outcomes(ranks[start : start + 4096])
+            pivots = np.linalg.qr(self.features[rows], mode="raw")[0].diagonal(axis1=1, axis2=2)
+            buffer[start : start + len(rows)] = (pivots / self.scales).prod(axis=1) ** 2
+        return buffer[: len(ranks)]
 
 
 class Successions(Masses):
@@ -163,36 +219,3 @@ class Successions(Masses):
 
     def of(self, ranks: range, buffer: Floats) -> Floats:
         return self._write(self.space, ranks.start, buffer[: len(ranks)], np.empty(0))
-
-
-@singledispatch
-def masses_of(law: laws.Law, size: int) -> Masses:
-    """The masses of the outcomes that have `size` items beside the held ones."""
-    return Masses(law, size)
-
-
-@masses_of.register
-def _(law: laws.UniformLaw, size: int) -> Masses:
-    return Products(law, size, np.ones(law.n))
-
-
-@masses_of.register
-def _(law: laws.ConditionalPoissonLaw, size: int) -> Masses:
-    return Products(law, size, floats(law.weights))
-
-
-@masses_of.register
-def _(law: laws.MultinomialLaw, size: int) -> Masses:
-    if size > Multinomials.MAX_SIZE:
-        return Masses(law, size)
-    return Multinomials(law, size, floats(law.weights))
-
-
-@masses_of.register
-def _(law: laws.SuccessiveLaw, size: int) -> Masses:
-    return Successions(law, size, floats(law.weights))
-
-
-@masses_of.register
-def _(law: laws.KDPPLaw, size: int) -> Masses:
-    return (Minors if size > 2 else SmallMinors)(law, size, floats(law.kernel))

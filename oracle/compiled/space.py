@@ -60,7 +60,7 @@ class Space:
     @cached_property
     def tails(self) -> Indices:
         """Every tail, as long as they can be while tables over them stay small and in cache."""
-        budget = min(self.count // 8, 1 << 18) // self.n
+        budget = min(self.count // 8, 1 << 18) // max(self.n, 1)
         fitting = np.count_nonzero(self.runs[1 : self.k, -1] <= budget)
         depth = min(max(int(fitting), 1), max(self.k - 1, 0))
         return self.outcomes(range(self.runs[depth, -1]), depth)

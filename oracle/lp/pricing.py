@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..compiled import mass_kernels
 from ..compiled.masses import CHUNK
+from ..compiled.scores import Scores
 from ..compiled.space import Space
 from ..values import Array, Floats, Indices
 
@@ -32,17 +32,11 @@ class Outcomes:
 
     def _scores(self, score: Quadratic) -> Iterator[tuple[Space, int, Floats]]:
         """The score of every outcome, a chunk at a time, with the rank at which it starts."""
-        pairs, buffer = 2 * score.quadratic, np.zeros(min(CHUNK, self.count) + 2 * self.n)
+        buffer = np.empty(min(CHUNK, self.count) + 2 * self.n)
         for space in self.spaces:
-            gains = np.tile(score.linear + score.quadratic.diagonal(), (space.k + 1, 1))
-            if space.k == 0:
-                yield space, 0, np.zeros(1)
-            for start in range(0, space.count if space.k else 0, CHUNK):
-                digits, offset = space.seek(start, 1)
-                stop, running = offset + min(CHUNK, space.count - start), np.zeros(space.k + 1)
-                tables = space.runs, space.gap, pairs, gains
-                mass_kernels.quadratics(*tables, running, digits, stop, buffer)
-                yield space, start, buffer[offset:stop]
+            scores = Scores(space, score.linear + score.quadratic.diagonal(), 2 * score.quadratic)
+            for start in range(0, space.count, CHUNK):
+                yield space, start, scores.of(range(start, min(start + CHUNK, space.count)), buffer)
 
     def _counts(self, space: Space, ranks: Indices) -> Indices:
         return counts_of(space.outcomes(ranks), self.n)

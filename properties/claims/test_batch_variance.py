@@ -267,6 +267,12 @@ def test_m16_capped_marginals_are_optimal_for_orthogonal_vectors(case, data):
     assert variance(rival, np.diag(norms)) >= least
 
 
+def test_m15_the_swap_in_lemma_9_has_its_indices_exchanged():
+    norms, swapped = [1, 1, 3], [F(1, 2), F(1, 2), 1]
+    assert objective(norms, swapped) == 13
+    assert objective(norms, [1, F(1, 2), F(1, 2)]) == 21  # what the display adds up instead
+
+
 def normaliser(kernel, given, k):
     """Z^A, by the paper's formula."""
     rest = [item for item in range(kernel.rows) if item not in given]
@@ -298,3 +304,36 @@ def test_m18_the_printed_pair_formula_gives_a_probability_of_2():
     both, none, one, other = (normaliser(kernel, items, 2) for items in ([0, 1], [], [0], [1]))
     assert both * none / (one * other) * kernel.det() == 2
     assert moments(bp.KDPP([[1, 0], [0, 2]], 2))[1][0, 1] == 1
+
+
+@given(strategies.designs(["kdpp", "dual-volume"]))
+def test_m19_pairs_are_negatively_dependent(design):
+    first, second = moments(design)
+    assert (second - np.diag(first) <= np.outer(first, first)).all()
+
+
+@given(strategies.inputs("dual-volume"))
+def test_m19_dual_volume_marginals_in_closed_form(case):
+    matrix, k = sympy.Matrix(case[0].astype(int)), case[1]
+    (dim, n), (first, second) = matrix.shape, moments(bp.DualVolume(*case))
+    residual = sympy.eye(n) - matrix.T * (matrix * matrix.T).inv() * matrix
+    for i in range(n):
+        assert (1 - first[i]) * (n - dim) == residual[i, i] * (n - k)
+    for i, j in combinations(range(n), 2):
+        neither = 1 - first[i] - first[j] + second[i, j]
+        assert neither * comb(n - dim, 2) == residual[[i, j], [i, j]].det() * comb(n - k, 2)
+
+
+def test_m20_drawing_by_the_norms_does_not_give_the_capped_marginals():
+    norms, capped = [1, 1, 2], [F(1, 2), F(1, 2), 1]
+    assert moments(bp.Successive(norms, 2))[0].tolist() == [F(7, 12), F(7, 12), F(5, 6)]
+    assert moments(bp.ConditionalPoisson(norms, 2))[0].tolist() == [F(3, 5), F(3, 5), F(4, 5)]
+    law = bp.Successive(norms, 2).law
+    assert oracle.bias(law, [[1], [-1], [2]], inclusion=capped, exact=True) == [F(5, 9) - F(2, 3)]
+
+
+@given(strategies.weights_and_sizes(max_n=6))
+def test_m20_fitted_weights_do(case):
+    capped = bp.capped_marginals(*case)
+    found = moments(bp.ConditionalPoisson.from_inclusion(capped))[0]
+    assert_allclose(found.astype(float), capped, rtol=0, atol=1e-13)

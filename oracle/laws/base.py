@@ -1,29 +1,28 @@
-"""Laws: the mass of each outcome, straight from the definition.
-
-A mass is proportional to a probability, and is exact: a Fraction or a SymPy expression. Only
-enumeration finds the constant.
-"""
+"""What every law has, and the laws that users write out themselves."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from functools import cached_property
 from itertools import combinations, combinations_with_replacement
-from math import comb, factorial, prod
+from math import comb, lgamma
 from typing import Any
 
 import numpy as np
 
-from . import inputs
-from .arithmetic import exact_number, exactly, floats, is_symbolic
-from .errors import InputError
-from .values import Array, Number, Outcome
+from .. import inputs
+from ..arithmetic import exact_number, exactly, is_symbolic
+from ..errors import InputError
+from ..values import Number, Outcome
 
 # The most outcomes that the oracle visits unless it is given another limit.
 COMPILED_LIMIT = 10**11
 STORED_LIMIT = 5 * 10**7  # where something is kept for each outcome
 PYTHON_LIMIT = 5 * 10**6  # where Python computes each mass
+
+
+def subsets(n: int, k: int) -> int:
+    """n choose k, or 2^1000 for anything larger, which would be slow even to count."""
+    return comb(n, k) if lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1) < 693 else 1 << 1000
 
 
 class Law(ABC):
@@ -44,6 +43,9 @@ class Law(ABC):
         taken = set() if self.replace else set(self.held)
         return [item for item in range(self.n) if item not in taken]
 
+    def has_held(self, outcome: Outcome) -> bool:
+        return set(self.held) <= set(outcome)
+
     def free_sizes(self) -> range:
         """How many items an outcome may have beside the held ones."""
         if self.k is None:
@@ -59,9 +61,9 @@ class Law(ABC):
     def count(self) -> int:
         """How many outcomes enumeration visits."""
         if self.k is None:
-            return 1 << (self.n - len(self.held))
+            return 1 << min(self.n - len(self.held), 1000)
         size = self.k - len(self.held)
-        return comb(self.n + size - 1 if self.replace else self.n - len(self.held), size)
+        return subsets(self.n + size - 1 if self.replace else self.n - len(self.held), size)
 
 
 class FunctionLaw(Law):
@@ -89,110 +91,6 @@ class FunctionLaw(Law):
                 f"mass({outcome}) is {value!r}, but must be a finite number from 0 up."
             )
         return mass
-
-
-class UniformLaw(Law):
-    """Every k-subset alike."""
-
-    k: int
-    limit = COMPILED_LIMIT
-
-    def __init__(self, n: int, k: int) -> None:
-        self.n = inputs.whole(n, "n")
-        self.k = inputs.subset_size(k, self.n)
-
-    def mass(self, outcome: Outcome) -> Number:
-        return Fraction(1)
-
-
-class WeightedLaw(Law):
-    """A law on batches of k items that one weight for each item decides."""
-
-    k: int
-    limit = COMPILED_LIMIT
-
-    def __init__(self, weights: Any, k: int) -> None:
-        if self.replace:
-            self.weights, self.k = inputs.weights(weights), inputs.whole(k, "k")
-        else:
-            self.weights, self.k = inputs.subset_weights(weights, k)
-        self.n = len(self.weights)
-
-    @cached_property
-    def exact_weights(self) -> Array:
-        return exactly(self.weights)
-
-
-class MultinomialLaw(WeightedLaw):
-    """k independent draws: P(S) = k! Π p_i^c_i / c_i!, with p = w / Σw."""
-
-    replace = True
-
-    @cached_property
-    def shares(self) -> Array:
-        return self.exact_weights / self.exact_weights.sum()
-
-    def mass(self, outcome: Outcome) -> Number:
-        terms = (self.shares[item] ** c / factorial(c) for item, c in Counter(outcome).items())
-        return factorial(len(outcome)) * prod(terms)
-
-
-class ConditionalPoissonLaw(WeightedLaw):
-    """P(S) ∝ Π w_i over the items of S."""
-
-    def mass(self, outcome: Outcome) -> Number:
-        return prod(self.exact_weights[item] for item in outcome)
-
-
-class SuccessiveLaw(WeightedLaw):
-    """Draw by weight, remove, repeat: P(S) = Σ_i P(S − i) w_i / (weight outside S − i)."""
-
-    limit = STORED_LIMIT
-
-    @cached_property
-    def _known(self) -> dict[Outcome, Number]:
-        return {(): Fraction(1)}
-
-    def mass(self, outcome: Outcome) -> Number:
-        if outcome not in self._known:
-            weights = self.exact_weights
-            outside = np.delete(weights, outcome).sum()
-            self._known[outcome] = sum(
-                self.mass(outcome[:place] + outcome[place + 1 :])
-                * (weights[last] / (outside + weights[last]))
-                for place, last in enumerate(outcome)
-            )
-        return self._known[outcome]
-
-    def count(self) -> int:
-        # The recursion passes through every smaller size, and the middle one is the widest.
-        return comb(self.n, min(self.k, self.n // 2))
-
-
-class KDPPLaw(Law):
-    """P(S) ∝ det L_S, the principal minor of a positive semidefinite kernel L."""
-
-    k: int
-    limit = COMPILED_LIMIT
-
-    def __init__(self, kernel: Any, k: int) -> None:
-        self.kernel = inputs.symmetric(kernel, "kernel")
-        self.n = len(self.kernel)
-        self.k = inputs.subset_size(k, self.n)
-        if not is_symbolic(self.kernel):
-            self.features = inputs.kernel_features(floats(self.kernel), self.k)
-
-    @cached_property
-    def _exact_kernel(self) -> Any:
-        from sympy.polys.matrices import DomainMatrix
-
-        return DomainMatrix.from_list_sympy(self.n, self.n, exactly(self.kernel).tolist())
-
-    def mass(self, outcome: Outcome) -> Number:
-        minor = self._exact_kernel.extract(outcome, outcome)
-        determinant = exact_number(minor.domain.to_sympy(minor.det()))
-        # The kernel passed its check, so only rounding in its entries makes a minor negative.
-        return determinant if is_symbolic(determinant) else max(determinant, Fraction(0))
 
 
 class ListedLaw(Law):

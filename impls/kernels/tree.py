@@ -1,4 +1,4 @@
-"""Weighted draws from a sum tree, which is quick to build and can leave items out.
+"""Successive draws from a sum tree, which is quick to build and can leave items out.
 
 Node j has children 2j and 2j + 1, and a leaf sums a block of items. A sum is always rebuilt from
 its parts, never lowered by subtraction, so a heavy item that is taken leaves no residue.
@@ -14,7 +14,7 @@ from .bits import Stream, uniform
 BLOCK = 16
 
 
-def empty_tree(n: int) -> Floats:
+def empty(n: int) -> Floats:
     return np.zeros(2 << ((n - 1) // BLOCK).bit_length())
 
 
@@ -60,15 +60,6 @@ def _find(weights: Floats, scale: float, taken: Array, tree: Floats, stream: Str
         found = item if (weight > 0) & (target >= 0) else found
         target -= weight
     return found
-
-
-@kernel
-def with_replacement(
-    weights: Floats, scale: float, taken: Array, tree: Floats, stream: Stream, out: Indices
-) -> None:
-    _build(weights, scale, taken, tree)
-    for index in range(len(out)):
-        out[index] = _find(weights, scale, taken, tree, stream)
 
 
 @kernel

@@ -1,0 +1,115 @@
+"""Systematic and stratified sampling: items laid end to end, and one point in each unit length."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..oracle.arithmetic import floats, shares
+from ..oracle.laws import StratifiedLaw, SystematicLaw
+from ..oracle.values import Floats, Indices
+from . import kernels
+from .design import Design
+
+
+class Line:
+    """The items' lengths as whole numbers that sum to exactly k units.
+
+    With floats, rounding in the running sum could repeat an item of inclusion 1, or miss it.
+    """
+
+    def __init__(self, inclusion: Floats, k: int) -> None:
+        self.k, self.unit = k, 1 << (62 - k.bit_length())
+        self.lengths = np.ceil(inclusion * self.unit).astype(np.int64)
+        # The items furthest from a whole length take up what rounding left, as far as they can.
+        missing = k * self.unit - int(self.lengths.sum())
+        room = -self.lengths % self.unit if missing > 0 else np.maximum(self.lengths - 1, 0)
+        doubt = abs(inclusion - inclusion.round())
+        while missing:
+            item = np.where(room > 0, doubt, -1).argmax()
+            change = int(np.clip(missing, -room[item], room[item])) or missing
+            self.lengths[item] += change
+            missing, room[item] = missing - change, 0
+        self.ends = self.lengths.cumsum()
+
+    @cached_property
+    def _guide(self) -> tuple[Indices, int]:
+        shift = 60 - len(self.ends).bit_length()
+        cells = np.diff(-(-self.ends >> shift), prepend=0)
+        return np.repeat(np.arange(len(self.ends)), cells), shift
+
+    def draw(self, size: int, rng: np.random.Generator, *, fresh: bool) -> Indices:
+        out, stream = np.empty((size, self.k), dtype=np.int64), kernels.bits.stream(rng)
+        kernels.lattice.draw(self.ends, self.unit, *self._guide, fresh, stream, out)
+        return out
+
+
+class Systematic(Design):
+    """The items under u, u + 1, …, for one uniform u in [0, 1), in the order given.
+
+    The inclusion must sum to k, and one above 1 repeats its item. Many pairs never occur.
+    """
+
+    law: SystematicLaw
+
+    def __init__(self, inclusion: Any) -> None:
+        self.law = SystematicLaw(inclusion)
+
+    def _first(self) -> Floats:
+        return self.law.coins[1]
+
+    @cached_property
+    def _line(self) -> Line:
+        return Line(self._inclusion, self.law.k)
+
+    def _pairs(self) -> Floats:
+        # An item gets its whole copies, and one more if u falls on its arc of the unit circle.
+        line = self._line
+        copies, arcs = np.divmod(line.lengths, line.unit)
+        rests, starts = np.maximum(self._inclusion - copies, 0), line.ends - line.lengths
+        pairs = np.empty((self.n, self.n))
+        for item, arc in enumerate(arcs):
+            ahead = (starts - starts[item]) % line.unit
+            shared = np.clip(arc - ahead, 0, arcs) + np.clip(ahead + arcs - line.unit, 0, arc)
+            # As a share of the shorter arc, so that an arc below the line's grain keeps its size.
+            covered = shared / np.maximum(np.minimum(arcs, arc), 1)
+            pairs[item] = covered * np.minimum(rests, rests[item])
+        if copies.any():
+            mixed = np.outer(copies, copies / 2 + rests)
+            pairs += mixed + mixed.T
+        np.fill_diagonal(pairs, copies * (copies - 1 + 2 * rests))
+        return pairs
+
+    def _draw(self, size: int, rng: np.random.Generator) -> Indices:
+        return self._line.draw(size, rng, fresh=False)
+
+
+class Stratified(Design):
+    """Draw j is F⁻¹((j + U_j) / k), with independent U_j: as in prioritised replay."""
+
+    law: StratifiedLaw
+
+    def __init__(self, weights: Any, k: int) -> None:
+        self.law = StratifiedLaw(weights, k)
+
+    def _first(self) -> Floats:
+        return self.law.k * shares(floats(self.law.weights))
+
+    @cached_property
+    def _line(self) -> Line:
+        return Line(self._inclusion, self.law.k)
+
+    def _pairs(self) -> Floats:
+        """The draws are independent, and one stratum never gives two items."""
+        from scipy.sparse import csr_array
+
+        line = self._line
+        cuts = np.union1d(line.ends, np.arange(line.k) * line.unit)
+        items = np.searchsorted(line.ends, cuts[:-1], side="right")
+        places = cuts[:-1] // line.unit, items
+        spread = csr_array((np.diff(cuts) / line.lengths[items], places), (line.k, self.n))
+        apart = np.maximum(1 - (spread.T @ spread).toarray(), 0)
+        return apart * np.outer(self._inclusion, self._inclusion)
+
+    def _draw(self, size: int, rng: np.random.Generator) -> Indices:
+        return self._line.draw(size, rng, fresh=True)
