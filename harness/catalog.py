@@ -50,7 +50,8 @@ def _only(inclusion: Floats, distinct: bool) -> Claim:
 def _rounding_decides_copies(weights: Floats, k: int) -> bool:
     """Residual resampling jumps where k·w/Σw is whole, so there right samplers may disagree."""
     copies = impls.Residual(weights, k).law.split[0]
-    usual = k * weights / weights.sum(), weights / weights.sum() * k
+    with np.errstate(all="ignore"):
+        usual = k * weights / weights.sum(), weights / weights.sum() * k
     return any((np.floor(expected) != copies).any() for expected in usual)
 
 

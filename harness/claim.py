@@ -1,18 +1,21 @@
 """What a sampler promises at one input. Every way into validation reduces to this."""
 
-from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property, lru_cache
+from itertools import permutations
+from typing import Literal
 
 import numpy as np
 
 from . import oracle
 from .impls import Design
 from .oracle import InputError, inputs
-from .oracle.arithmetic import floats
-from .oracle.laws import WeightedLaw
-from .oracle.values import Floats
+from .oracle.arithmetic import floats, shares
+from .oracle.laws import SuccessiveLaw, WeightedLaw
+from .oracle.values import Distribution, Floats, stacked
 
 ENUMERABLE = 5_000_000  # outcomes × k², up to which a claim's numbers come from the oracle
+TINY = 64  # outcomes up to which exact arithmetic is quicker than loading the compiled path
 PAIR_LIMIT = 1000  # items up to which pairs are tested
 
 
@@ -29,6 +32,7 @@ class Claim:
     distinct:  whether the items of a batch must differ.
     pairs:     E[c_i c_j] as an (n, n) matrix, diagonal included.
     law:       the probability of every outcome, such as `design.law`.
+    order:     "shuffled" if all orders of a batch are alike, or "drawn" for a successive law's own.
     """
 
     inclusion: Floats
@@ -37,6 +41,7 @@ class Claim:
     distinct: bool = True
     pairs: Floats | None = None
     law: oracle.Law | None = None
+    order: Literal["shuffled", "drawn"] | None = None
 
     def __post_init__(self) -> None:
         self.inclusion = floats(inputs.weights(self.inclusion, "inclusion"))
@@ -62,6 +67,13 @@ class Claim:
         if self.law is not None and not (isinstance(self.law, oracle.Law) and self.law.n == self.n):
             raise InputError(f"law must be a law on {self.n} items, such as a design's `law`.")
 
+        orders = [None, "shuffled", *["drawn"] * isinstance(self.law, SuccessiveLaw)]
+        if self.order not in orders or (self.order and self.size is None):
+            raise InputError(
+                f'Order {self.order!r} cannot be claimed here. "shuffled" needs a fixed size, '
+                'and "drawn" a successive law.'
+            )
+
     @property
     def n(self) -> int:
         return len(self.inclusion)
@@ -72,6 +84,50 @@ class Claim:
         if self.size is None and self.law and not self.distinct:
             return max(map(len, self.law.outcomes()))
         return self.size or self.n
+
+    def in_order(self) -> "Claim":
+        """The same claim, with the order that its law implies."""
+        usual: Literal["shuffled", "drawn"] = (
+            "drawn" if isinstance(self.law, SuccessiveLaw) else "shuffled"
+        )
+        return replace(self, order=self.order or usual)
+
+    @cached_property
+    def places(self) -> Floats | None:
+        """If order is claimed, the probability of each item at the first few places."""
+        if self.order == "drawn" and isinstance(self.law, SuccessiveLaw):
+            return shares(floats(self.law.weights))[None]
+        places = min(self.longest, 1 + 10_000 // self.n)
+        return np.tile(self.inclusion / self.longest, (places, 1)) if self.order else None
+
+    @property
+    def lists_orders(self) -> bool:
+        """Whether `outcomes` tells the orders of a batch apart."""
+        return bool(self.order and self.law and self.longest < 7 and self.n**self.longest < 30_000)
+
+    @cached_property
+    def outcomes(self) -> Distribution | None:
+        """The whole law, if it is claimed and is small enough to list."""
+        if not self.law or not is_enumerable(self.law):
+            return None
+        found = _distribution(self.law)
+        if not self.lists_orders:
+            return found
+        chances: dict[tuple[int, ...], float] = {}
+        for batch, chance in found.as_dict().items():
+            orders = set(permutations(batch)) if chance else set()
+            chances |= {
+                order: self._drawn(order) if self.order == "drawn" else chance / len(orders)
+                for order in orders
+            }
+        return Distribution(stacked(list(chances)), np.array(list(chances.values())))
+
+    def _drawn(self, order: tuple[int, ...]) -> float:
+        assert isinstance(self.law, SuccessiveLaw)
+        left, chance = floats(self.law.weights).copy(), 1.0
+        for item in order:
+            chance, left[item] = chance * shares(left)[item], 0
+        return chance
 
     @staticmethod
     def of(promise: "Claim | Design | oracle.Law") -> "Claim":
@@ -87,6 +143,10 @@ class Claim:
             first, second = promise.inclusion(), None
         elif isinstance(promise, Design) and not is_enumerable(law):
             first, second = promise.inclusion(), promise.moments().second
+        elif law.count() <= TINY:
+            listed = _distribution(law)
+            counts = np.array([np.bincount(batch, minlength=law.n) for batch in listed.batches])
+            first, second = listed.probabilities @ counts, counts.T * listed.probabilities @ counts
         else:
             found = oracle.moments(law)
             first, second = found.first, found.second
@@ -99,3 +159,9 @@ class Claim:
 def is_enumerable(law: oracle.Law) -> bool:
     """Whether validation can afford to list the law's outcomes."""
     return law.count() * max(law.k or law.n, 4) ** 2 <= ENUMERABLE
+
+
+@lru_cache(maxsize=1)
+def _distribution(law: oracle.Law) -> Distribution:
+    found = oracle.distribution(law, exact=law.count() <= TINY)
+    return Distribution(found.batches, floats(found.probabilities))

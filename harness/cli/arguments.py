@@ -15,7 +15,6 @@ from .. import files
 from ..catalog import Entry
 from ..oracle import InputError
 from ..oracle.values import Array, Floats
-from ..validation.cases import given
 
 
 def function(target: str) -> Any:
@@ -51,15 +50,16 @@ def _run_file(path: Path) -> ModuleType:
 def weights(text: str, entry: Entry) -> Floats:
     """Numbers such as 1,2,1/3, with `;` between the rows of a matrix; or the name of a file."""
     try:
-        values = np.array([[Fraction(cell) for cell in row.split(",")] for row in text.split(";")])
+        rows = [row.split(",") for row in text.split(";")]
+        values = np.array([[float(Fraction(x) if "/" in x else x) for x in row] for row in rows])
     except (ValueError, ZeroDivisionError):
         if "," in text and not Path(text).exists():
             raise InputError(
-                f"--weights {text} is neither a file nor finite numbers, such as 1,2,3."
+                f"--weights {text} is neither a file nor numbers, such as 1,2,3."
             ) from None
         values = files.load(Path(text))
     is_vector = entry.given in ("weights", "ones") and 1 in values.shape
-    return given(entry, values.ravel() if is_vector else values)
+    return values.ravel() if is_vector else values
 
 
 def draws(path: Path) -> Array:

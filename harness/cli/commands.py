@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import typer
 from typer import Argument, Option
 
@@ -15,7 +16,7 @@ from .. import catalog, files, validation
 from .. import demo as numpy_demo
 from ..oracle import InputError, inputs
 from ..oracle.feasible import LIMIT, TOLERANCE, feasibility
-from ..validation.cases import literal
+from ..validation.cases import shortest
 from ..validation.options import Options
 from . import arguments, display
 
@@ -70,11 +71,16 @@ def validate(
         float, Option(help="The largest error that a pass leaves possible.")
     ] = Options.tolerance,
     seconds: Annotated[float, Option(help="The time limit.")] = Options.seconds,
+    ordered: Annotated[bool, Option("--ordered", help="Claim the order in a batch too.")] = False,
+    extreme: Annotated[
+        bool, Option("--extreme", help="Try extreme scales, and inputs that must be refused.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Give a verdict on a sampler, or on a file of its draws."""
     options: dict[str, Any] = {
         "seed": seed, "alpha": alpha, "allow": allow, "tolerance": tolerance, "seconds": seconds,
+        "ordered": ordered, "extreme": extreme,
     }  # fmt: skip
     with refusing_bad_input(as_json), redirect_stdout(sys.stderr):
         entry = catalog.lookup(law)
@@ -124,9 +130,9 @@ def _with_command(
     if not (case := report.counterexample):
         return report
     if weights is None and case.is_small:
-        weights = literal(case.weights).replace("], [", ";").strip("[]").replace(" ", "")
+        weights = ";".join(",".join(map(shortest, row)) for row in np.atleast_2d(case.weights))
     words = ["batchproof", "validate", *subject, "--law", report.claim]
-    words += ["--weights", weights, "-k", str(case.k)] if weights else []
+    words += [f"--weights={weights}", "-k", str(case.k)] if weights else []
     for name, value in report.options.stated().items():
         words += [f"--{name}"] if value is True else [f"--{name}", str(value)]
     return replace(report, replay=shlex.join(words))

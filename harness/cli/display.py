@@ -66,7 +66,7 @@ def demo(result: Demo, in_json: bool) -> None:
         return as_json({"schema": "batchproof/demo/1", "reports": reports, "bias": result.bias})
     _say(f"NumPy's rng.choice(n, {K}, replace=False, p=weights / weights.sum())\n", "Checking ")
     for one in result.reports:
-        _verdict(one, hidden=["Replay"])
+        _verdict(one, hidden=["Replay", "Assumes", "Bias"])
     rows = zip(WEIGHTS, VALUES[:, 0], result.assumed, result.real, strict=True)
     _table(
         ["Item", "Weight", "Value", "Proportional inclusion", "Real inclusion"],

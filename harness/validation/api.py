@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,10 @@ from . import cases
 from .batches import snapshot
 from .cases import Inputs
 from .evidence import Evidence
+from .functions import Sampler
 from .options import Options
 from .report import Checked, Fault, Report
 from .run import Run
-from .subjects import Sampler
 
 
 class Inconclusive(Exception):
@@ -41,25 +42,30 @@ def validate(
 
     The claim is the name of a law, or a function of (weights, k) that gives a design or a Claim.
     The run searches over inputs, unless `weights` and `k` fix one, or `inputs` lists several or
-    narrows the search. The options are alpha, allow, tolerance, seconds and seed.
+    narrows the search. The options are alpha, allow, tolerance, seconds, seed, ordered and
+    extreme.
     """
     settings, entry, sampler = Options.of(options), catalog.lookup(claim), Sampler(sample)
     if weights is not None:
         if inputs is not None:
             raise InputError("weights and inputs both say which inputs to try. Give one of them.")
         chosen = (
-            cases.at_each_size(entry, weights) if k is None else cases.fixed(entry, [(weights, k)])
+            cases.at_each_size(entry, weights)
+            if k is None
+            else cases.fixed(entry, [(weights, k)], settings)
         )
     elif inputs is None or isinstance(inputs, Inputs):
         accepted = inputs or Inputs()
         accepted = accepted if k is None else replace(accepted, k=k)
-        chosen = cases.searched(catalog.probed(entry), accepted, settings.seed)
-        return Run(sampler, entry, chosen, settings).report()
+        entry = catalog.probed(entry)
+        chosen = cases.searched(entry, accepted, settings)
+        return Run(sampler, entry, chosen, settings, partial(accepted.admit, entry=entry)).report()
     else:
-        chosen = cases.fixed(entry, inputs)
+        chosen = cases.fixed(entry, inputs, settings)
     run = Run(sampler, entry, chosen, settings)
     for trial in run.trials:
-        trial.prepare()  # an input of the user's own that the claim refuses is an error
+        if not trial.case.invalid:
+            trial.prepare()  # an input of the user's own that the claim refuses is an error
     return run.report()
 
 
@@ -77,7 +83,8 @@ def assert_follows(sample: Any, claim: str | catalog.Builder, **options: Any) ->
 def validate_draws(draws: Any, claim: Design | Claim | Law, **options: Any) -> Report:
     """Do these batches follow the claim? They must be independent, and in the order drawn."""
     settings = Options.of(options)
-    evidence = Evidence(Claim.of(claim), settings.alpha, settings.allow)
+    promised = Claim.of(claim).in_order() if settings.ordered else Claim.of(claim)
+    evidence = Evidence(promised, settings.alpha, settings.allow)
     if not isinstance(draws, Iterable) or isinstance(draws, str):
         raise InputError(f"draws must be a list of batches, not {type(draws).__name__}.")
     name, tolerance = type(claim).__name__, settings.tolerance

@@ -39,6 +39,10 @@ class Batches:
         """A 64-bit hash of each batch that ignores its order."""
         return (_scrambled(self.rows) * (self.rows < self.n)).sum(axis=1)
 
+    @property
+    def ordered_keys(self) -> Array:
+        return _scrambled(self.rows + (self.n + 1) * np.arange(self.rows.shape[1])).sum(axis=1)
+
 
 def _scrambled(numbers: Indices) -> Array:
     bits = (numbers + 1).astype(np.uint64)

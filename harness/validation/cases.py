@@ -9,8 +9,9 @@ import numpy as np
 
 from ..catalog import Entry
 from ..oracle import InputError, inputs
-from ..oracle.arithmetic import floats
+from ..oracle.arithmetic import floats, read, shares
 from ..oracle.values import Floats
+from .options import Options
 
 MAX_KERNEL_ITEMS = 100  # searched kernels stay small, since a sampler takes O(n³) for each draw
 
@@ -22,6 +23,7 @@ class Case:
     weights: Floats  # or a kernel
     k: int
     core: bool = False
+    invalid: str = ""  # why the sampler must refuse this input
 
     @property
     def n(self) -> int:
@@ -33,12 +35,12 @@ class Case:
         return self.weights.size <= 50
 
     @property
-    def fingerprint(self) -> int:
-        return zlib.crc32(self.weights.tobytes(), self.k & 0xFFFFFFFF)
+    def identity(self) -> tuple[int, ...]:
+        return self.n, self.k, zlib.crc32(self.weights.tobytes())
 
     def rng(self, seed: int) -> np.random.Generator:
         """The same for the same input and seed, so that one input can be replayed alone."""
-        return np.random.default_rng([seed, self.n, self.fingerprint])
+        return np.random.default_rng([seed, *self.identity])
 
     @property
     def screening_draws(self) -> int:
@@ -58,7 +60,11 @@ def literal(values: Floats) -> str:
     """Python source for an array, with no digit lost and none wasted."""
     if values.ndim:
         return f"[{', '.join(map(literal, values))}]"
-    return f"{values:g}" if float(f"{values:g}") == values else repr(float(values))
+    return shortest(float(values)) if np.isfinite(values) else f'float("{values}")'
+
+
+def shortest(value: float) -> str:
+    return f"{value:g}" if float(f"{value:g}") == value else repr(float(value))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,19 +104,26 @@ class Inputs:
             weights = np.ones(len(weights))
         if self.positive or (self.k == "n" and not entry.repeats):
             weights = np.where(weights > 0, weights, weights.max() / 2)
-        if self.normalised:
-            weights = weights / weights.sum()
         k = len(weights) if self.k == "n" else k
-        if len(weights) > self.max_n or (k > np.count_nonzero(weights) and not entry.repeats):
-            return None
-        if entry.avoids and entry.avoids(weights, k):
-            return None
         if entry.given in ("kernel", "matrix"):
-            if len(weights) > MAX_KERNEL_ITEMS:
+            if len(weights) > MAX_KERNEL_ITEMS or k > np.count_nonzero(weights):
                 return None
             features = _features(weights, k, rng)
             weights = features @ features.T if entry.given == "kernel" else _matrix(features, k)
-        return None if self.where and not self.where(weights, k) else Case(weights, k, case.core)
+        return self.admit(replace(case, weights=weights, k=k), entry)
+
+    def admit(self, case: Case, entry: Entry) -> Case | None:
+        """This input, normalised if that is needed, or None if it is not accepted."""
+        weights, k = case.weights, case.k
+        if case.n > self.max_n or self.k not in (None, k, "n" if k == case.n else None):
+            return None
+        if weights.ndim == 1:
+            if np.count_nonzero(weights) < (1 if entry.repeats else k):
+                return None
+            weights = shares(weights) if self.normalised else weights
+            if (self.positive and not weights.all()) or (entry.avoids and entry.avoids(weights, k)):
+                return None
+        return None if self.where and not self.where(weights, k) else replace(case, weights=weights)
 
 
 def _matrix(features: Floats, k: int) -> Floats:
@@ -130,11 +143,13 @@ def _features(weights: Floats, k: int, rng: np.random.Generator) -> Floats:
         features[item + 1] = features[item]
     if np.linalg.matrix_rank(features[live]) < k:
         features = np.tril(features, -1) + np.eye(n) * 2
-    features *= np.ceil(np.minimum(weights / weights[live].min(), 1e8) ** 0.25)[:, None]
+    features *= np.ceil(
+        np.minimum(shares(weights) / max(shares(weights)[live].min(), 1e-8), 1e8) ** 0.25
+    )[:, None]
     return features
 
 
-def _candidates(rng: np.random.Generator) -> Iterator[Case]:
+def _candidates(entry: Entry, rng: np.random.Generator, extreme: bool) -> Iterator[Case]:
     """What real programs meet. The core comes first, and the rest grows in size."""
 
     def case(weights: Any, k: int, core: bool = False) -> Case:
@@ -144,7 +159,7 @@ def _candidates(rng: np.random.Generator) -> Iterator[Case]:
     yield case([4, 1, 2, 3], 1, core=True)
     yield case([3, 2, 2, 0, 4, 1], 3, core=True)  # a tie and a zero
     yield case([1, 12, 2, 1, 3], 3, core=True)  # an item that is capped
-    yield case(rng.permutation([1, 2, 3, 3, 4, 5, 6]), 4, core=True)
+    yield case(rng.permutation([1, 2, 3, 3, 5, 6]), 4, core=True)
     yield case([1], 1)
     yield case([1, 1], 1)
     yield case([1, 1, 1, 1], 2)
@@ -161,29 +176,59 @@ def _candidates(rng: np.random.Generator) -> Iterator[Case]:
     yield case([4e6, 3e6, 2e6, 1e6], 2)
     yield case([1, 1e9, 2, 3], 2)
     yield case([1, 1e-9, 2, 1e-4, 3], 2)
+    if extreme:
+        yield case(np.arange(1, 6) * 1e-310, 2)
+        yield case(np.arange(1, 6) * 3e307, 2)  # the sum overflows
+        yield case([1e-300, 1e300, 2e-300, 3e-300], 2)
+        yield case([1e-200, 2e-200, 3e-200, 4e-200], 3)  # products underflow
+        yield case([1e200, 2e200, 3e200, 4e200], 3)
     for n, k in [(6, 2), (8, 3), (9, 5), (12, 4), (17, 3)]:
         yield case(np.ceil(10 * rng.lognormal(size=n)) / 10, k)
     yield case(np.ceil(10 * rng.lognormal(size=33)) * (rng.random(33) < 0.8), 5)
     yield case(rng.pareto(1, size=100) + 0.01, 10)
     yield case(np.ones(1024), 32)
-    yield case(np.repeat([1, 1e-3], 50_000), 64)
+    yield case(np.repeat([1, 1e-3], 50_000), 2048 if entry.repeats else 64)
 
 
-def searched(entry: Entry, accepted: Inputs, seed: int) -> list[Case]:
-    rng = np.random.default_rng(seed)
-    cases: dict[tuple[int, int], Case] = {}
-    for candidate in _candidates(rng):
+def searched(entry: Entry, accepted: Inputs, options: Options) -> list[Case]:
+    rng = np.random.default_rng(options.seed)
+    cases: dict[tuple[int, ...], Case] = {}
+    for candidate in _candidates(entry, rng, options.extreme):
         if case := accepted.adapt(candidate, entry, rng):
-            cases.setdefault((case.n, case.fingerprint), case)
+            cases.setdefault(case.identity, case)
     if not cases:
         raise InputError("`inputs` rules out every input of the search. List some (weights, k).")
     found = list(cases.values())
     if not found[0].core:
         found[:3] = [replace(case, core=True) for case in found[:3]]
-    return found
+    return found + (_extremes(entry, found[0], accepted) if options.extreme else [])
 
 
-def fixed(entry: Entry, pairs: Iterable[Any]) -> list[Case]:
+def _extremes(entry: Entry, usual: Case, accepted: Inputs) -> list[Case]:
+    """Inputs that must be refused and, for a matrix, extreme scales."""
+    weights, k, n = usual.weights, usual.k, usual.n
+
+    def with_first(value: float) -> Floats:
+        return np.where(np.arange(weights.size).reshape(weights.shape) == 0, value, weights)
+
+    cases = []
+    if not entry.repeats and accepted.k is None:
+        cases.append(Case(weights, n + 1, invalid="k is above the number of items"))
+    if entry.given == "ones" or accepted.equal:
+        return cases
+    cases += [Case(with_first(bad), k, invalid=f"an entry is {bad}") for bad in (np.nan, np.inf)]
+    if entry.given != "matrix":
+        cases.append(Case(with_first(-weights.max()), k, invalid="an entry is negative"))
+    cases.append(Case(0 * weights, k, invalid="every entry is 0"))
+    if weights.ndim == 2:
+        cases += [Case(weights * scale, k) for scale in (1e-150, 1e150)]
+    elif not entry.repeats and k > 1:
+        few = weights * (np.arange(n) < k - 1)
+        cases.append(Case(few, k, invalid="fewer than k weights are positive"))
+    return cases
+
+
+def fixed(entry: Entry, pairs: Iterable[Any], options: Options) -> list[Case]:
     """The user's own inputs, all of which are core."""
     try:
         listed = [(weights, k) for weights, k in pairs]
@@ -191,7 +236,17 @@ def fixed(entry: Entry, pairs: Iterable[Any]) -> list[Case]:
         listed = []
     if not listed:
         raise InputError("inputs must be an Inputs(...), or a list of (weights, k) pairs.")
-    return [Case(given(entry, weights), inputs.whole(k, "k"), core=True) for weights, k in listed]
+    return [_own(entry, weights, inputs.whole(k, "k"), options) for weights, k in listed]
+
+
+def _own(entry: Entry, weights: Any, k: int, options: Options) -> Case:
+    if options.extreme:
+        values = floats(read(weights, "weights", 2 if entry.given in ("kernel", "matrix") else 1))
+        try:
+            entry.build(given(entry, values), k)
+        except InputError as error:
+            return Case(values, k, invalid=str(error).partition(". ")[0].rstrip("."))
+    return Case(given(entry, weights), k, core=True)
 
 
 def given(entry: Entry, values: Any) -> Floats:

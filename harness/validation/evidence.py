@@ -5,16 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from ..claim import PAIR_LIMIT, Claim, is_enumerable
+from ..claim import PAIR_LIMIT, Claim
+from ..oracle.laws import PoissonLaw
 from ..oracle.values import Array
 from .batches import checked
-from .measures import Items, Measures, Pairs
+from .dependence import Echoes, Lags
+from .measures import Items, Measures, Pairs, Places, Sizes
 from .outcomes import Outcomes, Spread
-from .report import Fault
+from .pools import Pools, Tails
+from .report import Fault, Moments
 
 CONFIDENCE = 0.99
 ROUNDING = 1e-12  # what the claim's own float64 numbers may be off by
 SUSPICIOUS = 0.1  # an e-value from which more draws are worth their time
+POOLED_FROM = 32  # items
 MAX_CELLS = 1 << 22  # in the arrays made from one lot of draws
 
 
@@ -32,9 +36,19 @@ class Evidence:
         elif claim.longest > 1 and claim.pairs is not None:
             self.families.append(Pairs(claim, claim.pairs))
             width = max(width, claim.n)
-        if claim.law and is_enumerable(claim.law):
-            outcomes = Outcomes(claim.law)
-            self.families += [outcomes, Spread(outcomes)]
+        self.outcomes = claim.outcomes and Outcomes(claim.outcomes, claim.n, claim.lists_orders)
+        if self.outcomes:
+            self.families += [self.outcomes, Spread(self.outcomes)]
+        if claim.n >= POOLED_FROM:
+            self.families.append(pools := Pools(claim))
+            self.families += [Tails(pools)] if claim.law and claim.law.negatively_associated else []
+            width = max(width, 400)
+        if isinstance(claim.law, PoissonLaw):
+            self.families.append(Sizes(claim.law, claim.inclusion))
+        if claim.places is not None:
+            self.families.append(Places(claim.places))
+        # Any share of the budget is above 1/1000.
+        self.families += [Lags(), Echoes(claim, self.allow, np.log(1000 / alpha))]
         self.largest_lot = max(min(MAX_CELLS // width, 1 << 16), 1)
 
     def next_lot(self, planned: int) -> int:
@@ -52,6 +66,7 @@ class Evidence:
         self.log_evalue = -np.inf
         for family in self.families:
             family.add(batches)
+        for family in self.families:
             evidence, index = family.strongest(self.allow)
             self.log_evalue = max(self.log_evalue, evidence + np.log(family.share / shares))
             if self.log_evalue >= -np.log(self.alpha):
@@ -60,6 +75,19 @@ class Evidence:
     @property
     def is_suspicious(self) -> bool:
         return bool(self.log_evalue > np.log(SUSPICIOUS))
+
+    @property
+    def log_likelihood(self) -> float:
+        """Of the draws under the whole law, if one is claimed."""
+        if not self.outcomes:
+            return -np.inf
+        return float(self.outcomes.sums @ np.log(self.outcomes.due + self.allow))
+
+    def moments(self) -> Moments:
+        items, *pairs = self._promised
+        seen = items.sums / items.draws
+        seen_pairs = next((f.seen(seen) for f in pairs if isinstance(f, Pairs) and f.draws), None)
+        return Moments(seen, self.claim.inclusion, seen_pairs, self.claim.pairs, items.draws)
 
     @property
     def _promised(self) -> list[Measures]:

@@ -5,6 +5,8 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from ..claim import Claim
+from ..impls.coins import Coins
+from ..oracle.laws import PoissonLaw
 from ..oracle.values import Array, Floats
 from .batches import Batches
 from .betting import Tally
@@ -37,8 +39,12 @@ class Measures(ABC):
         self.squares += sums if squares is None else squares
 
     @property
+    def trials(self) -> Array:
+        return np.full(len(self.due), float(self.draws))
+
+    @property
     def tally(self) -> Tally:
-        return Tally(np.full(len(self.due), float(self.draws)), self.sums, self.squares, self.tops)
+        return Tally(self.trials, self.sums, self.squares, self.tops)
 
     def strongest(self, allow: float) -> tuple[float, int]:
         """The log e-value against the whole family, and the quantity that gives it.
@@ -135,3 +141,46 @@ class Pairs(Measures):
         if self.same[index]:
             return f"The rate at which item {self.low[index]} pairs with itself"
         return f"The rate at which items {self.low[index]} and {self.high[index]} come together"
+
+    def seen(self, inclusion: Floats) -> Floats:
+        """The mean of c_i·c_j so far, as a matrix."""
+        upper = np.zeros((len(inclusion),) * 2)
+        upper[self.low, self.high] = self.sums / self.draws
+        return upper + upper.T + np.diag(inclusion)
+
+
+class Places(Measures):
+    """Whether each place of a batch holds each item."""
+
+    kind, share = "order", 2
+
+    def __init__(self, places: Floats) -> None:
+        self.shape = places.shape
+        super().__init__(places.ravel(), 1)
+
+    def add(self, batches: Batches) -> None:
+        cells = batches.rows[:, : self.shape[0]] + batches.n * np.arange(self.shape[0])
+        self._record(len(batches), np.bincount(cells.ravel(), minlength=len(self.due)))
+
+    def describe(self, index: int) -> str:
+        return "The probability that place {} holds item {}".format(*divmod(index, self.shape[1]))
+
+
+class Sizes(Measures):
+    """Whether a batch of independent coins has each size, or at most each size."""
+
+    kind, share = "size", 1
+
+    def __init__(self, law: PoissonLaw, inclusion: Floats) -> None:
+        most = min(int(inclusion.sum() + 10 * np.sqrt(inclusion.sum())) + 10, law.n)
+        chances = Coins(1 - inclusion, inclusion, most).heads()[: most + 1]
+        super().__init__(np.append(chances, np.minimum(chances.cumsum(), 1)), 1)
+
+    def add(self, batches: Batches) -> None:
+        sizes, most = (batches.rows < batches.n).sum(axis=1), len(self.due) // 2
+        counts = np.bincount(sizes, minlength=most)[:most]
+        self._record(len(batches), np.append(counts, counts.cumsum()))
+
+    def describe(self, index: int) -> str:
+        at_most, size = divmod(index, len(self.due) // 2)
+        return f"The probability that a batch has {'at most ' * at_most}{size} items"

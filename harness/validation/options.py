@@ -15,6 +15,9 @@ class Options:
     tolerance: how far off, at most, a pass leaves any inclusion or pair probability.
     seconds:   the time after which the run ends as inconclusive.
     seed:      decides the inputs and the draws.
+    ordered:   whether the order within a batch is claimed too.
+    extreme:   whether to try subnormal and overflowing scales, and inputs that must be refused.
+    trace:     whether to compute the exact law from the code, where that is possible.
     """
 
     alpha: float = 1e-6
@@ -22,6 +25,9 @@ class Options:
     tolerance: float = 0.02
     seconds: float = 60.0
     seed: int = 0
+    ordered: bool = False
+    extreme: bool = False
+    trace: bool = True
 
     def __post_init__(self) -> None:
         inputs.whole(self.seed, "seed", least=0)

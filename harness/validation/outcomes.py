@@ -1,9 +1,10 @@
 """Tests of the whole law, where the oracle can list its outcomes."""
 
+from operator import attrgetter
+
 import numpy as np
 
-from .. import oracle
-from ..oracle.values import Floats, Indices
+from ..oracle.values import Distribution, Floats, Indices
 from .batches import Batches, padded
 from .measures import Measures
 from .report import Finding
@@ -14,18 +15,19 @@ class Outcomes(Measures):
 
     kind, share = "outcome", 1
 
-    def __init__(self, law: oracle.Law) -> None:
-        found = oracle.distribution(law)
+    def __init__(self, found: Distribution, n: int, ordered: bool) -> None:
+        self.keys_of = attrgetter("ordered_keys" if ordered else "keys")
         possible = found.probabilities > 0
-        self.listed = Batches(padded(found.batches, law.n)[0][possible], law.n)
-        self.keys, self.first, merged, _ = np.unique_all(self.listed.keys)
+        self.listed = Batches(padded(found.batches, n)[0][possible], n)
+        self.keys, self.first, merged, _ = np.unique_all(self.keys_of(self.listed))
         super().__init__(np.append(np.bincount(merged, found.probabilities[possible]), 0), 1)
         self.latest = np.zeros(len(self.due), dtype=np.int64)
         self.stray: Indices | None = None
 
     def add(self, batches: Batches) -> None:
-        cells = np.searchsorted(self.keys[:-1], batches.keys)
-        strays = self.keys[cells] != batches.keys
+        keys = self.keys_of(batches)
+        cells = np.searchsorted(self.keys[:-1], keys)
+        strays = self.keys[cells] != keys
         if strays.any():
             cells[strays], self.stray = len(self.keys), batches.rows[strays.argmax()]
         self.latest = np.bincount(cells, minlength=len(self.due))

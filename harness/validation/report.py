@@ -1,8 +1,11 @@
 """The result of a validation run."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
+
+from ..oracle.values import Floats
 from .cases import Case
 from .options import Options
 
@@ -18,12 +21,32 @@ class Finding:
     text: str
     seen: float | None = None
     due: float | None = None
+    is_exact: bool = False
 
     @staticmethod
     def measured(kind: str, what: str, seen: float, due: float, draws: int) -> "Finding":
-        digits = next((d for d in range(4, 17) if f"{seen:.{d - 1}g}" != f"{due:.{d - 1}g}"), 17)
-        text = f"{what} is {seen:.{digits}g} over {draws:,} draws, where {due:.{digits}g} is due."
+        shown, owed = _distinguished(seen, due)
+        text = f"{what} is {shown} over {draws:,} draws, where {owed} is due."
         return Finding(kind, text, float(seen), float(due))
+
+    @staticmethod
+    def exact(kind: str, what: str, seen: float, due: float) -> "Finding":
+        text = "{} is {}, where {} is due.".format(what, *_distinguished(seen, due))
+        return Finding(kind, text, float(seen), float(due), is_exact=True)
+
+    @property
+    def is_of_rate(self) -> bool:
+        return self.seen is not None and self.kind != "dependence"
+
+    def is_like(self, other: "Finding") -> bool:
+        """Whether this may be the same fault, seen at another input."""
+        return self.kind == other.kind or (self.is_of_rate and other.is_of_rate)
+
+
+def _distinguished(seen: float, due: float) -> tuple[str, str]:
+    """The two numbers, with enough digits to tell them apart."""
+    digits = next((d for d in range(4, 17) if f"{seen:.{d - 1}g}" != f"{due:.{d - 1}g}"), 17)
+    return f"{seen:.{digits}g}", f"{due:.{digits}g}"
 
 
 class Fault(Exception):
@@ -44,6 +67,20 @@ class Checked:
     draws: int
     bound: float | None = None
     note: str = ""
+    distance: float | None = None  # of the traced law from the claim, in total variation
+    untraced_mass: float | None = None
+    untraced: str = ""  # why the exact law is not known
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """The inclusion and the pairs at one input, seen and due. With no draws, they are exact."""
+
+    seen: Floats
+    due: Floats
+    seen_pairs: Floats | None
+    due_pairs: Floats | None
+    draws: int
 
 
 @dataclass(frozen=True)
@@ -60,6 +97,9 @@ class Report:
     finding: Finding | None = None
     follows: str | None = None
     replay: str | None = None
+    distance: float | None = None
+    moments: Moments | None = None
+    notes: dict[str, str] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return self.verdict == "pass"
@@ -74,6 +114,7 @@ class Report:
         skipped = [checked for checked in self.inputs if checked.status == "unchecked"]
         lines = {
             "Input": self.counterexample,
+            **self.notes,
             "Replay": self.replay,
             "Not checked": "; ".join(f"{one.input} ({one.note})" for one in skipped if self),
         }
@@ -86,8 +127,12 @@ class Report:
     __repr__ = __str__
 
     def as_json(self) -> dict[str, Any]:
-        case = self.counterexample
-        return asdict(self) | {
-            "schema": "batchproof/validate/1",
-            "counterexample": case and {"weights": case.weights.tolist(), "k": case.k},
-        }
+        fields = asdict(replace(self, counterexample=None, moments=None))
+        del fields["moments"]
+        if case := self.counterexample:
+            # JSON has no NaN or infinity, which an invalid input may hold.
+            weights = np.where(
+                np.isfinite(case.weights), case.weights.astype(object), case.weights.astype(str)
+            )
+            fields["counterexample"] = {"weights": weights.tolist(), "k": case.k}
+        return {"schema": "batchproof/validate/1"} | fields

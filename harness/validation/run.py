@@ -1,35 +1,66 @@
 """A whole run: every input screened, then the core in depth, under one error budget."""
 
 import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 from itertools import product
 from typing import Any
 
 from ..catalog import NAMED, Entry
+from ..claim import Unsupported
 from ..oracle.progress import tracked
+from . import diagnosis
 from .cases import Case, literal
+from .exact import ASSUMPTIONS
 from .options import Options
-from .report import Report, Verdict
-from .subjects import OutOfTime, Sampler
-from .trial import Trial
+from .report import Fault, Report, Verdict
+from .subjects import Subject
+from .trial import MAX_TRACED_ITEMS, Trial
+from .watchdog import OutOfTime, Stuck
+
+SHRINKS = 40  # the most simpler inputs that are tried
+SHRINKING_SHARE = 0.1  # of alpha
 
 
 class Run:
-    def __init__(self, sampler: Sampler, entry: Entry, cases: list[Case], options: Options) -> None:
-        self.entry, self.options = entry, options
-        alpha = options.alpha / len(cases)
-        self.trials = [Trial(sampler, entry, case, options, alpha) for case in cases]
+    """`admit` gives the case for a simpler input, if that is allowed. Without it none is tried."""
+
+    def __init__(
+        self,
+        subject: Subject,
+        entry: Entry,
+        cases: list[Case],
+        options: Options,
+        admit: Callable[[Case], Case | None] | None = None,
+    ) -> None:
+        self.subject, self.entry, self.options, self.admit = subject, entry, options, admit
+        self.started = time.monotonic()
+        alpha = options.alpha * (1 - SHRINKING_SHARE if admit else 1) / len(cases)
+        self.trials = [self._trial(case, alpha) for case in cases]
+
+    def _trial(self, case: Case, alpha: float) -> Trial:
+        deadline = self.started + self.options.seconds
+        return Trial(self.subject, self.entry, case, self.options, alpha, deadline)
 
     def report(self) -> Report:
-        started = time.monotonic()
-        steps = list(product([Trial.screen, Trial.deepen], self.trials))
+        steps, too_large = list(product([Trial.screen, Trial.deepen], self.trials)), float("inf")
         try:
             for step, trial in tracked(steps, len(steps), "Drawing"):
-                step(trial, started + self.options.seconds)
+                if trial.case.n > too_large and not trial.case.core:
+                    trial.note = "a smaller input was already too much for one call"
+                    continue
+                step(trial)
                 if trial.finding:
                     return self._failure(trial)
+                if trial.status == "unchecked" and trial.case.n > MAX_TRACED_ITEMS:
+                    too_large = trial.case.n
         except OutOfTime:
-            return self._conclude("inconclusive", self._time_needed(time.monotonic() - started))
+            for trial in self.trials:
+                if trial.finding:  # the time ran out in the trace that followed it
+                    return self._failure(trial)
+            return self._conclude("inconclusive", self._time_needed())
         core = [trial for trial in self.trials if trial.case.core and trial.status != "unsupported"]
         if not core:
             if error := self.trials[0].refusal:
@@ -40,46 +71,123 @@ class Run:
         for trial in core:
             if trial.status != "passed":
                 return self._conclude("inconclusive", self._undecided(trial))
-        return self._conclude("pass", self._passed(core))
+        return self._pass(core)
 
-    def _conclude(self, verdict: Verdict, reason: str, **failure: Any) -> Report:
-        checked = [trial.checked() for trial in self.trials]
-        return Report(verdict, self.entry.name, reason, self.options, checked, **failure)
-
-    def _failure(self, trial: Trial) -> Report:
-        assert trial.finding
-        case = trial.case
-        claim = repr(self.entry.name) if self.entry.name in NAMED else "claim"
-        weights = literal(case.weights) if case.is_small else "report.counterexample.weights"
-        keywords = "".join(f", {name}={value!r}" for name, value in self.options.stated().items())
-        replay = f"bp.validate(sample, {claim}, weights={weights}, k={case.k}{keywords})"
-        return self._conclude(
-            "fail", trial.finding.text, counterexample=case, finding=trial.finding, replay=replay
+    def _conclude(
+        self, verdict: Verdict, reason: str, shown: Trial | None = None, **fields: Any
+    ) -> Report:
+        checked, moments = (
+            [trial.checked() for trial in self.trials],
+            (shown or self.trials[0]).moments(),
+        )
+        return Report(
+            verdict, self.entry.name, reason, self.options, checked, moments=moments, **fields
         )
 
-    def _passed(self, core: list[Trial]) -> str:
+    def _pass(self, core: list[Trial]) -> Report:
         screened = sum(trial.status == "screened" for trial in self.trials)
         where = f"{len(core)} core inputs" if len(core) > 1 else str(core[0].case)
         rest = f" {screened} other inputs were screened, and showed no fault." if screened else ""
-        return f"On {where}, {core[0].prepare().promise(self.options.tolerance)}{rest}"
+        reason = f"On {where}, {core[0].prepare().promise(self.options.tolerance)}{rest}"
+        traced = [trial.comparison for trial in self.trials if trial.comparison]
+        if not any(trial.comparison for trial in core):
+            return self._conclude("pass", reason, notes={"No exact law": core[0].untraced})
+        distance, untraced = max(c.distance for c in traced), max(c.trace.untraced for c in traced)
+        exact = f"traced on {len(traced)} of the inputs, with a distance of {distance:.1g} at most"
+        exact += f" and an untraced mass of {untraced:.1g} at most" * (untraced > 1e-12)
+        notes = {"Exact law": exact, "Assumes": ASSUMPTIONS}
+        return self._conclude("pass", reason, method="exact", distance=distance, notes=notes)
+
+    def _failure(self, first: Trial) -> Report:
+        trial, follows = first, None
+        with suppress(OutOfTime):
+            for trial in self._shrinking(first):  # noqa: B007
+                pass
+        assert trial.finding
+        with suppress(OutOfTime, Stuck, Fault, Unsupported, MemoryError):
+            if trial.finding.kind not in ("exception", "accepted", "dependence", "order"):
+                follows = diagnosis.followed(self._witnesses(trial))
+        is_exact, moments = trial.comparison and trial.finding.is_exact, trial.moments()
+        if moments and moments.draws and follows:
+            met = follows.claim(trial.case.weights, trial.case.k)
+            moments = replace(moments, seen=met.inclusion, seen_pairs=met.pairs, draws=0)
+        notes = {
+            "Distance": str(trial.comparison) if is_exact else None,
+            "Follows": follows and follows.name,
+            "Bias": moments and diagnosis.bias(moments),
+            "Assumes": ASSUMPTIONS if is_exact else None,
+            "No exact law": trial.untraced,
+        }
+        return self._conclude(
+            "fail",
+            trial.finding.text,
+            trial,
+            method="exact" if is_exact else "statistical",
+            distance=trial.comparison.distance if trial.comparison and is_exact else None,
+            counterexample=trial.case,
+            finding=trial.finding,
+            follows=follows.name if follows else None,
+            replay=self._replay(trial.case),
+            notes={label: text for label, text in notes.items() if text},
+        )
+
+    def _shrinking(self, failed: Trial) -> Iterator[Trial]:
+        """Ever simpler inputs that fail in the same way."""
+        tried = {failed.case.identity}
+        candidates = self.subject.simpler(failed.case)
+        while self.admit and len(tried) <= SHRINKS and (candidate := next(candidates, None)):
+            case = self.admit(candidate)
+            if failed.case.invalid or not case or case.identity in tried:
+                continue
+            tried.add(case.identity)
+            trial = self._trial(case, self.options.alpha * SHRINKING_SHARE / SHRINKS)
+            trial.screen()
+            assert failed.finding
+            if not failed.finding.is_exact:
+                trial.deepen()
+            if trial.finding and trial.finding.is_like(failed.finding):
+                yield (failed := trial)
+                candidates = self.subject.simpler(case)
+
+    def _witnesses(self, failed: Trial) -> Iterator[Trial]:
+        """A small failing input may fit many laws, so the core inputs tell them apart."""
+        if failed.case.n > MAX_TRACED_ITEMS:
+            return
+        yield failed
+        for trial in self.trials:
+            if trial.case.core and trial is not failed and trial.case.k > 1 and self.admit:
+                if not trial.evidence:
+                    trial.screen()
+                if trial.status != "unsupported":
+                    yield trial
+
+    def _replay(self, case: Case) -> str:
+        claim = repr(self.entry.name) if self.entry.name in NAMED else "claim"
+        weights = literal(case.weights) if case.is_small else "report.counterexample.weights"
+        where = f"weights={weights}, k={case.k}"
+        keywords = "".join(f", {name}={value!r}" for name, value in self.options.stated().items())
+        return f"bp.validate(sample, {claim}, {where}{keywords})"
 
     def _undecided(self, trial: Trial) -> str:
         if trial.status == "unchecked":
             return f"The core input with {trial.case} was not checked: {trial.note}."
         return f"On {trial.case}: {trial.prepare().shortfall(self.options.tolerance)}"
 
-    def _time_needed(self, spent: float) -> str:
+    def _time_needed(self) -> str:
         done = sum(trial.evidence.draws for trial in self.trials if trial.evidence)
-        tolerance = self.options.tolerance
-        needed = sum(
-            trial.prepare().draws_needed(tolerance)
-            if trial.case.core
-            else trial.case.screening_draws
-            for trial in self.trials
-            if trial.status != "unsupported" and (trial.evidence or not trial.case.core)
-        )
+        tolerance, needed = self.options.tolerance, 0
+        for trial in self.trials:
+            if trial.case.core:
+                needed += (
+                    trial.evidence.draws_needed(tolerance)
+                    if trial.evidence
+                    else int(12 / tolerance**2)
+                )
+            else:
+                needed += trial.case.screening_draws
         needed = max(needed, 2 * done)
-        duration = timedelta(seconds=round(spent * needed / max(done, 1)) + 1)
+        pace = (time.monotonic() - self.started) / max(done, 1)
+        duration = timedelta(seconds=round(pace * needed) + 1)
         return (
             f"The {self.options.seconds:g} s ran out after {done:,} draws, with no fault found. "
             f"A verdict takes about {needed:,} draws, or {duration} at this pace. "

@@ -1,54 +1,44 @@
-"""Calling the sampler under test."""
+"""What validation needs of a sampler of any kind."""
 
-import inspect
-import time
 import traceback
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
-import numpy as np
-
-from ..claim import Unsupported
-from ..oracle import InputError
+from ..catalog import Entry
+from ..claim import Claim, Unsupported
 from ..oracle.values import Array
-from .batches import snapshot
+from ..tracing import Trace, Untraceable
+from . import shrinking
 from .cases import Case
 from .report import Fault, Finding
 
 
-class OutOfTime(Exception):
-    """The run's `seconds` are spent."""
+class Source(ABC):
+    """A sampler at one input."""
+
+    calls = 0  # during a trace, to show that it is not stuck
+
+    @abstractmethod
+    def draw(self, count: int, into: list[Array], deadline: float) -> None:
+        """Append `count` batches, or raise OutOfTime."""
+
+    def trace(self, claim: Claim, budget: int, is_damning: Callable[[Trace], bool]) -> Trace:
+        raise Untraceable("only a plain function of a NumPy Generator can be traced")
 
 
-class Sampler:
-    """A plain function, sample(weights, k, rng)."""
+class Subject(ABC):
+    """A sampler under test."""
 
-    def __init__(self, sample: Callable[..., Any]) -> None:
-        try:
-            inspect.signature(sample).bind("weights", "k", "rng")
-        except TypeError:
-            raise InputError(
-                f"{sample!r} cannot be called as sample(weights, k, rng). "
-                "Wrap it: `lambda weights, k, rng: ...`, returning one batch of item indices."
-            ) from None
-        except ValueError:  # a compiled function need not have a signature
-            pass
-        self.sample = sample
+    @abstractmethod
+    def source(self, case: Case, seed: int) -> Source: ...
 
-    def draw(
-        self, case: Case, rng: np.random.Generator, count: int, deadline: float
-    ) -> list[Array]:
-        sample, fresh, k, now = self.sample, case.weights.copy, case.k, time.monotonic
-        batches = []
-        with blaming_the_sampler():
-            for _ in range(count):
-                batch = sample(fresh(), k, rng)
-                batches.append(batch.copy() if type(batch) is np.ndarray else snapshot(batch))
-                if now() > deadline:
-                    raise OutOfTime
-        return batches
+    def claim(self, entry: Entry, case: Case) -> Claim:
+        return entry.claim(case.weights, case.k)
+
+    def simpler(self, case: Case) -> Iterator[Case]:
+        return (Case(weights, k) for weights, k in shrinking.simpler(case))
 
 
 @contextmanager
@@ -57,7 +47,7 @@ def blaming_the_sampler() -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except (Unsupported, OutOfTime, MemoryError, Fault):
+    except (Unsupported, MemoryError, Fault):
         raise
     except (Exception, SystemExit) as error:
         where = traceback.extract_tb(error.__traceback__)[-1]

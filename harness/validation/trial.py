@@ -1,80 +1,189 @@
-"""The work on one input: screening first, and then more draws where they are needed."""
+"""The work on one input: a screen by draws, a trace, and more draws where they are needed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
 
 from ..catalog import Entry
-from ..claim import Unsupported
+from ..claim import Claim, Unsupported
+from ..impls import Table
 from ..oracle import InputError
+from ..oracle.values import Array
+from ..tracing import Trace, Untraceable
 from .cases import Case
 from .evidence import Evidence
+from .exact import Comparison
 from .options import Options
-from .report import Checked, Fault, Finding, Status
-from .subjects import Sampler
+from .report import Checked, Fault, Finding, Moments, Status
+from .subjects import Source, Subject
+from .watchdog import Stuck, watching
 
 PATIENCE = 16  # times the planned draws, after which an undecided input is given up
+CORE_PATHS, OTHER_PATHS = 3000, 400  # the most paths that are traced
+MAX_TRACED_ITEMS = 20
 
 
+@dataclass(eq=False)
 class Trial:
-    def __init__(self, sampler: Sampler, entry: Entry, case: Case, options: Options, alpha: float):
-        self.sampler, self.entry, self.case, self.options = sampler, entry, case, options
-        self.alpha, self.rng = alpha, case.rng(options.seed)
-        self.evidence: Evidence | None = None
-        self.finding: Finding | None = None
-        self.refusal: InputError | None = None
-        self.status: Status = "unchecked"
-        self.note = "the time ran out"
+    subject: Subject
+    entry: Entry
+    case: Case
+    options: Options
+    alpha: float
+    deadline: float
+
+    status: Status = "unchecked"
+    note: str = "the time ran out"
+    finding: Finding | None = None
+    evidence: Evidence | None = None
+    comparison: Comparison | None = None
+    untraced: str = ""  # why there is no comparison
+    refusal: InputError | None = None  # of the claim, for this input
 
     def prepare(self) -> Evidence:
         if self.evidence is None:
-            claim = self.entry.claim(self.case.weights, self.case.k)
+            claim = self.subject.claim(self.entry, self.case)
+            claim = claim.in_order() if self.options.ordered else claim
             self.evidence = Evidence(claim, self.alpha, self.options.allow)
         return self.evidence
 
-    def screen(self, deadline: float) -> None:
+    @cached_property
+    def _source(self) -> Source:
+        return self.subject.source(self.case, self.options.seed)
+
+    @contextmanager
+    def _watched(self, progress: Callable[[], int]) -> Iterator[None]:
+        # A core input may take all the time, since no verdict is possible without it.
+        with watching(
+            self.deadline, np.inf if self.case.core else self.options.seconds / 20, progress
+        ):
+            yield
+
+    def draw(self, count: int) -> list[Array]:
+        batches: list[Array] = []
+        with self._watched(batches.__len__):
+            self._source.draw(count, batches, self.deadline)
+        return batches
+
+    @contextmanager
+    def _ending(self) -> Iterator[None]:
+        """Record whatever ends the work on this input early."""
         try:
-            evidence = self.prepare()
-        except (InputError, Unsupported, MemoryError) as error:
-            self.status, self.note = "unsupported", f"the claim cannot be built: {error}"
-            self.refusal = error if isinstance(error, InputError) else None
-            return
-        if self._draw_while(lambda: evidence.draws < self.case.screening_draws, deadline):
-            self.status, self.note = "screened", ""
-
-    def deepen(self, deadline: float) -> None:
-        """Draw until the bound meets the tolerance, if this is core, and while doubt remains."""
-        if self.status != "screened":
-            return
-        evidence, core, tolerance = self.prepare(), self.case.core, self.options.tolerance
-        most = PATIENCE * (evidence.draws_needed(tolerance) // 2 if core else evidence.draws)
-
-        def is_open() -> bool:
-            undecided = evidence.is_suspicious or (core and not evidence.is_within(tolerance))
-            return undecided and evidence.draws < most
-
-        if self._draw_while(is_open, deadline) and core and evidence.is_within(tolerance):
-            self.status = "passed"
-
-    def _draw_while(self, is_open: Callable[[], bool], deadline: float) -> bool:
-        """Whether the draws came to their end with nothing amiss."""
-        evidence = self.prepare()
-        try:
-            while is_open():
-                count = evidence.next_lot(self.case.screening_draws)
-                evidence.add(self.sampler.draw(self.case, self.rng, count, deadline))
+            yield
         except Fault as fault:
             self.status, self.finding, self.note = "failed", fault.finding, ""
         except Unsupported as refusal:
             self.status, self.note = "unsupported", str(refusal)
         except MemoryError:
             self.status, self.note = "unchecked", "a call ran out of memory"
-        else:
-            return True
-        return False
+        except Stuck:
+            self.status, self.note = "unchecked", "a call timed out"
+
+    def screen(self) -> None:
+        if self.case.invalid:
+            with self._ending():
+                self._expect_refusal()
+            return
+        try:
+            evidence = self.prepare()
+        except (InputError, Unsupported, MemoryError) as error:
+            self.status, self.note = "unsupported", f"the claim cannot be built: {error}"
+            self.refusal = error if isinstance(error, InputError) else None
+            return
+        draws: list[Array] = []
+        with self._ending():
+            while evidence.draws < self.case.screening_draws:
+                draws += (lot := self.draw(evidence.next_lot(self.case.screening_draws)))
+                evidence.add(lot)
+            self.status, self.note = "screened", ""
+        if self.status == "screened" or (self.finding and self.finding.is_of_rate):
+            self._trace(evidence.claim, draws)
+
+    def _expect_refusal(self) -> None:
+        for _ in range(20):
+            try:
+                (batch,) = self.draw(1)
+            except (Fault, Unsupported):
+                continue
+            text = f"An invalid input gave {batch} instead of an error: {self.case.invalid}."
+            raise Fault(Finding("accepted", text))
+        self.status, self.note = "screened", "refused, as it must be"
+
+    def _trace(self, claim: Claim, draws: list[Array]) -> None:
+        def is_damning(trace: Trace) -> bool:
+            if trace.untraced > 0.5:
+                raise Untraceable("it has too many paths")
+            return Comparison(trace, claim).finding(self.options.allow) is not None
+
+        try:
+            if not self.options.trace:
+                raise Untraceable("tracing is off")
+            if claim.n > MAX_TRACED_ITEMS:
+                raise Untraceable("the input is too large")
+            budget = CORE_PATHS if self.case.core else OTHER_PATHS
+            with self._watched(lambda: self._source.calls):
+                trace = self._source.trace(claim, budget, is_damning)
+            comparison = Comparison(trace, claim)
+            finding = comparison.finding(self.options.allow)
+            if (finding or self.finding) and not _agrees(trace, draws, claim.n):
+                raise Untraceable("real draws do not follow the traced law")
+        except (Untraceable, Stuck, MemoryError) as reason:
+            self.untraced = str(reason) or "a traced call timed out"
+            return
+        self.comparison = comparison
+        if finding:
+            self.status, self.finding = "failed", finding
+
+    def deepen(self) -> None:
+        """Draw until the bound meets the tolerance, if this is core, and while doubt remains."""
+        if self.status != "screened" or self.case.invalid:
+            return
+        evidence, core, tolerance = self.prepare(), self.case.core, self.options.tolerance
+        most = PATIENCE * max(evidence.draws_needed(tolerance) // 2 if core else 0, evidence.draws)
+        with self._ending():
+            while evidence.draws < most and (
+                evidence.is_suspicious or (core and not evidence.is_within(tolerance))
+            ):
+                evidence.add(self.draw(evidence.next_lot(self.case.screening_draws)))
+            if core and evidence.is_within(tolerance):
+                self.status = "passed"
+
+    def moments(self) -> Moments | None:
+        """The inclusion and the pairs: as traced if they were, and otherwise as drawn."""
+        if not self.evidence or not self.evidence.draws:
+            return None
+        drawn, traced = self.evidence.moments(), self.comparison
+        if traced and traced.trace.untraced < traced.distance / 100:
+            return replace(drawn, seen=traced.inclusion, seen_pairs=traced.pairs, draws=0)
+        return drawn
 
     def checked(self) -> Checked:
-        evidence, bound, note = self.evidence, None, self.note
+        evidence, fields = self.evidence, dict[str, Any](note=self.note, untraced=self.untraced)
         if evidence and self.status in ("passed", "screened"):
-            bound = evidence.bound(self.options.tolerance)
-            note = "; ".join(f"not checked: {what}" for what in evidence.unchecked)
+            fields["bound"] = evidence.bound(self.options.tolerance)
+            fields["note"] = "; ".join(f"not checked: {what}" for what in evidence.unchecked)
+        if self.comparison:
+            fields |= {
+                "distance": self.comparison.distance,
+                "untraced_mass": self.comparison.trace.untraced,
+            }
         draws = evidence.draws if evidence else 0
-        return Checked(str(self.case), self.case.core, self.status, draws, bound, note)
+        return Checked(str(self.case), self.case.core, self.status, draws, **fields)
+
+
+def _agrees(trace: Trace, draws: list[Array], n: int) -> bool:
+    """Whether real draws could have come from the traced law."""
+    formed = {batch: mass for batch, mass in trace.masses.items() if batch is not None}
+    total = sum(formed.values())
+    try:
+        law = Table(list(formed), [mass / total for mass in formed.values()], n)
+        inclusion = np.maximum(law.inclusion(), 1e-300)
+        claim = Claim(inclusion, size=None, distinct=False, law=law.law)
+        Evidence(claim, alpha=1e-3, allow=1 - total + 1e-6).add(draws)
+    except (Fault, InputError):
+        return False
+    return True
