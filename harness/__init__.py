@@ -1,6 +1,7 @@
 """Check that a mini-batch sampler follows the law that it claims."""
 
 from . import oracle
+from .api import Inconclusive, assert_follows, validate, validate_draws, validate_formula
 from .claim import Claim, Unsupported
 from .impls import (
     KDPP,
@@ -22,14 +23,8 @@ from .impls import (
     safe_sampling,
 )
 from .oracle import InputError, TooLarge
-from .validation import (
-    Inconclusive,
-    Inputs,
-    Report,
-    assert_follows,
-    validate,
-    validate_draws,
-)
+from .subjects import Epochs, Exec, Sampler, Stateful
+from .validation import Inputs, Report, Reported
 
 __all__ = [
     "KDPP",
@@ -38,15 +33,20 @@ __all__ = [
     "CoordinateBounds",
     "Design",
     "DualVolume",
+    "Epochs",
     "ExampleBounds",
+    "Exec",
     "Inconclusive",
     "InputError",
     "Inputs",
     "Multinomial",
     "Poisson",
     "Report",
+    "Reported",
     "Residual",
     "Sampford",
+    "Sampler",
+    "Stateful",
     "Stratified",
     "Successive",
     "Systematic",
@@ -60,4 +60,5 @@ __all__ = [
     "safe_sampling",
     "validate",
     "validate_draws",
+    "validate_formula",
 ]

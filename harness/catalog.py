@@ -21,7 +21,7 @@ class Entry:
 
     name: str
     build: Builder
-    given: Literal["weights", "ones", "kernel", "matrix"] = "weights"
+    given: Literal["weights", "ones", "kernel", "matrix", "anything"] = "weights"
     repeats: bool = False
     avoids: Callable[[Floats, int], bool] | None = None  # inputs that the search leaves out
 
@@ -85,8 +85,8 @@ def lookup(claim: str | Builder) -> Entry:
         return Entry("the claimed law", claim)
     if not isinstance(claim, str):
         raise InputError(
-            f"The claim must hold at any input, and a {type(claim).__name__} is for one. Give a "
-            "name, or a function such as `lambda weights, k: Multinomial(weights, k)`."
+            f"A {type(claim).__name__} is not a claim. Give the name of a law, or a function such "
+            "as `lambda weights, k: Multinomial(weights, k)`."
         )
     if (name := claim.lower().replace("_", "-")) not in NAMED:
         raise InputError(f"There is no law named {claim!r}. Choose from: {', '.join(NAMED)}.")

@@ -78,7 +78,7 @@ def test_kernels(kernel, cause):
         (lambda: bp.Claim([0.5, 0.6], size=1), "sums to 1.1"),
         (lambda: bp.Claim([1.5, 0.5], size=2), r"inclusion\[0\] is 1.5"),
         (lambda: bp.validate(first, "sucessive"), "Choose from: uniform"),
-        (lambda: bp.validate(first, bp.Uniform(3, 2)), "lambda weights, k"),
+        (lambda: bp.validate(first, 3), "lambda weights, k"),
         (lambda: bp.validate(first, lambda weights, k: None), "a design or a Claim"),
         (lambda: bp.validate(None, "uniform"), "cannot be called"),
         (lambda: bp.validate(first, "uniform", alpha=2), "alpha must be"),

@@ -1,24 +1,22 @@
 """The commands and their options. Exit status: 0 pass, 1 fail, 2 bad input, 3 inconclusive."""
 
-import shlex
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
-from dataclasses import replace
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import numpy as np
 import typer
 from typer import Argument, Option
 
-from .. import catalog, files, validation
+from .. import api, catalog, files
 from .. import demo as numpy_demo
 from ..oracle import InputError, inputs
 from ..oracle.feasible import LIMIT, TOLERANCE, feasibility
-from ..validation.cases import shortest
+from ..subjects.conventions import KINDS
 from ..validation.options import Options
-from . import arguments, display
+from . import display, isolation
+from .validating import Request
 
 app = typer.Typer(
     help="Check that a mini-batch sampler follows the law that it claims.",
@@ -50,10 +48,16 @@ def demo(as_json: AsJson = False) -> None:
 
 @app.command()
 def validate(
-    law: Annotated[str, Option(metavar="NAME", help=f"One of: {', '.join(catalog.NAMED)}.")],
+    law: Annotated[
+        str, Option(metavar="NAME", help=f"One of: {', '.join([*catalog.NAMED, *api.REPORTED])}.")
+    ],
     sampler: Annotated[
         str | None,
         Argument(metavar="[FILE.py:FUNC|MODULE:FUNC]", help="A function sample(weights, k, rng)."),
+    ] = None,
+    command: Annotated[
+        str | None,
+        Option("--exec", metavar="COMMAND", help="Check a program that speaks JSON lines."),
     ] = None,
     draws: Annotated[
         Path | None, Option(metavar="FILE", help="Check saved batches, one in each row.")
@@ -62,6 +66,8 @@ def validate(
         str | None, Option(metavar="1,2,3|FILE", help="Fix the weights instead of searching.")
     ] = None,
     k: Annotated[int | None, Option("-k", help="Fix the batch size.")] = None,
+    max_n: Annotated[int | None, Option(help="Search only up to so many items.")] = None,
+    rng: Annotated[str | None, Option(help=f"The randomness it takes: {', '.join(KINDS)}.")] = None,
     seed: Annotated[int, Option(help="Decides the inputs and the draws.")] = Options.seed,
     alpha: Annotated[float, Option(help="A right sampler's chance of failing.")] = Options.alpha,
     allow: Annotated[
@@ -75,29 +81,17 @@ def validate(
     extreme: Annotated[
         bool, Option("--extreme", help="Try extreme scales, and inputs that must be refused.")
     ] = False,
+    trace: Annotated[bool, Option(help="Compute the exact law where that is possible.")] = True,
     as_json: AsJson = False,
 ) -> None:
     """Give a verdict on a sampler, or on a file of its draws."""
-    options: dict[str, Any] = {
-        "seed": seed, "alpha": alpha, "allow": allow, "tolerance": tolerance, "seconds": seconds,
-        "ordered": ordered, "extreme": extreme,
-    }  # fmt: skip
-    with refusing_bad_input(as_json), redirect_stdout(sys.stderr):
-        entry = catalog.lookup(law)
-        values = None if weights is None else arguments.weights(weights, entry)
-        if sampler and not draws:
-            report = validation.validate(
-                arguments.function(sampler), law, weights=values, k=k, **options
-            )
-            report = _with_command(report, [sampler], weights)
-        elif draws and not sampler:
-            if values is None:
-                raise InputError("--draws needs the --weights from which the batches were drawn.")
-            batches = arguments.draws(draws)
-            claim = entry.claim(values, len(batches[0]) if k is None else k)
-            report = replace(validation.validate_draws(batches, claim, **options), claim=entry.name)
+    with refusing_bad_input(as_json):
+        options = Options(alpha, allow, tolerance, seconds, seed, ordered, extreme, trace)
+        request = Request(law, sampler, command, draws, weights, k, rng, max_n)
+        if draws:
+            report = request.of_draws(options)
         else:
-            raise InputError("Give either a sampler, as FILE.py:FUNC, or --draws FILE.")
+            report = request.with_replay(isolation.supervised(request.of_sampler, law, options))
     display.report(report, as_json)
     raise typer.Exit(STATUS[report.verdict])
 
@@ -121,18 +115,3 @@ def feasible(
         answer = feasibility(first, second, k, repeats, tolerance=tolerance, limit=limit)
     display.feasibility(answer, as_json)
     raise typer.Exit(0 if answer.feasible else 1)
-
-
-def _with_command(
-    report: validation.Report, subject: list[str], weights: str | None
-) -> validation.Report:
-    """The report with its replay as a shell command."""
-    if not (case := report.counterexample):
-        return report
-    if weights is None and case.is_small:
-        weights = ";".join(",".join(map(shortest, row)) for row in np.atleast_2d(case.weights))
-    words = ["batchproof", "validate", *subject, "--law", report.claim]
-    words += [f"--weights={weights}", "-k", str(case.k)] if weights else []
-    for name, value in report.options.stated().items():
-        words += [f"--{name}"] if value is True else [f"--{name}", str(value)]
-    return replace(report, replay=shlex.join(words))

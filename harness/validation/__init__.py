@@ -1,14 +1,7 @@
 """Verdicts on samplers. docs/verdicts.md says what each promises, and why that holds."""
 
-from .api import Inconclusive, assert_follows, validate, validate_draws
-from .cases import Inputs
+from .cases import Case, History, Inputs, Update
 from .report import Report
+from .reported import Reported
 
-__all__ = [
-    "Inconclusive",
-    "Inputs",
-    "Report",
-    "assert_follows",
-    "validate",
-    "validate_draws",
-]
+__all__ = ["Case", "History", "Inputs", "Report", "Reported", "Update"]

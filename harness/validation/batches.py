@@ -2,6 +2,7 @@
 
 import reprlib
 from collections.abc import Iterator, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -52,14 +53,35 @@ def _scrambled(numbers: Indices) -> Array:
     return bits
 
 
+class WithValues(np.ndarray[Any, Any]):
+    """Two rows: a batch's indices, and the probabilities or weights that came with them."""
+
+
 def snapshot(batch: Any) -> Array:
     """A copy of one result, since a sampler may write its next batch into the same memory."""
     if isinstance(batch, Iterator | Set):
         batch = list(batch)
+    if (
+        isinstance(batch, tuple | list)
+        and len(batch) in (1, 2)
+        and getattr(batch[0], "ndim", isinstance(batch[0], list))
+    ):
+        parts = [snapshot(part) for part in batch]
+        if len(parts) == 1:  # as a DataLoader gives the one column of a TensorDataset
+            return parts[0]
+        if isinstance(batch, tuple) and parts[0].shape == parts[1].shape and parts[0].ndim == 1:
+            return np.array(parts).view(WithValues)
     try:
         return np.array(batch.tolist() if hasattr(batch, "tolist") else batch)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise _not_a_batch(batch) from None
+
+
+def snapshots(batches: Any) -> Array | list[Array]:
+    """A copy of many results."""
+    if getattr(batches, "ndim", 0) == 2:
+        return np.array(batches if hasattr(batches, "__array__") else batches.tolist())
+    return [snapshot(batch) for batch in batches]
 
 
 def _not_a_batch(batch: Any) -> Fault:
@@ -71,8 +93,10 @@ def padded(batches: Sequence[Any] | Array, n: int) -> tuple[Array, Indices]:
     """The batches as rows of equal length, and the length of each."""
     if isinstance(batches, np.ndarray) and batches.ndim == 2 and batches.dtype.kind in "iuf":
         return batches, np.full(len(batches), batches.shape[1])
-    if any(batch.ndim != 1 or batch.dtype.kind not in "iuf" for batch in batches):
-        batches = [_indices(batch, n) for batch in batches]
+    with suppress(ValueError):  # the usual case, in one step
+        if (rows := np.array(batches)).ndim == 2 and rows.dtype.kind in "iu":
+            return padded(rows, n)
+    batches = [indices(batch, n) for batch in batches]
     sizes = np.fromiter(map(len, batches), np.int64, len(batches))
     items = np.concatenate(batches)
     rows = np.full((len(batches), sizes.max()), n, dtype=np.result_type(items, np.int64))
@@ -80,7 +104,10 @@ def padded(batches: Sequence[Any] | Array, n: int) -> tuple[Array, Indices]:
     return rows, sizes
 
 
-def _indices(batch: Array, n: int) -> Array:
+def indices(batch: Array, n: int) -> Array:
+    """The items of one result, which may be a mask, or come with values."""
+    if isinstance(batch, WithValues):
+        batch = np.asarray(batch[0])
     if batch.dtype == bool and batch.shape == (n,):
         return np.flatnonzero(batch)
     if batch.ndim > 1 or batch.dtype.kind not in "iuf":
@@ -88,7 +115,7 @@ def _indices(batch: Array, n: int) -> Array:
     return batch.reshape(-1)
 
 
-def checked(batches: Sequence[Any] | Array, claim: Claim) -> Batches:
+def checked(batches: Sequence[Any] | Array, claim: Claim, short: bool = False) -> Batches:
     """The batches, if each is well formed. Otherwise raise a Fault that shows one that is not."""
     rows, sizes = padded(batches, claim.n)
     present = np.arange(rows.shape[1]) < sizes[:, None]
@@ -102,7 +129,7 @@ def checked(batches: Sequence[Any] | Array, claim: Claim) -> Batches:
             fault = fault.format(size=sizes[row], item=rows[row, place[0]] if place else None)
             raise Fault(Finding("malformed", f"The batch {batch} {fault}."))
 
-    if claim.size is not None:
+    if claim.size is not None and not short:
         require(sizes == claim.size, f"has {{size}} items, where {claim.size} are due")
     require(sizes <= claim.longest, f"has {{size}} items, where the most is {claim.longest}")
     is_item = (rows >= 0) & (rows < claim.n)

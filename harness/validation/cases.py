@@ -3,17 +3,42 @@
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..catalog import Entry
 from ..oracle import InputError, inputs
 from ..oracle.arithmetic import floats, read, shares
-from ..oracle.values import Floats
+from ..oracle.values import Array, Floats
 from .options import Options
 
 MAX_KERNEL_ITEMS = 100  # searched kernels stay small, since a sampler takes O(n³) for each draw
+
+
+class Update(NamedTuple):
+    items: Array
+    values: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """The weights that a sampler was built with, and the updates that followed."""
+
+    start: Floats
+    updates: tuple[Update, ...]
+
+    def final(self) -> Floats:
+        weights = self.start.copy()
+        for items, values in self.updates:
+            weights[items] = values
+        return weights
+
+    def __str__(self) -> str:
+        steps = [f"{items.tolist()} set to {literal(values)}" for items, values in self.updates[:4]]
+        steps += [f"{len(self.updates) - 4} more updates"] * (len(self.updates) > 4)
+        return ", then ".join([f"built with {literal(self.start[:50])}", *steps])
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +49,7 @@ class Case:
     k: int
     core: bool = False
     invalid: str = ""  # why the sampler must refuse this input
+    history: History | None = None  # how the sampler comes to have these weights
 
     @property
     def n(self) -> int:
@@ -36,7 +62,10 @@ class Case:
 
     @property
     def identity(self) -> tuple[int, ...]:
-        return self.n, self.k, zlib.crc32(self.weights.tobytes())
+        arrays = [self.weights]
+        if self.history:
+            arrays += [self.history.start, *chain(*self.history.updates)]
+        return self.n, self.k, zlib.crc32(b"".join(array.tobytes() for array in arrays))
 
     def rng(self, seed: int) -> np.random.Generator:
         """The same for the same input and seed, so that one input can be replayed alone."""
@@ -53,7 +82,8 @@ class Case:
             values = f"of weight {low:.3g}" if low == high else f"from {low:.3g} to {high:.3g}"
             return f"{self.n:,} items {values}, k = {self.k}"
         name = "weights" if self.weights.ndim == 1 else "matrix"
-        return f"{name} {literal(self.weights)}, k = {self.k}"
+        history = f" ({self.history})" if self.history else ""
+        return f"{name} {literal(self.weights)}, k = {self.k}{history}"
 
 
 def literal(values: Floats) -> str:
@@ -120,7 +150,7 @@ class Inputs:
         if weights.ndim == 1:
             if np.count_nonzero(weights) < (1 if entry.repeats else k):
                 return None
-            weights = shares(weights) if self.normalised else weights
+            weights = shares(weights) if self.normalised and not case.history else weights
             if (self.positive and not weights.all()) or (entry.avoids and entry.avoids(weights, k)):
                 return None
         return None if self.where and not self.where(weights, k) else replace(case, weights=weights)
@@ -231,12 +261,15 @@ def _extremes(entry: Entry, usual: Case, accepted: Inputs) -> list[Case]:
 def fixed(entry: Entry, pairs: Iterable[Any], options: Options) -> list[Case]:
     """The user's own inputs, all of which are core."""
     try:
-        listed = [(weights, k) for weights, k in pairs]
+        listed = [pair if isinstance(pair, Case) else Case(*pair) for pair in pairs]
     except (TypeError, ValueError):
         listed = []
     if not listed:
         raise InputError("inputs must be an Inputs(...), or a list of (weights, k) pairs.")
-    return [_own(entry, weights, inputs.whole(k, "k"), options) for weights, k in listed]
+    return [
+        replace(_own(entry, case.weights, inputs.whole(case.k, "k"), options), history=case.history)
+        for case in listed
+    ]
 
 
 def _own(entry: Entry, weights: Any, k: int, options: Options) -> Case:
@@ -250,6 +283,8 @@ def _own(entry: Entry, weights: Any, k: int, options: Options) -> Case:
 
 
 def given(entry: Entry, values: Any) -> Floats:
+    if entry.given == "anything":
+        return floats(inputs.finite(values, "weights", np.ndim(values)))
     if entry.given in ("kernel", "matrix"):
         return floats(inputs.finite(values, entry.given, 2))
     return floats(inputs.weights(values))

@@ -7,7 +7,6 @@ import numpy as np
 from ..catalog import NAMED, Entry
 from ..claim import Claim
 from ..oracle import InputError
-from .evidence import Evidence
 from .exact import Comparison
 from .report import Fault, Moments
 from .trial import Trial
@@ -20,7 +19,7 @@ def followed(trials: Iterable[Trial]) -> Entry | None:
     scores: dict[str, float] | None = None
     for trial in trials:
         if scores is None:
-            kinds = {trial.entry.given} if trial.case.weights.ndim == 2 else {"weights", "ones"}
+            kinds = {"kernel", "matrix"} if trial.case.weights.ndim == 2 else {"weights", "ones"}
             scores = {name: 0 for name, entry in NAMED.items() if entry.given in kinds}
             scores.pop(trial.entry.name, None)
         met = _met(trial, _claims(scores, trial))
@@ -50,7 +49,7 @@ def _met(trial: Trial, claims: dict[str, Claim]) -> dict[str, float]:
             name for name, claim in claims.items() if not Comparison(trace, claim).finding(allow)
         ]
         return {name: 0 if claims[name].law else -np.inf for name in met}
-    rivals = {name: Evidence(claim, ALPHA, allow) for name, claim in claims.items()}
+    rivals = {name: trial.subject.evidence(claim, ALPHA, allow) for name, claim in claims.items()}
     while not all(evidence.is_within(tolerance) for evidence in rivals.values()):
         first = next(iter(rivals.values()))
         if first.draws > 4 * max(evidence.draws_needed(tolerance) for evidence in rivals.values()):

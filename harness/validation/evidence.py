@@ -87,7 +87,7 @@ class Evidence:
         items, *pairs = self._promised
         seen = items.sums / items.draws
         seen_pairs = next((f.seen(seen) for f in pairs if isinstance(f, Pairs) and f.draws), None)
-        return Moments(seen, self.claim.inclusion, seen_pairs, self.claim.pairs, items.draws)
+        return Moments(seen, items.due, seen_pairs, self.claim.pairs, items.draws)
 
     @property
     def _promised(self) -> list[Measures]:

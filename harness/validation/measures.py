@@ -46,12 +46,13 @@ class Measures(ABC):
     def tally(self) -> Tally:
         return Tally(self.trials, self.sums, self.squares, self.tops)
 
-    def strongest(self, allow: float) -> tuple[float, int]:
-        """The log e-value against the whole family, and the quantity that gives it.
+    def slack(self, allow: float) -> Floats:
+        """How far a law within `allow` of the claim can move each mean."""
+        return allow * self.tops
 
-        A law within `allow` of the claim moves a mean by at most allow·top.
-        """
-        tally, slack = self.tally, allow * self.tops
+    def strongest(self, allow: float) -> tuple[float, int]:
+        """The log e-value against the whole family, and the quantity that gives it."""
+        tally, slack = self.tally, self.slack(allow)
         both = np.maximum(
             tally.against_at_most(self.due + slack), tally.against_at_least(self.due - slack)
         )

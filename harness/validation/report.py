@@ -49,6 +49,13 @@ def _distinguished(seen: float, due: float) -> tuple[str, str]:
     return f"{seen:.{digits}g}", f"{due:.{digits}g}"
 
 
+def listed(values: Floats) -> Any:
+    """Numbers for JSON. It has no NaN or infinity, which an invalid input may hold as text."""
+    if np.isfinite(values).all():
+        return values.tolist()
+    return np.where(np.isfinite(values), values.astype(object), values.astype(str)).tolist()
+
+
 class Fault(Exception):
     """Ends the work on an input that has failed."""
 
@@ -97,6 +104,7 @@ class Report:
     finding: Finding | None = None
     follows: str | None = None
     replay: str | None = None
+    replayable: bool | None = True  # whether the seed decides the draws; None if not tried
     distance: float | None = None
     moments: Moments | None = None
     notes: dict[str, str] = field(default_factory=dict)
@@ -130,9 +138,8 @@ class Report:
         fields = asdict(replace(self, counterexample=None, moments=None))
         del fields["moments"]
         if case := self.counterexample:
-            # JSON has no NaN or infinity, which an invalid input may hold.
-            weights = np.where(
-                np.isfinite(case.weights), case.weights.astype(object), case.weights.astype(str)
-            )
-            fields["counterexample"] = {"weights": weights.tolist(), "k": case.k}
+            fields["counterexample"] = {"weights": listed(case.weights), "k": case.k}
+            if history := case.history:
+                updates = [[items.tolist(), values.tolist()] for items, values in history.updates]
+                fields["counterexample"] |= {"start": history.start.tolist(), "updates": updates}
         return {"schema": "batchproof/validate/1"} | fields

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from itertools import product
-from typing import Any
+from typing import Any, TypeAlias
 
 from ..catalog import NAMED, Entry
 from ..claim import Unsupported
@@ -16,16 +16,23 @@ from .cases import Case, literal
 from .exact import ASSUMPTIONS
 from .options import Options
 from .report import Fault, Report, Verdict
-from .subjects import Subject
-from .trial import MAX_TRACED_ITEMS, Trial
+from .reported import Reported
+from .subject import Subject
+from .trial import MAX_TRACED_ITEMS, Setting, Step, Trial
 from .watchdog import OutOfTime, Stuck
 
 SHRINKS = 40  # the most simpler inputs that are tried
 SHRINKING_SHARE = 0.1  # of alpha
 
 
+Observer: TypeAlias = Callable[[Step | Report], None]
+
+
 class Run:
-    """`admit` gives the case for a simpler input, if that is allowed. Without it none is tried."""
+    """`admit` gives the case for a simpler input, if that is allowed. Without it none is tried.
+
+    `observer` is told of each step, and of a failure before that is shrunk.
+    """
 
     def __init__(
         self,
@@ -33,16 +40,20 @@ class Run:
         entry: Entry,
         cases: list[Case],
         options: Options,
-        admit: Callable[[Case], Case | None] | None = None,
+        admit: Callable[[Case], Case | None] | None,
+        reported: Reported | None,
+        observer: Observer | None,
     ) -> None:
         self.subject, self.entry, self.options, self.admit = subject, entry, options, admit
-        self.started = time.monotonic()
+        self.started, self.observer = time.monotonic(), observer or (lambda event: None)
+        deadline = self.started + options.seconds
+        self.setting = Setting(subject, entry, options, reported, self.observer, deadline)
         alpha = options.alpha * (1 - SHRINKING_SHARE if admit else 1) / len(cases)
-        self.trials = [self._trial(case, alpha) for case in cases]
-
-    def _trial(self, case: Case, alpha: float) -> Trial:
-        deadline = self.started + self.options.seconds
-        return Trial(self.subject, self.entry, case, self.options, alpha, deadline)
+        self.trials = [Trial(self.setting, case, alpha) for case in cases]
+        for trial in self.trials:
+            if not admit and not trial.case.invalid:
+                with suppress(Unsupported):
+                    trial.prepare()  # an input of the user's own that the claim refuses is an error
 
     def report(self) -> Report:
         steps, too_large = list(product([Trial.screen, Trial.deepen], self.trials)), float("inf")
@@ -80,9 +91,23 @@ class Run:
             [trial.checked() for trial in self.trials],
             (shown or self.trials[0]).moments(),
         )
-        return Report(
+        report = Report(
             verdict, self.entry.name, reason, self.options, checked, moments=moments, **fields
         )
+        if self.subject.takes_seeds:  # finding out would mean handing it the same seed twice
+            return replace(report, replayable=None)
+        if self._is_replayable((shown or self.trials[0]).case):
+            return report
+        note = "the sampler has randomness or state that the seed does not decide"
+        return replace(report, replayable=False, notes=report.notes | {"Not replayable": note})
+
+    def _is_replayable(self, case: Case) -> bool:
+        """False if two fresh starts are seen to give different draws."""
+        with suppress(OutOfTime, Stuck, Fault, Unsupported, MemoryError):
+            trials = (Trial(replace(self.setting, used_seeds=set()), case, 1) for _ in range(2))
+            one, other = (repr(trial.draw(min(case.screening_draws // 4, 16))) for trial in trials)
+            return one == other
+        return True
 
     def _pass(self, core: list[Trial]) -> Report:
         screened = sum(trial.status == "screened" for trial in self.trials)
@@ -99,13 +124,22 @@ class Run:
         return self._conclude("pass", reason, method="exact", distance=distance, notes=notes)
 
     def _failure(self, first: Trial) -> Report:
+        assert first.finding
+        unshrunk = Report("fail", self.entry.name, first.finding.text, self.options)
+        self.observer(replace(unshrunk, counterexample=first.case, finding=first.finding))
         trial, follows = first, None
         with suppress(OutOfTime):
             for trial in self._shrinking(first):  # noqa: B007
                 pass
         assert trial.finding
         with suppress(OutOfTime, Stuck, Fault, Unsupported, MemoryError):
-            if trial.finding.kind not in ("exception", "accepted", "dependence", "order"):
+            if trial.finding.kind not in (
+                "exception",
+                "accepted",
+                "dependence",
+                "order",
+                "reported",
+            ):
                 follows = diagnosis.followed(self._witnesses(trial))
         is_exact, moments = trial.comparison and trial.finding.is_exact, trial.moments()
         if moments and moments.draws and follows:
@@ -140,7 +174,7 @@ class Run:
             if failed.case.invalid or not case or case.identity in tried:
                 continue
             tried.add(case.identity)
-            trial = self._trial(case, self.options.alpha * SHRINKING_SHARE / SHRINKS)
+            trial = Trial(self.setting, case, self.options.alpha * SHRINKING_SHARE / SHRINKS)
             trial.screen()
             assert failed.finding
             if not failed.finding.is_exact:
@@ -164,7 +198,9 @@ class Run:
     def _replay(self, case: Case) -> str:
         claim = repr(self.entry.name) if self.entry.name in NAMED else "claim"
         weights = literal(case.weights) if case.is_small else "report.counterexample.weights"
-        where = f"weights={weights}, k={case.k}"
+        where = (
+            "inputs=[report.counterexample]" if case.history else f"weights={weights}, k={case.k}"
+        )
         keywords = "".join(f", {name}={value!r}" for name, value in self.options.stated().items())
         return f"bp.validate(sample, {claim}, {where}{keywords})"
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,8 +17,10 @@ from .cases import Case
 from .evidence import Evidence
 from .exact import Comparison
 from .options import Options
+from .randomness import Stream
 from .report import Checked, Fault, Finding, Moments, Status
-from .subjects import Source, Subject
+from .reported import Reported, ReportedEvidence
+from .subject import Subject
 from .watchdog import Stuck, watching
 
 PATIENCE = 16  # times the planned draws, after which an undecided input is given up
@@ -27,14 +28,32 @@ CORE_PATHS, OTHER_PATHS = 3000, 400  # the most paths that are traced
 MAX_TRACED_ITEMS = 20
 
 
-@dataclass(eq=False)
-class Trial:
+@dataclass(frozen=True)
+class Step:
+    """What a run is about to do."""
+
+    case: Case
+    tracing: bool
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What the trials of one run share."""
+
     subject: Subject
     entry: Entry
-    case: Case
     options: Options
-    alpha: float
+    reported: Reported | None
+    observer: Callable[[Step], None]
     deadline: float
+    used_seeds: set[int] = field(default_factory=set)
+
+
+@dataclass(eq=False)
+class Trial:
+    setting: Setting
+    case: Case
+    alpha: float
 
     status: Status = "unchecked"
     note: str = "the time ran out"
@@ -44,29 +63,36 @@ class Trial:
     untraced: str = ""  # why there is no comparison
     refusal: InputError | None = None  # of the claim, for this input
 
+    def __post_init__(self) -> None:
+        self.subject, self.entry = self.setting.subject, self.setting.entry
+        self.options = self.setting.options
+        self._stream = Stream(self.case.rng(self.options.seed), self.setting.used_seeds)
+        self._globals = self._stream.aside()
+        self._source = self.subject.source(self.case, self._stream)
+
     def prepare(self) -> Evidence:
         if self.evidence is None:
-            claim = self.subject.claim(self.entry, self.case)
+            claim, allow = self.entry.claim(self.case.weights, self.case.k), self.options.allow
             claim = claim.in_order() if self.options.ordered else claim
-            self.evidence = Evidence(claim, self.alpha, self.options.allow)
+            if reported := self.setting.reported:
+                self.evidence = ReportedEvidence(claim, reported, self.alpha, allow)
+            else:
+                self.evidence = self.subject.evidence(claim, self.alpha, allow)
         return self.evidence
 
-    @cached_property
-    def _source(self) -> Source:
-        return self.subject.source(self.case, self.options.seed)
-
     @contextmanager
-    def _watched(self, progress: Callable[[], int]) -> Iterator[None]:
+    def _watched(self, progress: Callable[[], int], tracing: bool) -> Iterator[None]:
+        self.setting.observer(Step(self.case, tracing))
         # A core input may take all the time, since no verdict is possible without it.
-        with watching(
-            self.deadline, np.inf if self.case.core else self.options.seconds / 20, progress
-        ):
+        patience = np.inf if self.case.core else self.options.seconds / 20
+        with watching(self.setting.deadline, patience, progress):
             yield
 
     def draw(self, count: int) -> list[Array]:
         batches: list[Array] = []
-        with self._watched(batches.__len__):
-            self._source.draw(count, batches, self.deadline)
+        self._globals.seed_globals()
+        with self._watched(batches.__len__, tracing=False):
+            self._source.draw(count, batches, self.setting.deadline)
         return batches
 
     @contextmanager
@@ -122,10 +148,12 @@ class Trial:
         try:
             if not self.options.trace:
                 raise Untraceable("tracing is off")
+            if self.setting.reported:
+                raise Untraceable("reported values are checked on real draws")
             if claim.n > MAX_TRACED_ITEMS:
                 raise Untraceable("the input is too large")
             budget = CORE_PATHS if self.case.core else OTHER_PATHS
-            with self._watched(lambda: self._source.calls):
+            with self._watched(lambda: self._source.calls, tracing=True):
                 trace = self._source.trace(claim, budget, is_damning)
             comparison = Comparison(trace, claim)
             finding = comparison.finding(self.options.allow)

@@ -12,6 +12,8 @@ from ..oracle.values import Array
 from ..tracing import Trace, Untraceable
 from . import shrinking
 from .cases import Case
+from .evidence import Evidence
+from .randomness import Stream
 from .report import Fault, Finding
 
 
@@ -25,17 +27,28 @@ class Source(ABC):
         """Append `count` batches, or raise OutOfTime."""
 
     def trace(self, claim: Claim, budget: int, is_damning: Callable[[Trace], bool]) -> Trace:
-        raise Untraceable("only a plain function of a NumPy Generator can be traced")
+        raise Untraceable("only a function of NumPy's Generator, or of the global ones, is traced")
 
 
 class Subject(ABC):
     """A sampler under test."""
 
-    @abstractmethod
-    def source(self, case: Case, seed: int) -> Source: ...
+    @property
+    def takes_seeds(self) -> bool:
+        return False
 
-    def claim(self, entry: Entry, case: Case) -> Claim:
-        return entry.claim(case.weights, case.k)
+    @abstractmethod
+    def source(self, case: Case, stream: Stream) -> Source: ...
+
+    def cases(self, cases: list[Case], entry: Entry, seed: int) -> list[Case]:
+        """These inputs, with any that this kind of sampler needs beside them."""
+        return cases
+
+    def evidence(self, claim: Claim, alpha: float, allow: float) -> Evidence:
+        return Evidence(claim, alpha, allow)
+
+    def close(self) -> None:  # noqa: B027
+        """Release whatever a run has started."""
 
     def simpler(self, case: Case) -> Iterator[Case]:
         return (Case(weights, k) for weights, k in shrinking.simpler(case))

@@ -1,0 +1,197 @@
+"""The ways into validation."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import catalog
+from .catalog import Entry
+from .claim import Claim
+from .impls import Design
+from .oracle import InputError, Law
+from .oracle.arithmetic import floats
+from .subjects import Sampler, epochs
+from .validation import Case, Inputs, Report, Reported, cases, formulas
+from .validation.batches import snapshots
+from .validation.evidence import Evidence
+from .validation.options import Options
+from .validation.randomness import keeping_globals
+from .validation.report import Checked, Fault
+from .validation.run import Observer, Run
+from .validation.subject import Subject
+
+AnyClaim: TypeAlias = str | catalog.Builder | Reported | Design | Claim
+AnyInputs: TypeAlias = Inputs | Iterable[tuple[Any, int] | Case] | None
+REPORTED = {claim.name: claim for claim in (Reported(), Reported("inclusion"), Reported("weights"))}
+
+
+class Inconclusive(Exception):
+    """`assert_follows` reached no verdict. Its `report` says what one would take."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self.report = report
+
+
+def validate(
+    sample: Any,
+    claim: AnyClaim,
+    *,
+    weights: Any = None,
+    k: int | None = None,
+    inputs: AnyInputs = None,
+    observer: Observer | None = None,
+    **options: Any,
+) -> Report:
+    """Does the sampler follow the claim?
+
+    sample: a function (weights, k, rng); a Sampler, Stateful, Epochs or Exec; or something live:
+            a function of no arguments, or a PyTorch DataLoader or Sampler.
+    claim:  the name of a law; a function of (weights, k) that gives a design or a Claim; Reported;
+            or, for one input, a design or a Claim.
+
+    The run searches over inputs, unless `weights` and `k` fix one, or `inputs` lists several or
+    narrows the search. The options are alpha, allow, tolerance, seconds, seed, ordered, extreme
+    and trace. `observer` is told of each step.
+    """
+    settings = Options.of(options)
+    claim = REPORTED.get(claim, claim) if isinstance(claim, str) else claim
+    if isinstance(claim, Design | Claim):
+        if inputs is not None:
+            raise InputError("A design is for one input. To search, give `lambda weights, k: ...`.")
+        weights, k = _own_input(claim, weights, k)
+    if not isinstance(sample, Subject):
+        sample, weights, k = _subject(sample, weights, k)
+    entry, reported = _entry(claim), claim if isinstance(claim, Reported) else None
+    if reported and isinstance(sample, epochs.Epochs):
+        raise InputError("Reported values are checked on single batches. Use Stateful, not Epochs.")
+    entry, chosen, admit = _cases(entry, weights, k, inputs, settings)
+    chosen = sample.cases(chosen, entry, settings.seed) if admit or weights is not None else chosen
+    run = Run(sample, entry, chosen, settings, admit, reported, observer)
+    try:
+        with keeping_globals():
+            return run.report()
+    finally:
+        sample.close()
+
+
+def _own_input(claim: Design | Claim, weights: Any, k: int | None) -> tuple[Any, int]:
+    """The input from which a design was built, unless another is given."""
+    if weights is None:
+        own = (getattr(claim.law, name, None) for name in ("given", "weights", "kernel", "matrix"))
+        weights = next((floats(values) for values in own if values is not None), None)
+    if weights is None:
+        weights = np.ones(claim.n) if isinstance(claim, Design) else claim.inclusion
+    size = claim.k if isinstance(claim, Design) else claim.size
+    return weights, k or size or max(round(np.sum(weights)), 1)
+
+
+def _subject(sample: Any, weights: Any, k: int | None) -> tuple[Subject, Any, int | None]:
+    subject: Subject
+    if (
+        isinstance(sample, Iterable)
+        and not callable(sample)
+        and not isinstance(sample, str | list | np.ndarray)
+    ):
+        subject, own_weights, own_k = epochs.of_loader(sample)
+        weights, k = own_weights if weights is None else weights, k or own_k
+    elif callable(sample) and not Sampler.takes_an_input(sample):
+        subject = Sampler(lambda weights, k: sample())
+    else:
+        return Sampler(sample), weights, k
+    if weights is None or k is None:
+        raise InputError(
+            "A live sampler has one input. Give weights= and k=, or a design as the claim."
+        )
+    return subject, weights, k
+
+
+def _entry(claim: AnyClaim) -> Entry:
+    if isinstance(claim, Reported):
+        return Entry(claim.name, claim.open_claim)
+    if isinstance(claim, Design | Claim):
+        return Entry(type(claim).__name__, lambda weights, k: claim, given="anything")
+    return catalog.lookup(claim)
+
+
+def _cases(
+    entry: Entry, weights: Any, k: int | None, inputs: AnyInputs, options: Options
+) -> tuple[Entry, list[Case], Callable[[Case], Case | None] | None]:
+    """The inputs to try and, if they are searched, what admits others."""
+    if weights is not None and inputs is not None:
+        raise InputError("weights and inputs both say which inputs to try. Give one of them.")
+    if weights is not None and k is None:
+        return entry, cases.at_each_size(entry, weights), None
+    if weights is not None or not (inputs is None or isinstance(inputs, Inputs)):
+        listed: Any = inputs if weights is None else [(weights, k)]
+        return entry, cases.fixed(entry, listed, options), None
+    accepted, entry = inputs or Inputs(), catalog.probed(entry)
+    accepted = accepted if k is None else replace(accepted, k=k)
+    return entry, cases.searched(entry, accepted, options), partial(accepted.admit, entry=entry)
+
+
+def assert_follows(sample: Any, claim: AnyClaim, **options: Any) -> Report:
+    """`validate` for a test suite: a fail raises AssertionError, and no verdict `Inconclusive`."""
+    __tracebackhide__ = True
+    try:
+        report = validate(sample, claim, **options)
+    except InputError as error:
+        raise error.with_traceback(None) from None
+    if report.verdict == "fail":
+        raise AssertionError(str(report))
+    if report.verdict == "inconclusive":
+        raise Inconclusive(report)
+    return report
+
+
+def validate_formula(
+    formula: Callable[..., Any],
+    claim: str | catalog.Builder,
+    *,
+    weights: Any = None,
+    k: int | None = None,
+    inputs: AnyInputs = None,
+    **options: Any,
+) -> Report:
+    """Is formula(weights, k) the claim's inclusion, or its matrix of pairs, to within `allow`?"""
+    settings = Options.of(options)
+    entry, chosen, admit = _cases(catalog.lookup(claim), weights, k, inputs, settings)
+    if admit:
+        hard = (admit(Case(*case)) for case in formulas.HARD if entry.given == "weights")
+        chosen = [c for c in (*chosen, *hard) if c and c.n <= formulas.MAX_ITEMS and not c.invalid]
+    return formulas.report(formula, entry, chosen, settings)
+
+
+def validate_draws(draws: Any, claim: Design | Claim | Law, **options: Any) -> Report:
+    """Do these batches follow the claim? They must be independent, and in the order drawn."""
+    settings = Options.of(options)
+    promised = Claim.of(claim).in_order() if settings.ordered else Claim.of(claim)
+    if not isinstance(draws, Iterable) or isinstance(draws, str):
+        raise InputError(f"draws must be a list of batches, not {type(draws).__name__}.")
+    return _judged(
+        Evidence(promised, settings.alpha, settings.allow), draws, type(claim).__name__, settings
+    )
+
+
+def _judged(evidence: Evidence, draws: Any, name: str, options: Options) -> Report:
+    def conclude(
+        verdict: Any, reason: str, status: Any, bound: float | None, **fields: Any
+    ) -> Report:
+        checked = [Checked("the draws", True, status, evidence.draws, bound)]
+        moments = evidence.moments() if evidence.draws else None
+        return Report(verdict, name, reason, options, checked, moments=moments, **fields)
+
+    try:
+        if len(draws := snapshots(draws)) == 0:
+            raise InputError("draws is empty. Give one batch of item indices for each draw.")
+        while evidence.draws < len(draws):
+            evidence.add(draws[evidence.draws : evidence.draws + evidence.next_lot(1000)])
+    except Fault as fault:
+        return conclude("fail", fault.finding.text, "failed", None, finding=fault.finding)
+    if (bound := evidence.bound(options.tolerance)) <= options.tolerance:
+        reason = f"In {len(draws):,} draws, {evidence.promise(options.tolerance)}"
+        return conclude("pass", reason, "passed", bound)
+    return conclude("inconclusive", evidence.shortfall(options.tolerance), "screened", bound)

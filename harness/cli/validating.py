@@ -1,0 +1,86 @@
+"""What `batchproof validate` does, once its options are read."""
+
+import shlex
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import api, catalog
+from ..oracle import InputError
+from ..subjects import Exec, Sampler
+from ..validation import Inputs, Report
+from ..validation.cases import given, shortest
+from ..validation.options import Options
+from ..validation.run import Observer
+from . import arguments
+
+
+@dataclass(frozen=True)
+class Request:
+    law: str
+    sampler: str | None
+    command: str | None
+    draws: Path | None
+    weights: str | None
+    k: int | None
+    rng: str | None
+    max_n: int | None
+
+    def __post_init__(self) -> None:
+        if [self.sampler, self.command, self.draws].count(None) != 2:
+            raise InputError("Give either a sampler, as FILE.py:FUNC, or --exec, or --draws.")
+        if self.law not in api.REPORTED:
+            catalog.lookup(self.law)
+
+    @property
+    def entry(self) -> catalog.Entry:
+        """For reading --weights."""
+        return catalog.lookup(
+            "unbiased" if self.law in api.REPORTED and not self.draws else self.law
+        )
+
+    def of_sampler(self, options: Options, observer: Observer) -> Report:
+        values = None if self.weights is None else arguments.weights(self.weights, self.entry)
+        subject: Any = (
+            arguments.function(self.sampler) if self.sampler else Exec(self.command or "")
+        )
+        subject = Sampler(subject, rng=self.rng) if self.rng else subject
+        inputs = None if self.max_n is None else Inputs(max_n=self.max_n)
+        where: dict[str, Any] = {"weights": values, "k": self.k, "inputs": inputs}
+        return api.validate(subject, self.law, observer=observer, **where, **vars(options))
+
+    def of_draws(self, options: Options) -> Report:
+        assert self.draws
+        if self.weights is None:
+            raise InputError("--draws needs the --weights from which the batches were drawn.")
+        values = given(self.entry, arguments.weights(self.weights, self.entry))
+        batches = arguments.draws(self.draws)
+        claim = self.entry.claim(values, len(batches[0]) if self.k is None else self.k)
+        return replace(api.validate_draws(batches, claim, **vars(options)), claim=self.entry.name)
+
+    def with_replay(self, report: Report) -> Report:
+        """The report with its replay as a shell command."""
+        if not (case := report.counterexample):
+            return report
+        words = (
+            ["batchproof", "validate", self.sampler]
+            if self.sampler
+            else ["batchproof", "validate", "--exec", self.command]
+        )
+        words += ["--law", self.law]
+        weights, k = self.weights, self.k
+        if case.is_small and not case.history:
+            rows = (",".join(map(shortest, row)) for row in np.atleast_2d(case.weights))
+            weights, k = ";".join(rows), case.k
+        flags = {"weights": weights, "rng": self.rng, "max-n": None if weights else self.max_n}
+        words += [f"--{name}={value}" for name, value in flags.items() if value] + [
+            "-k",
+            str(k),
+        ] * bool(k)
+        for name, value in report.options.stated().items():
+            words.append(
+                f"--{'no-' * (not value)}{name}" if isinstance(value, bool) else f"--{name}={value}"
+            )
+        return replace(report, replay=shlex.join(map(str, words)))

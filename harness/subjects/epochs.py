@@ -1,0 +1,123 @@
+"""Samplers that run in epochs. The epoch, not the batch, is what is independent."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from ..claim import Claim
+from ..oracle.values import Array
+from ..validation.batches import checked, snapshot
+from ..validation.cases import Case
+from ..validation.evidence import Evidence
+from ..validation.randomness import Stream
+from ..validation.report import Fault, Finding
+from ..validation.subject import Source, Subject, blaming_the_sampler
+from ..validation.watchdog import OutOfTime
+from .conventions import Caller
+
+PLACES = ("second", "middle", "last full")  # the batches that are tested beside the first
+
+
+class Epochs(Subject):
+    """build(weights, k, rng) gives an iterable, each pass over which is one epoch.
+
+    It yields batches, or single items that are then grouped in k. Each full batch must follow the
+    claim, and the last may be short. An iterator is built anew for each epoch. `rng` is as for
+    `Sampler`.
+    """
+
+    def __init__(self, build: Callable[..., Iterable[Any]], *, rng: str | None = None) -> None:
+        self.builder = Caller(build, rng)
+
+    @property
+    def takes_seeds(self) -> bool:
+        return self.builder.kinds[0] == "seed"
+
+    def source(self, case: Case, stream: Stream) -> Source:
+        return Passes(self.builder, case, stream)
+
+    def evidence(self, claim: Claim, alpha: float, allow: float) -> Evidence:
+        return EpochEvidence(claim, alpha, allow)
+
+
+@dataclass
+class Passes(Source):
+    builder: Caller
+    case: Case
+    stream: Stream
+    loader: Iterable[Any] | None = None
+
+    def _build(self, rng: Any) -> Any:
+        return self.builder.function(self.case.weights.copy(), self.case.k, rng)
+
+    def draw(self, count: int, into: list[Any], deadline: float) -> None:
+        with blaming_the_sampler():
+            for _ in range(count):
+                if self.loader is None or isinstance(self.loader, Iterator):
+                    self.loader = self._build(*self.builder.arguments(self.stream, 1, self._build))
+                # An endless loader is cut, well after a full pass over the items.
+                batches = [
+                    snapshot(batch)
+                    for batch in islice(self.loader, 4 * self.case.n + 4 * self.case.k)
+                ]
+                if batches and batches[0].ndim == 0:
+                    items, k = np.array(batches), self.case.k
+                    batches = [items[start : start + k] for start in range(0, len(items), k)]
+                into.append(batches)
+                if time.monotonic() > deadline:
+                    raise OutOfTime
+
+
+class EpochEvidence(Evidence):
+    """A draw is an epoch. The batches at a few places each have their own tests."""
+
+    def __init__(self, claim: Claim, alpha: float, allow: float) -> None:
+        share = alpha / (1 + len(PLACES))
+        super().__init__(claim, share, allow)
+        self.others = {place: Evidence(claim, share, allow) for place in PLACES}
+        self.largest_lot = max(min(self.largest_lot, 2**20 // claim.n), 1)
+
+    def add(self, draws: Sequence[Any] | Array) -> None:
+        size, full = self.claim.size, []
+        short: list[Array] = []
+        for epoch in draws:
+            if not epoch:
+                raise Fault(Finding("malformed", "An epoch has no batch."))
+            is_short = size and len(epoch) > 1 and epoch[-1].size < size
+            full.append(epoch[:-1] if is_short else epoch)
+            short += epoch[-1:] if is_short else []
+        checked([batch for epoch in full for batch in epoch], self.claim)
+        if short:
+            checked(short, self.claim, short=True)
+        super().add([epoch[0] for epoch in full])
+        length, tested = len(full[0]), {0}
+        for place, index in zip(PLACES, (1, length // 2, length - 1), strict=True):
+            if index in tested or index >= length:
+                continue
+            tested.add(index)
+            try:
+                self.others[place].add([epoch[min(index, len(epoch) - 1)] for epoch in full])
+            except Fault as fault:
+                text = f"In the {place} batch of an epoch: {fault.finding.text}"
+                raise Fault(replace(fault.finding, text=text)) from None
+
+    @property
+    def is_suspicious(self) -> bool:
+        return super().is_suspicious or any(other.is_suspicious for other in self.others.values())
+
+    def is_within(self, tolerance: float) -> bool:
+        others = (other.is_within(tolerance) for other in self.others.values() if other.draws)
+        return super().is_within(tolerance) and all(others)
+
+
+def of_loader(loader: Any) -> tuple[Epochs, Any, int | None]:
+    """A live PyTorch DataLoader or Sampler, with the weights and the k that it has."""
+    batches = getattr(loader, "batch_sampler", None) or loader  # the indices, not the data
+    items = getattr(batches, "sampler", batches)
+    data = getattr(items, "data_source", getattr(items, "dataset", None))
+    weights = getattr(items, "weights", None if data is None else np.ones(len(data)))
+    return Epochs(lambda weights, k: batches), weights, getattr(batches, "batch_size", None)

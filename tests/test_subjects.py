@@ -1,0 +1,216 @@
+"""Calling conventions, state, epochs, reported values and formulas."""
+
+import random
+from itertools import count
+
+import numpy as np
+import pytest
+import samplers as s
+
+import batchproof as bp
+
+ONE = {"weights": [1, 2, 3, 4], "k": 2, "tolerance": 0.05}
+QUICK = {"inputs": bp.Inputs(max_n=8), "tolerance": 0.06, "seconds": 600}
+REUSED = np.empty(2, dtype=int)
+
+
+def into_one_array(weights, k, rng):
+    REUSED[:] = s.choice(weights, k, rng)
+    return REUSED
+
+
+CONVENTIONS = {
+    "seed": lambda w, k, seed: s.choice(w, k, np.random.RandomState(seed)),
+    "random_state": lambda w, k, random_state: s.choice(
+        w, k, np.random.RandomState(random_state.randint(2**31))
+    ),
+    "stated": bp.Sampler(lambda w, k, r: s.choice(w, k, np.random.RandomState(r)), rng="seed"),
+    "global": lambda w, k: s.global_choice(w, k, None),
+    "bulk": bp.Sampler(lambda w, k, rng, size: bp.Successive(w, k).sample(size, rng), bulk=True),
+    "iterator": lambda w, k, rng: iter(s.choice(w, k, rng)),
+    "set": lambda w, k, rng: set(s.choice(w, k, rng)),
+    "mask": lambda w, k, rng: np.isin(np.arange(len(w)), s.choice(w, k, rng)),
+    "floats": lambda w, k, rng: s.choice(w, k, rng) * 1.0,
+    "with values": lambda w, k, rng: (batch := s.choice(w, k, rng), w[batch] / 10),
+    "reused array": into_one_array,
+}
+
+
+@pytest.mark.parametrize("sample", CONVENTIONS.values(), ids=CONVENTIONS)
+def test_each_convention_gets_a_true_verdict(sample):
+    assert bp.assert_follows(sample, "successive", **ONE).replayable is not False
+    assert bp.validate(sample, "proportional", **ONE | {"tolerance": 0.02}).verdict == "fail"
+
+
+def test_seeds_never_repeat():
+    seeds = []
+    bp.validate(
+        lambda w, k, seed: seeds.append(seed) or [seed % 2],
+        "uniform",
+        weights=[1, 1],
+        k=1,
+        tolerance=0.004,
+    )
+    assert len(set(seeds)) == len(seeds) > 200_000  # at random, about ten would come twice
+
+
+def test_a_run_that_cannot_be_replayed_says_so():
+    report = bp.validate(lambda w, k: s.choice(w, k, np.random.default_rng()), "successive", **ONE)
+    assert (report.verdict, report.replayable) == ("pass", False)
+    assert "Not replayable" in str(report)
+
+
+def test_the_global_generators_are_left_as_they_were():
+    before = random.getstate()
+    bp.validate(s.python_sample, "uniform", **ONE)
+    assert random.getstate() == before
+
+
+class Buffer:
+    """Prioritised replay, with a running total."""
+
+    def __init__(self, weights, k, rng):
+        self.priorities, self.k, self.rng = weights**0.6, k, rng
+        self.total = self.priorities.sum()
+
+    def draw(self):
+        points = self.rng.random(self.k) * self.total
+        items = np.searchsorted(self.priorities.cumsum(), points, side="right")
+        return np.minimum(items, np.flatnonzero(self.priorities)[-1])
+
+    def update(self, items, weights):
+        self.priorities[items] = weights**0.6
+        self.total = self.priorities.sum()
+
+    def update_with_the_exponent_twice(self, items, weights):
+        self.update(items, weights**0.6)
+
+    def update_by_differences(self, items, weights):
+        """A repeated index is counted each time."""
+        self.total += (weights**0.6 - self.priorities[items]).sum()
+        self.priorities[items] = weights**0.6
+
+    def update_with_drift(self, items, weights):
+        for item, weight in zip(items, weights, strict=True):
+            self.total = float(
+                np.float16(min(self.total + weight**0.6 - self.priorities[item], 6e4))
+            )
+            self.priorities[item] = weight**0.6
+
+    def update_but_never_revive(self, items, weights):
+        self.update(items, weights * (self.priorities[items] > 0))
+
+
+def tempered(weights, k):
+    return bp.Multinomial(weights**0.6, k)
+
+
+def test_a_right_buffer_passes_after_any_history():
+    report = bp.assert_follows(bp.Stateful(Buffer, Buffer.draw, Buffer.update), tempered, **QUICK)
+    assert any("more updates" in one.input for one in report.inputs)
+
+
+@pytest.mark.parametrize("update", [name for name in vars(Buffer) if name.startswith("update_")])
+def test_a_faulty_update_fails_with_a_short_history_that_replays(update):
+    assert bp.validate(bp.Stateful(Buffer, Buffer.draw), tempered, **ONE)
+    sample = bp.Stateful(Buffer, Buffer.draw, getattr(Buffer, update))
+    report = bp.validate(sample, tempered, **QUICK)
+    assert 1 <= len(report.counterexample.history.updates) <= 10
+    assert report.as_json()["counterexample"]["updates"]
+    replayed = eval(
+        report.replay, {"bp": bp, "sample": sample, "claim": tempered, "report": report}
+    )
+    assert replayed.verdict == "fail"
+
+
+def test_a_live_object():
+    buffer = Buffer(np.array([1.0, 2, 3]), 2, np.random.default_rng(0))
+    buffer.update([0], np.array([9.0]))
+    assert bp.validate(buffer.draw, tempered(np.array([9, 2, 3]), 2))
+    assert bp.validate(buffer.draw, tempered(np.array([1, 2, 3]), 2)).verdict == "fail"
+
+
+class Loader:
+    def __init__(self, order, k):
+        self.order, self.k = order, k
+
+    def __iter__(self):
+        order = self.order()
+        return (order[start : start + self.k] for start in range(0, len(order), self.k))
+
+
+def last_two_in_order(order):
+    order[-3:-1] = np.sort(order[-3:-1])
+    return order
+
+
+@pytest.mark.parametrize(
+    ("build", "verdict"),
+    [
+        (lambda w, k, rng: Loader(lambda: rng.permutation(len(w)), k), "pass"),
+        (lambda w, k, rng: iter(rng.permutation(len(w))), "pass"),
+        (lambda w, k, rng: Loader(rng.permutation(len(w)).copy, k), "fail"),
+        (lambda w, k, rng: Loader(lambda: s.shuffle_one_step_short(w, len(w), rng), k), "fail"),
+        (lambda w, k, rng: Loader(lambda: last_two_in_order(rng.permutation(len(w))), k), "fail"),
+    ],
+    ids=["shuffled", "single items", "the same each epoch", "biased", "biased at the end"],
+)
+def test_epochs(build, verdict):
+    assert bp.validate(bp.Epochs(build), "uniform", **QUICK).verdict == verdict
+
+
+def with_values(design, values):
+    def build(weights, k, rng):
+        made = design(weights, k)
+        return made, rng, values(weights, k, made.inclusion())
+
+    def draw(state):
+        made, rng, reported = state
+        batch = made.sample(rng=rng)
+        return batch, reported(batch)
+
+    return bp.Stateful(build, draw)
+
+
+@pytest.mark.parametrize(
+    ("claim", "values"),
+    [
+        ("reported-probabilities", lambda w, k, real: lambda b: w[b] / w.sum()),
+        ("reported-inclusion", lambda w, k, real: lambda b: k * w[b] / w.sum()),
+        (
+            bp.Reported("weights", beta=0.4),
+            lambda w, k, real: lambda b: (w[b] / w[b].min()) ** -0.4,
+        ),
+    ],
+)
+def test_reported_values(claim, values):
+    assert bp.validate(with_values(bp.Multinomial, values), claim, tolerance=0.06, seconds=600)
+    report = bp.validate(with_values(bp.Successive, values), claim, **QUICK)
+    assert "follows from what it reports" in report.reason
+
+
+def test_reported_values_that_change():
+    calls = count(1)
+    sample = with_values(
+        bp.Multinomial, lambda w, k, real: lambda b: real[b] * (1 + next(calls) % 2)
+    )
+    assert "changes from batch to batch" in bp.validate(sample, "reported-inclusion").reason
+
+
+def poisson_approximation(weights, k):
+    inclusion = bp.capped_marginals(weights, k)
+    return np.outer(inclusion, inclusion) * (1 - np.eye(len(weights)))
+
+
+@pytest.mark.parametrize(
+    ("formula", "law", "verdict"),
+    [
+        (bp.capped_marginals, "sampford", "pass"),
+        (bp.capped_marginals, "successive", "fail"),
+        (poisson_approximation, "poisson", "pass"),
+        (poisson_approximation, "max-entropy", "fail"),
+        (lambda weights, k: np.full(len(weights), np.nan), "uniform", "fail"),
+    ],
+)
+def test_formulas(formula, law, verdict):
+    assert bp.validate_formula(formula, law).verdict == verdict
