@@ -154,6 +154,7 @@ def validate_formula(
     weights: Any = None,
     k: int | None = None,
     inputs: AnyInputs = None,
+    observer: Observer | None = None,
     **options: Any,
 ) -> Report:
     """Is formula(weights, k) the claim's inclusion, or its matrix of pairs, to within `allow`?"""
@@ -162,7 +163,7 @@ def validate_formula(
     if admit:
         hard = (admit(Case(*case)) for case in formulas.HARD if entry.given == "weights")
         chosen = [c for c in (*chosen, *hard) if c and c.n <= formulas.MAX_ITEMS and not c.invalid]
-    return formulas.report(formula, entry, chosen, settings)
+    return formulas.report(formula, entry, chosen, settings, observer or (lambda event: None))
 
 
 def validate_draws(draws: Any, claim: Design | Claim | Law, **options: Any) -> Report:

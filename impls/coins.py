@@ -81,7 +81,7 @@ class Coins:
     """Independent coins, of whose heads at most k are counted.
 
     A `score` gives a value to each number of heads, and a method returns its expectation. With
-    complex coins the methods return imaginary parts, which carry a derivative.
+    complex coins `without_two` returns imaginary parts, which carry a derivative.
     """
 
     absent: Array
@@ -107,8 +107,7 @@ class Coins:
 
     def without_one(self, score: Floats) -> Floats:
         """out[i] = E score[heads among the coins other than i]."""
-        expected = self._scores_below(score)[0][: len(self.absent), 0]
-        return expected.imag if np.iscomplexobj(expected) else expected
+        return self._scores_below(score)[0][: len(self.absent), 0]
 
     def without_two(self, score: Floats, factors: Floats) -> Floats:
         """out[i, j] = factors[i]·factors[j]·E score[heads among the others], and 0 for i = j."""

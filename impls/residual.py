@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ..oracle.arithmetic import floats, shares
 from ..oracle.laws import ResidualLaw
 from ..oracle.values import Floats, Indices
 from . import kernels
@@ -21,7 +20,7 @@ class Residual(Design):
         self.law = ResidualLaw(weights, k)
 
     def _first(self) -> Floats:
-        return self.law.k * shares(floats(self.law.weights))
+        return np.add(*self.law.split)
 
     def _pairs(self) -> Floats:
         copies, rest = self.law.split

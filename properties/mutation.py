@@ -15,7 +15,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 REQUIRED = 0.95
-TARGETS = ["impls/[a-z]*.py", "impls/kernels/clipping.py", "oracle/laws/*.py"]
+TARGETS = ["impls/[!_l]*.py", "impls/kernels/clipping.py", "oracle/laws/*.py"]
 TARGETS += [f"oracle/{name}.py" for name in ("plain", "sums", "vertices")]
 # Samplers are judged by validation, and are not closed forms.
 SAMPLING = {

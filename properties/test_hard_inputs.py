@@ -1,5 +1,7 @@
 """Near ties, inclusion near 0 and 1, and extreme scales. Small numbers must be relatively right."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import batchproof as bp
 from batchproof import oracle, strategies
+from batchproof.impls.systematic import Line
 from batchproof.oracle.arithmetic import exactly
 
 FROM_INCLUSION = [bp.ConditionalPoisson.from_inclusion, bp.Sampford]
@@ -90,6 +93,9 @@ def test_features_give_the_law_of_their_kernel(features, data):
     due = oracle.moments(bp.KDPP(features @ features.T, k).law, exact=True).second
     assert (oracle.moments(design.law, exact=True).second == due).all()
     assert_allclose(design.moments().second, due.astype(float), atol=1e-12)
+    for scale in 1, 1e-200, 1e200:
+        found = oracle.moments(bp.KDPP.from_features(features * scale, k).law).second
+        assert_allclose(found, due.astype(float), atol=1e-12)
 
 
 @pytest.mark.parametrize("build", [bp.Sampford, bp.Systematic])
@@ -108,3 +114,37 @@ def test_the_law_has_exactly_the_inclusion_that_it_was_given(build, case):
 def test_resampling_is_exactly_unbiased(build, case):
     weights, k = exactly(case[0]), case[1]
     assert (oracle.moments(build(*case).law, exact=True).first == k * weights / weights.sum()).all()
+
+
+@pytest.mark.parametrize("build", [*FROM_INCLUSION, bp.Systematic])
+@given(inclusion=edgy_inclusions(), error=st.sampled_from([-1e-7, 0, 1e-7]))
+def test_an_inclusion_that_is_off_by_rounding_is_repaired(build, inclusion, error):
+    inclusion = np.append(inclusion, [0.5 + error, 0.5])
+    due = bp.Sampford(inclusion).law.exact_inclusion
+    assert due.sum() == round(inclusion.sum())
+    assert ((due == 1) == (inclusion == 1)).all()
+    assert due.max() <= 1
+    for given_as in inclusion, due:
+        assert_allclose(build(given_as).inclusion(), due.astype(float), rtol=1e-12)
+        assert build(given_as).inclusion().max() <= 1
+
+
+def test_fractions_keep_an_inclusion_nearer_to_1_than_floats_can():
+    lack = Fraction(1, 10**30)
+    design = bp.Sampford([1 - lack, Fraction(1, 2) + lack, Fraction(1, 2)])
+    assert design.moments().second[1, 2] == pytest.approx(1e-30, rel=1e-12, abs=0)
+
+
+@given(st.integers(1, 100), st.sampled_from([0.1, 1 / 3, 0.7]))
+def test_residual_resampling_keeps_one_copy_of_each_of_n_equal_items(n, weight):
+    assert (bp.Residual(np.full(n, weight), n).moments().second == 1).all()
+
+
+@given(strategies.weights_and_sizes(decades=60, max_n=9))
+def test_the_line_has_exactly_k_units_and_no_item_longer_than_one(case):
+    inclusion, k = bp.capped_marginals(*case), case[1]
+    line = Line(inclusion, k)
+    assert sum(line.lengths.tolist()) == k * line.unit
+    assert line.lengths.max() <= line.unit
+    assert ((line.lengths > 0) == (inclusion > 0)).all()
+    assert_allclose(line.lengths / line.unit, inclusion, rtol=0, atol=1e-14)

@@ -3,9 +3,11 @@
 import operator
 from functools import reduce
 from itertools import pairwise, permutations
+from math import comb
 
 import numpy as np
 import pytest
+import sympy
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -32,7 +34,6 @@ def test_float_probabilities_equal_exact_ones(law, data):
     law = data.draw(strategies.designs([law])).law
     exact = oracle.distribution(law, exact=True).as_dict()
     assert sum(exact.values()) == 1
-    assert len(exact) <= law.count()
     assert oracle.distribution(law).as_dict() == pytest.approx(exact, rel=0, abs=1e-12)
 
 
@@ -56,6 +57,7 @@ def test_ranges_add_up_wherever_they_are_cut(law, data):
     cuts = sorted(data.draw(st.sets(st.integers(0, job.count), max_size=5)) | {0, job.count})
     parts = [job.sums(range(*ends)) for ends in pairwise(cuts)]
     added = reduce(operator.add, parts).moments()
+    assert_allclose(added.first, oracle.moments(law).first, rtol=0, atol=1e-13)
     assert_allclose(added.second, oracle.moments(law).second, rtol=0, atol=1e-13)
 
 
@@ -78,3 +80,47 @@ def test_a_law_given_as_a_function_equals_its_table(table):
     due = oracle.moments(table.law, exact=True).second
     assert (oracle.moments(law, exact=True).second == due).all()
     assert_allclose(oracle.moments(law).second, due.astype(float), rtol=0, atol=1e-12)
+
+
+@given(strategies.designs())
+def test_a_law_counts_its_outcomes_and_has_no_mass_elsewhere(design):
+    law = design.law
+    outcomes = set(law.outcomes())
+    if isinstance(
+        design, bp.Successive | bp.Systematic
+    ):  # their counts are of work, and are bounds
+        assert len(outcomes) <= law.count()
+    else:
+        assert len(outcomes) == law.count()
+    everything = oracle.FunctionLaw(len, law.n, law.k, replace=law.replace).outcomes()
+    if not isinstance(design, bp.Poisson):
+        assert not any(law.mass(outcome) for outcome in set(everything) - outcomes)
+
+
+@given(strategies.designs(["multinomial", "successive", "poisson", "residual-resampling"]))
+def test_these_masses_are_probabilities(design):
+    assert sum(map(design.law.mass, design.law.outcomes())) == 1
+
+
+@given(st.integers(1, 3000), st.data())
+def test_counting_is_exact_until_it_is_past_any_limit(n, data):
+    k = data.draw(st.integers(1, n))
+    count = bp.Uniform(n, k).law.count()
+    assert count == comb(n, k) or 10**300 < count <= comb(n, k) * 2
+
+
+def test_a_minor_that_rounding_makes_negative_counts_as_zero():
+    kernel = np.eye(3)
+    kernel[0, 1] = kernel[1, 0] = np.nextafter(1, 2)
+    assert bp.KDPP(kernel, 2).law.mass((0, 1)) == 0
+
+
+def test_determinantal_laws_take_symbols():
+    a = sympy.Symbol("a")
+    features = np.array([[a, 0], [0, 1], [1, 1]])
+    for design in (
+        bp.KDPP(features @ features.T, 2),
+        bp.KDPP.from_features(features, 2),
+        bp.DualVolume(features.T, 2),
+    ):
+        assert sympy.expand(design.law.mass((0, 2)) - a**2) == 0

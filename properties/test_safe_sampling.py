@@ -114,3 +114,13 @@ def test_true_gradients_stay_inside_the_bounds(method, matrix, seed, informed):
                 bounds.sampling().probabilities, bounds.lower, bounds.upper, due
             )
             assert bounds.sampling().value == pytest.approx(worst, rel=1e-9)
+
+
+def test_bounds_give_a_batch_and_never_draw_a_column_of_zeros():
+    safe = bp.CoordinateBounds([[0, 0.5, 0.5, 0.25]]).sampling(k=2)
+    assert_allclose(safe.probabilities, np.array([0, 8, 8, 2]) / 9)
+
+
+def test_with_no_lower_bounds_a_batch_is_the_capped_smoothness():
+    safe = bp.safe_sampling([0, 0, 0], [1, 2, np.inf], [1, 1, 9], k=2)
+    assert (safe.probabilities.tolist(), safe.value) == (pytest.approx([0.5, 0.5, 1]), 9)

@@ -10,7 +10,7 @@ import pytest
 
 import batchproof as bp
 
-NUMPY = f"{Path(__file__).parents[1] / 'examples' / 'numpy_choice.py'}:sample"
+NUMPY = f"{Path(__file__).parents[1] / 'examples/libraries/with_numpy.py'}:choice"
 
 
 def test_demo(command):

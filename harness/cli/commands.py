@@ -25,6 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+LAWS = ", ".join([*catalog.NAMED, *api.REPORTED])
 STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
 
@@ -49,7 +50,11 @@ def demo(as_json: AsJson = False) -> None:
 @app.command()
 def validate(
     law: Annotated[
-        str, Option(metavar="NAME", help=f"One of: {', '.join([*catalog.NAMED, *api.REPORTED])}.")
+        str,
+        Option(
+            metavar="NAME",
+            help=f"FILE.py:FUNC that builds a design, or one of: {LAWS}.",
+        ),
     ],
     sampler: Annotated[
         str | None,
@@ -68,6 +73,9 @@ def validate(
     k: Annotated[int | None, Option("-k", help="Fix the batch size.")] = None,
     max_n: Annotated[int | None, Option(help="Search only up to so many items.")] = None,
     rng: Annotated[str | None, Option(help=f"The randomness it takes: {', '.join(KINDS)}.")] = None,
+    formula: Annotated[
+        bool, Option("--formula", help="FUNC(weights, k) gives the inclusion or the pairs.")
+    ] = False,
     seed: Annotated[int, Option(help="Decides the inputs and the draws.")] = Options.seed,
     alpha: Annotated[float, Option(help="A right sampler's chance of failing.")] = Options.alpha,
     allow: Annotated[
@@ -87,7 +95,7 @@ def validate(
     """Give a verdict on a sampler, or on a file of its draws."""
     with refusing_bad_input(as_json):
         options = Options(alpha, allow, tolerance, seconds, seed, ordered, extreme, trace)
-        request = Request(law, sampler, command, draws, weights, k, rng, max_n)
+        request = Request(law, sampler, command, draws, weights, k, rng, max_n, formula)
         if draws:
             report = request.of_draws(options)
         else:

@@ -27,18 +27,23 @@ class Request:
     k: int | None
     rng: str | None
     max_n: int | None
+    formula: bool
 
     def __post_init__(self) -> None:
         if [self.sampler, self.command, self.draws].count(None) != 2:
             raise InputError("Give either a sampler, as FILE.py:FUNC, or --exec, or --draws.")
-        if self.law not in api.REPORTED:
+        if self.law not in api.REPORTED and ":" not in self.law:
             catalog.lookup(self.law)
+
+    @property
+    def claim(self) -> Any:
+        return arguments.function(self.law) if ":" in self.law else self.law
 
     @property
     def entry(self) -> catalog.Entry:
         """For reading --weights."""
         return catalog.lookup(
-            "unbiased" if self.law in api.REPORTED and not self.draws else self.law
+            "unbiased" if self.law in api.REPORTED and not self.draws else self.claim
         )
 
     def of_sampler(self, options: Options, observer: Observer) -> Report:
@@ -49,7 +54,11 @@ class Request:
         subject = Sampler(subject, rng=self.rng) if self.rng else subject
         inputs = None if self.max_n is None else Inputs(max_n=self.max_n)
         where: dict[str, Any] = {"weights": values, "k": self.k, "inputs": inputs}
-        return api.validate(subject, self.law, observer=observer, **where, **vars(options))
+        if self.formula:
+            return api.validate_formula(
+                subject, self.claim, observer=observer, **where, **vars(options)
+            )
+        return api.validate(subject, self.claim, observer=observer, **where, **vars(options))
 
     def of_draws(self, options: Options) -> Report:
         assert self.draws
@@ -69,7 +78,7 @@ class Request:
             if self.sampler
             else ["batchproof", "validate", "--exec", self.command]
         )
-        words += ["--law", self.law]
+        words += ["--law", self.law, *["--formula"] * self.formula]
         weights, k = self.weights, self.k
         if case.is_small and not case.history:
             rows = (",".join(map(shortest, row)) for row in np.atleast_2d(case.weights))

@@ -110,7 +110,8 @@ class Walk:
         others = [
             each for each in gc.get_objects()
             if issubclass(type(each), (np.random.BitGenerator, random.Random))
-            and not isinstance(each, random.SystemRandom) and each is not self.source.spare.bit_generator
+            and not isinstance(each, random.SystemRandom)
+            and each is not self.source.spare.bit_generator
         ]  # fmt: skip
         before = list(map(_state, others))
         masses = np.array([path.mass * (path.mass > UNREPLAYED) for path, _ in self.paths])

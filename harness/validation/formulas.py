@@ -12,7 +12,9 @@ from .batches import snapshot
 from .cases import Case
 from .options import Options
 from .report import Checked, Fault, Finding, Report
+from .run import Observer
 from .subject import blaming_the_sampler
+from .trial import Step
 
 MAX_ITEMS = 100
 # Where formulas lose their digits: long recursions, near ties, and an inclusion near 1.
@@ -24,10 +26,15 @@ HARD = [
 
 
 def report(
-    formula: Callable[..., Any], entry: Entry, cases: list[Case], options: Options
+    formula: Callable[..., Any],
+    entry: Entry,
+    cases: list[Case],
+    options: Options,
+    observer: Observer,
 ) -> Report:
     checked = []
     for case in cases:
+        observer(Step(case, tracing=False))
         try:
             claim = entry.claim(case.weights, case.k)
             with blaming_the_sampler():
