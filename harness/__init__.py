@@ -3,6 +3,7 @@
 from . import oracle
 from .api import Inconclusive, assert_follows, validate, validate_draws, validate_formula
 from .claim import Claim, Unsupported
+from .comparison import compare
 from .impls import (
     KDPP,
     ConditionalPoisson,
@@ -20,14 +21,18 @@ from .impls import (
     Table,
     Uniform,
     capped_marginals,
+    learn_dpp,
     safe_sampling,
 )
+from .loading import BatchSampler
+from .optimal import optimal_design
 from .oracle import InputError, TooLarge
 from .subjects import Epochs, Exec, Sampler, Stateful
 from .validation import Inputs, Report, Reported
 
 __all__ = [
     "KDPP",
+    "BatchSampler",
     "Claim",
     "ConditionalPoisson",
     "CoordinateBounds",
@@ -56,6 +61,9 @@ __all__ = [
     "Unsupported",
     "assert_follows",
     "capped_marginals",
+    "compare",
+    "learn_dpp",
+    "optimal_design",
     "oracle",
     "safe_sampling",
     "validate",

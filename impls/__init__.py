@@ -6,6 +6,7 @@ from .conditional_poisson import ConditionalPoisson
 from .design import Design
 from .dual_volume import DualVolume
 from .kdpp import KDPP
+from .learning import learn_dpp
 from .multinomial import Multinomial
 from .poisson import Poisson
 from .residual import Residual
@@ -34,5 +35,6 @@ __all__ = [
     "Table",
     "Uniform",
     "capped_marginals",
+    "learn_dpp",
     "safe_sampling",
 ]

@@ -8,7 +8,7 @@ import numpy as np
 from ..oracle.arithmetic import EPSILON
 from ..oracle.errors import InputError
 from ..oracle.laws import FeatureKDPPLaw, KDPPLaw
-from ..oracle.values import Floats, Indices
+from ..oracle.values import Array, Floats, Indices
 from . import kernels
 from .conditional_poisson import Heads
 from .design import Design
@@ -70,6 +70,17 @@ class KDPP(Design):
         return out
 
 
+def roots_of_unity(chosen: Heads) -> tuple[Array, Array]:
+    """Roots z, and weights whose real part keeps, of a polynomial in z, the term with k heads."""
+    absent, present = chosen.absent, chosen.present
+    # An odd number of roots avoids z = −1, where a fair coin's polynomial vanishes.
+    count = min(int(9 * np.sqrt(absent @ present)) + 14, len(present) + 1) | 1
+    roots = np.exp(2j * np.pi * np.arange(count // 2 + 1) / count)
+    weights = (absent + roots[:, None] * present).prod(axis=1) / roots**chosen.k
+    weights[1:] *= 2  # each root also stands for its conjugate
+    return roots, weights / weights.real.sum()
+
+
 def pair_factors(chosen: Heads) -> tuple[Floats, Floats]:
     """Weights s and profiles f with P(m and l are both chosen) = Σ_r s[r] f[r, m] f[r, l].
 
@@ -80,14 +91,10 @@ def pair_factors(chosen: Heads) -> tuple[Floats, Floats]:
     absent, present = chosen.absent, chosen.present
     if chosen.k == 1:
         return np.empty(0), np.empty((0, len(present)))
-    # An odd number of roots avoids z = −1, where a fair coin's polynomial vanishes.
-    count = min(int(9 * np.sqrt(absent @ present)) + 14, len(present) + 1) | 1
-    angles = 2 * np.pi * np.arange(count // 2 + 1) / count
-    heads = np.exp(1j * angles)[:, None] * present
-    weights = (absent + heads).prod(axis=1) * np.exp(-1j * chosen.k * angles)
-    weights[1:] *= 2  # each root also stands for its conjugate
-    scaled = heads / (absent + heads) * np.sqrt(weights / weights.real.sum())[:, None]
-    profiles, signs = np.vstack([scaled.real, scaled.imag]), np.repeat([1.0, -1.0], len(angles))
+    roots, weights = roots_of_unity(chosen)
+    heads = roots[:, None] * present
+    scaled = heads / (absent + heads) * np.sqrt(weights)[:, None]
+    profiles, signs = np.vstack([scaled.real, scaled.imag]), np.repeat([1.0, -1.0], len(roots))
     # Compress relative to each eigenvector's own chance, so that small ones stay accurate.
     norms = np.where(present > 0, present, 1)
     basis, triangle = np.linalg.qr((profiles / norms).T)

@@ -7,7 +7,7 @@ import numpy as np
 
 from .arithmetic import FLOAT, floats, has_floats, is_symbolic, read
 from .errors import InputError, TooLarge
-from .values import Array, Indices, Seed
+from .values import Array, Floats, Indices, Seed
 
 MAX_MATRIX_SIDE = 20_000
 INFINITY = 0x7FF << 52
@@ -113,6 +113,17 @@ def vectors(values: Any, n: int | None = None) -> Array:
     if n is not None and len(array) != n:
         raise InputError(f"vectors has {len(array)} rows, but needs one for each of {n} items.")
     return array
+
+
+def reduced_vectors(values: Any) -> tuple[Floats, float]:
+    """Vectors of the same geometry in at most n dimensions, and the unit that they are now in."""
+    points = floats(vectors(values))
+    points /= (unit := abs(points).max() or 1.0)
+    if points.shape[1] > len(points):
+        is_zero = ~points.any(axis=1)
+        points = np.linalg.qr(points.T, mode="r").T  # type: ignore[attr-defined]
+        points[is_zero] = 0
+    return points, float(unit)
 
 
 def matrix_side(n: int) -> None:

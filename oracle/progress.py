@@ -2,14 +2,25 @@
 
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from typing import TypeVar
 
 Step = TypeVar("Step")
 QUIET_SECONDS = 1.0
 
 
-def tracked(steps: Iterable[Step], total: int | None, description: str) -> Iterator[Step]:
+@contextmanager
+def ticking(total: int, description: str) -> Iterator[Callable[[], object]]:
+    """A function to call at each step, for work that is not a loop of ours."""
+    steps = tracked(range(total), total, description)
+    with closing(steps):
+        yield lambda: next(steps, None)
+
+
+def tracked(
+    steps: Iterable[Step], total: int | None, description: str
+) -> Generator[Step, None, None]:
     remaining = iter(steps)
     due = time.monotonic() + QUIET_SECONDS
     on_terminal = sys.stderr is not None and sys.stderr.isatty()

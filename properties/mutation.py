@@ -15,6 +15,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 REQUIRED = 0.95
+# All of impls but the learner, which is a search rather than a closed form.
 TARGETS = ["impls/[!_l]*.py", "impls/kernels/clipping.py", "oracle/laws/*.py"]
 TARGETS += [f"oracle/{name}.py" for name in ("plain", "sums", "vertices")]
 # Samplers are judged by validation, and are not closed forms.
@@ -40,6 +41,7 @@ timeout_multiplier = 3
 pytest_add_cli_args = ["--hypothesis-profile=mutation", "-k", "not (draws or cvxpy or feasib)"]
 pytest_add_cli_args_test_selection = [
     "properties", "tests/test_exact_answers.py", "tests/test_bad_input.py",
+    "--ignore=properties/test_variance.py", "--ignore=properties/claims/test_experiments.py",
 ]
 """
 

@@ -2,20 +2,20 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from .. import api, catalog, files
+from .. import api, catalog, comparison, files
 from .. import demo as numpy_demo
 from ..oracle import InputError, inputs
 from ..oracle.feasible import LIMIT, TOLERANCE, feasibility
 from ..subjects.conventions import KINDS
 from ..validation.options import Options
-from . import display, isolation
+from . import arguments, display, isolation
 from .validating import Request
 
 app = typer.Typer(
@@ -102,6 +102,33 @@ def validate(
             report = request.with_replay(isolation.supervised(request.of_sampler, law, options))
     display.report(report, as_json)
     raise typer.Exit(STATUS[report.verdict])
+
+
+@app.command()
+def compare(
+    vectors: Annotated[Path, Argument(help="One row for each item, such as its gradient.")],
+    k: Annotated[int, Option("-k", help="The batch size.")],
+    sampler: Annotated[
+        str | None, Option(metavar="FILE.py:FUNC", help="Your sampler. It is given the norms.")
+    ] = None,
+    draws: Annotated[Path | None, Option(metavar="FILE", help="Your batches.")] = None,
+    inclusion: Annotated[
+        str | None, Option(metavar="0.5,1,0.5|FILE", help="What your estimate divides by.")
+    ] = None,
+    seed: Annotated[int, Option(help="Decides the draws behind estimated figures.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Rank the designs by the variance of their estimate of the mean vector."""
+    with refusing_bad_input(as_json), redirect_stdout(sys.stderr):
+        result = comparison.compare(
+            files.load(vectors),
+            k,
+            sampler=sampler and arguments.function(sampler),
+            draws=arguments.draws(draws) if draws else None,
+            inclusion=inclusion and arguments.weights(inclusion, catalog.NAMED["poisson"]),
+            seed=seed,
+        )
+    display.comparison(result, as_json)
 
 
 @app.command()

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..comparison import Comparison
 from ..demo import VALUES, WEIGHTS, Demo, K
 from ..oracle import Feasibility
 from ..validation import Report
@@ -78,6 +79,20 @@ def demo(result: Demo, in_json: bool) -> None:
         f"a bias of {result.bias / result.mean:+.1%}."
         "\nTo remove it, divide by Successive(weights, k).inclusion() instead."
     )
+
+
+def comparison(result: Comparison, in_json: bool) -> None:
+    if in_json:
+        return as_json(result.as_json())
+    _say(f" {result.headline}", result.designs[0].name, "green")
+    headings, *rows = result.cells()
+    _table(headings[:-1], [row[:-1] for row in rows])
+    _say("")
+    notes = {row.name: row.note for row in result.designs if row.note}
+    for name, note in (
+        notes | {name: f"skipped. {why}" for name, why in result.skipped.items()}
+    ).items():
+        _say(note, f"  {name}: ")
 
 
 def feasibility(answer: Feasibility, in_json: bool) -> None:
