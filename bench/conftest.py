@@ -1,38 +1,21 @@
 """Times a function beside its peer in the same run, and checks both answers."""
 
-import statistics
-import time
-import tracemalloc
-
 import pytest
+from measuring import peak_bytes, timed
 from threadpoolctl import threadpool_limits
 
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="Leave out the cases marked slow.")
+    parser.addoption(
+        "--sampler", metavar="FILE.py:FUNC", help="Put your own sampler in the report."
+    )
+    parser.addoption("--law", default="successive", help="The law that --sampler follows.")
 
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--quick"):
         items[:] = [item for item in items if not item.get_closest_marker("slow")]
-
-
-def timed(function, seconds):
-    """The median time of a call and the last answer, from calls that take about so long."""
-    times, until = [], time.perf_counter() + seconds
-    while not times or time.perf_counter() < until:
-        start = time.perf_counter()
-        answer = function()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times), len(times), answer
-
-
-def peak_bytes(function):
-    tracemalloc.start()
-    function()
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    return peak
 
 
 @pytest.fixture

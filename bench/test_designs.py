@@ -8,6 +8,7 @@ import torch
 from dppy.finite_dpps import FiniteDPP
 from numpy.testing import assert_allclose
 from scipy.stats.sampling import DiscreteAliasUrn
+from workloads import SIZES, WEIGHTS, given
 
 import batchproof as bp
 from batchproof import catalog
@@ -15,7 +16,6 @@ from batchproof import catalog
 pytestmark = pytest.mark.usefixtures("one_thread")
 torch.set_num_threads(1)
 
-SIZES = [(30, 5), (1000, 32), (10_000, 256)]
 # At least twice the fastest peer on lognormal weights, in units of the peer that is timed here.
 TARGETS = {
     "successive": (3, 25, 25),
@@ -24,24 +24,10 @@ TARGETS = {
     "systematic": (3, 8, 8),
     "kdpp": (20, 20, None),
 } | dict.fromkeys(["multinomial", "stratified-resampling", "residual-resampling"], (2, 2, 2))
-WEIGHTS = {
-    "lognormal": lambda n: np.random.default_rng(n).lognormal(size=n),
-    "equal": np.ones,
-    "heavy": lambda n: np.random.default_rng(n).pareto(1, size=n) + 1,
-}
 every_kind = pytest.mark.parametrize(
     "kind",
     ["lognormal", *(pytest.param(kind, marks=pytest.mark.slow) for kind in ("equal", "heavy"))],
 )
-
-
-def given(entry, weights, k):
-    if entry.given == "weights":
-        return weights
-    features = np.random.default_rng(k).normal(size=(len(weights), 2 * k)) * weights[:, None] ** 0.5
-    if entry.given == "kernel":
-        return features @ features.T + np.diag(weights)
-    return features[:, : k // 2].T if entry.given == "matrix" else np.ones(len(weights))
 
 
 def peer(law, weights, k, size, rng):

@@ -1,5 +1,6 @@
 """The ways into validation."""
 
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
@@ -13,7 +14,9 @@ from .claim import Claim
 from .impls import Design
 from .oracle import InputError, Law
 from .oracle.arithmetic import floats
-from .subjects import Sampler, epochs
+from .oracle.inputs import whole
+from .oracle.parallel import as_executor
+from .subjects import Exec, Sampler, epochs
 from .validation import Case, Inputs, Report, Reported, cases, formulas
 from .validation.batches import snapshots
 from .validation.evidence import Evidence
@@ -43,6 +46,7 @@ def validate(
     weights: Any = None,
     k: int | None = None,
     inputs: AnyInputs = None,
+    executor: Any = None,
     observer: Observer | None = None,
     **options: Any,
 ) -> Report:
@@ -55,7 +59,7 @@ def validate(
 
     The run searches over inputs, unless `weights` and `k` fix one, or `inputs` lists several or
     narrows the search. The options are alpha, allow, tolerance, seconds, seed, ordered, extreme
-    and trace. `observer` is told of each step.
+    and trace. Draws run on the `executor`, if one is given. `observer` is told of each step.
     """
     settings = Options.of(options)
     claim = REPORTED.get(claim, claim) if isinstance(claim, str) else claim
@@ -63,6 +67,8 @@ def validate(
         if inputs is not None:
             raise InputError("A design is for one input. To search, give `lambda weights, k: ...`.")
         weights, k = _own_input(claim, weights, k)
+    if executor and isinstance(sample, Exec):
+        raise InputError("A program runs on this machine, and cannot be sent to an executor.")
     if not isinstance(sample, Subject):
         sample, weights, k = _subject(sample, weights, k)
     entry, reported = _entry(claim), claim if isinstance(claim, Reported) else None
@@ -70,9 +76,18 @@ def validate(
         raise InputError("Reported values are checked on single batches. Use Stateful, not Epochs.")
     entry, chosen, admit = _cases(entry, weights, k, inputs, settings)
     chosen = sample.cases(chosen, entry, settings.seed) if admit or weights is not None else chosen
-    run = Run(sample, entry, chosen, settings, admit, reported, observer)
+    run = Run(
+        sample,
+        entry,
+        chosen,
+        settings,
+        admit,
+        reported,
+        observer,
+        executor and as_executor(executor),
+    )
     try:
-        with keeping_globals():
+        with keeping_globals(), warnings.catch_warnings():
             return run.report()
     finally:
         sample.close()
@@ -166,18 +181,24 @@ def validate_formula(
     return formulas.report(formula, entry, chosen, settings, observer or (lambda event: None))
 
 
-def validate_draws(draws: Any, claim: Design | Claim | Law, **options: Any) -> Report:
-    """Do these batches follow the claim? They must be independent, and in the order drawn."""
-    settings = Options.of(options)
+def validate_draws(
+    draws: Any, claim: Design | Claim | Law, *, epoch: int = 1, **options: Any
+) -> Report:
+    """Do these batches follow the claim? They must be in the order drawn.
+
+    They must also be independent, unless each `epoch` of them in a row make up one epoch.
+    """
+    settings, epoch = Options.of(options), whole(epoch, "epoch")
     promised = Claim.of(claim).in_order() if settings.ordered else Claim.of(claim)
     if not isinstance(draws, Iterable) or isinstance(draws, str):
         raise InputError(f"draws must be a list of batches, not {type(draws).__name__}.")
-    return _judged(
-        Evidence(promised, settings.alpha, settings.allow), draws, type(claim).__name__, settings
+    evidence = (Evidence if epoch == 1 else epochs.EpochEvidence)(
+        promised, settings.alpha, settings.allow
     )
+    return _judged(evidence, draws, epoch, type(claim).__name__, settings)
 
 
-def _judged(evidence: Evidence, draws: Any, name: str, options: Options) -> Report:
+def _judged(evidence: Evidence, draws: Any, epoch: int, name: str, options: Options) -> Report:
     def conclude(
         verdict: Any, reason: str, status: Any, bound: float | None, **fields: Any
     ) -> Report:
@@ -186,7 +207,10 @@ def _judged(evidence: Evidence, draws: Any, name: str, options: Options) -> Repo
         return Report(verdict, name, reason, options, checked, moments=moments, **fields)
 
     try:
-        if len(draws := snapshots(draws)) == 0:
+        draws = snapshots(draws)
+        if epoch > 1:
+            draws = [list(draws[end - epoch : end]) for end in range(epoch, len(draws) + 1, epoch)]
+        if len(draws) == 0:
             raise InputError("draws is empty. Give one batch of item indices for each draw.")
         while evidence.draws < len(draws):
             evidence.add(draws[evidence.draws : evidence.draws + evidence.next_lot(1000)])

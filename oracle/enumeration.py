@@ -1,21 +1,17 @@
 """The oracle's answers about a law. Each visits every outcome.
 
 All take the same options. `exact=True` gives Fractions or SymPy expressions, and the default is
-float64. `limit` is the most outcomes to visit. `threads` defaults to every core, and never changes
-the answer.
+float64. `limit` is the most outcomes to visit. The float64 work runs on `threads`, by default one
+for each core, or on an `executor`. How many there are of either never changes the answer.
 """
 
-import operator
-from collections.abc import Callable, Iterator
-from functools import partial, reduce
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import inputs, laws, plain
+from . import dispatch, inputs, laws, plain
 from .arithmetic import exactly, floats
 from .errors import InputError
-from .parallel import cores, in_order
 from .progress import tracked
 from .sums import normalised
 from .values import Accuracy, Array, Distribution, Moments, Number
@@ -23,31 +19,40 @@ from .values import Accuracy, Array, Distribution, Moments, Number
 if TYPE_CHECKING:
     from .compiled.job import Job
 
-Result = TypeVar("Result")
-
 
 def moments(
-    law: laws.Law, *, exact: bool = False, limit: float | None = None, threads: int | None = None
+    law: laws.Law,
+    *,
+    exact: bool = False,
+    limit: float | None = None,
+    threads: int | None = None,
+    executor: Any = None,
+    device: str = "cpu",
 ) -> Moments:
-    """E[c_i] and E[c_i c_j]."""
+    """E[c_i] and E[c_i c_j]. device="gpu" runs the product laws and the k-DPP in Triton."""
     _admit(law, exact, limit)
     inputs.matrix_side(law.n)
-    if exact or isinstance(law, laws.ListedLaw):
+    if device != "cpu" and (exact or device not in ("gpu", "cuda")):
+        raise InputError(f'device is {device!r}, but must be "cpu" or, for float64, "gpu".')
+    if exact or (isinstance(law, laws.ListedLaw) and device == "cpu"):
         found = plain.moments(_masses(law, exact), law.n)
         return found if exact else Moments(floats(found.first), floats(found.second))
-    job = _job(law)
-    return reduce(operator.add, _over_ranges(job, job.sums, threads)).moments()
+    return dispatch.added(law, "sums", (), threads, executor, device).moments()
 
 
 def distribution(
-    law: laws.Law, *, exact: bool = False, limit: float | None = None, threads: int | None = None
+    law: laws.Law,
+    *,
+    exact: bool = False,
+    limit: float | None = None,
+    threads: int | None = None,
+    executor: Any = None,
 ) -> Distribution:
     """Every outcome with its probability, zeros included."""
     _admit(law, exact, limit, laws.STORED_LIMIT)
     if exact or isinstance(law, laws.ListedLaw):
         return plain.distribution(_masses(law, exact))
-    job = _job(law)
-    parts = [part for listing in _over_ranges(job, job.listing, threads) for part in listing]
+    parts = dispatch.added(law, "listing", (), threads, executor)
     blocks, masses = [rows for rows, _ in parts], np.concatenate([mass for _, mass in parts])
     batches = [row for rows in blocks for row in rows] if law.k is None else np.vstack(blocks)
     return Distribution(batches, normalised(masses, masses.sum()))
@@ -61,6 +66,7 @@ def accuracy(
     exact: bool = False,
     limit: float | None = None,
     threads: int | None = None,
+    executor: Any = None,
 ) -> Accuracy:
     """The bias and variance of (1/n) Σ c_i x_i / inclusion[i] as an estimate of the mean vector.
 
@@ -70,7 +76,7 @@ def accuracy(
     _admit(law, exact, limit)
     convert = exactly if exact else floats
     points = convert(inputs.vectors(vectors, law.n))
-    first = moments(law, exact=exact, limit=limit, threads=threads).first
+    first = moments(law, exact=exact, limit=limit, threads=threads, executor=executor).first
     assumed = first if inclusion is None else convert(inputs.weights(inclusion, "inclusion"))
     if len(assumed) != law.n:
         raise InputError(f"inclusion has {len(assumed)} entries, but the law has {law.n} items.")
@@ -79,9 +85,7 @@ def accuracy(
     if exact or isinstance(law, laws.ListedLaw):
         spread = plain.squared_distance(_masses(law, exact), terms, mean)
     else:
-        job = _job(law)
-        work = partial(job.squared_distances, terms=terms, target=mean)
-        total, weighted = reduce(operator.add, _over_ranges(job, work, threads))
+        total, weighted = dispatch.added(law, "squared_distances", (terms, mean), threads, executor)
         spread = float(normalised(weighted, total))
     return Accuracy(bias=first @ terms - mean, variance=spread)
 
@@ -99,13 +103,7 @@ def bias(law: laws.Law, vectors: Any, **options: Any) -> Array:
 def job(law: laws.Law, *, limit: float | None = None) -> "Job":
     """The float64 enumeration as separate ranges: `job.sums(r)` for each r of `job.ranges()`."""
     _admit(law, False, limit)
-    return _job(law)
-
-
-def _job(law: laws.Law) -> "Job":
-    from .compiled.job import Job
-
-    return Job(law)
+    return dispatch.job_for(law, "cpu")
 
 
 def _admit(law: laws.Law, exact: bool, limit: float | None, most: float = np.inf) -> None:
@@ -122,13 +120,3 @@ def _admit(law: laws.Law, exact: bool, limit: float | None, most: float = np.inf
 def _masses(law: laws.Law, exact: bool) -> plain.Masses:
     for outcome in tracked(law.outcomes(), law.count(), "Enumerating"):
         yield outcome, law.mass(outcome) if exact else float(law.mass(outcome))
-
-
-def _over_ranges(
-    job: "Job", work: Callable[[range], Result], threads: int | None
-) -> Iterator[Result]:
-    threads = cores() if threads is None else inputs.whole(threads, "threads")
-    ranges = job.ranges()
-    # Python gains nothing from threads, and a user's function need not be safe in them.
-    results = in_order(work, ranges, threads if job.compiled else 1)
-    return tracked(results, len(ranges), "Enumerating")

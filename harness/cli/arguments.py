@@ -2,7 +2,10 @@
 
 import importlib.machinery
 import importlib.util
+import os
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from fractions import Fraction
 from operator import attrgetter
 from pathlib import Path
@@ -12,9 +15,14 @@ from typing import Any
 import numpy as np
 
 from .. import files
-from ..catalog import Entry
-from ..oracle import InputError
-from ..oracle.values import Array, Floats
+from ..claim import Claim
+from ..files.draws import Draws, understood
+from ..files.hints import Hints, Kind
+from ..oracle import InputError, inputs
+from ..oracle.arithmetic import exactly
+from ..oracle.values import Array
+
+_LOADED: list[Path] = []
 
 
 def function(target: str) -> Any:
@@ -44,26 +52,61 @@ def _run_file(path: Path) -> ModuleType:
     assert spec
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     loader.exec_module(module)
+    _LOADED.append(path)
     return module
 
 
-def weights(text: str, entry: Entry) -> Floats:
+def cluster(address: str) -> Any:
+    """A Dask client, whose workers have the files that were loaded here."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('--scheduler needs Dask: pip install ".[cluster]".') from None
+    try:
+        client = Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+    for path in _LOADED:
+        client.upload_file(str(path))
+    return client
+
+
+def numbers(text: str, kind: Kind, hints: Hints) -> Array:
     """Numbers such as 1,2,1/3, with `;` between the rows of a matrix; or the name of a file."""
     try:
         rows = [row.split(",") for row in text.split(";")]
         values = np.array([[float(Fraction(x) if "/" in x else x) for x in row] for row in rows])
     except (ValueError, ZeroDivisionError):
-        if "," in text and not Path(text).exists():
-            raise InputError(
-                f"--weights {text} is neither a file nor numbers, such as 1,2,3."
-            ) from None
-        values = files.load(Path(text))
-    is_vector = entry.given in ("weights", "ones") and 1 in values.shape
-    return values.ravel() if is_vector else values
+        if "," in text and not os.path.exists(text):
+            raise InputError(f"{text} is neither a file nor numbers, such as 1,2,3.") from None
+        return files.load(Path(text), kind, hints)
+    return values.ravel() if kind == "weights" and 1 in values.shape else values
 
 
-def draws(path: Path) -> Array:
-    batches = files.load(path)
-    if batches.size == 0:
-        raise InputError(f"{path} holds no draws. Save one batch of item indices in each row.")
-    return batches.reshape(len(batches), -1)
+def draws(
+    path: Path, n: int, k: int | None, hints: Hints, claim: Callable[[int], Claim] | None = None
+) -> Draws:
+    """`claim(k)` tells whether the size varies, and which items can be drawn."""
+    varies = bool(claim and _varies(claim, k))
+    values = files.load(path, "ragged draws" if varies else "draws", hints)
+    return understood(
+        values, n, k, hints, lambda k: claim(k).inclusion > 0 if claim else np.ones(n), varies
+    )
+
+
+def _varies(claim: Callable[[int], Claim], k: int | None) -> bool:
+    with suppress(InputError):  # a law may not allow a size of 1
+        return claim(k or 1).size is None
+    return False
+
+
+def first_moments(second: Array, k: int | None) -> Array:
+    """Without repeats c_i² is c_i. With them, row i sums to k·E[c_i]."""
+    matrix = inputs.symmetric(second, "second")
+    if k is not None:
+        return (exactly(matrix) if matrix.dtype.kind == "i" else matrix).sum(axis=1) / inputs.whole(
+            k, "k"
+        )
+    if matrix.any() and not matrix.diagonal().any():
+        raise InputError("The diagonal is empty. Put each item's inclusion probability there.")
+    return matrix.diagonal()

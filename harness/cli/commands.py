@@ -11,11 +11,12 @@ from typer import Argument, Option
 
 from .. import api, catalog, comparison, files
 from .. import demo as numpy_demo
-from ..oracle import InputError, inputs
+from ..files import Hints
+from ..oracle import InputError
 from ..oracle.feasible import LIMIT, TOLERANCE, feasibility
 from ..subjects.conventions import KINDS
 from ..validation.options import Options
-from . import arguments, display, isolation
+from . import arguments, display, html, isolation
 from .validating import Request
 
 app = typer.Typer(
@@ -27,13 +28,30 @@ app = typer.Typer(
 )
 LAWS = ", ".join([*catalog.NAMED, *api.REPORTED])
 STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
+
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
+Html = Annotated[Path | None, Option("--html", metavar="FILE.html", help="Also write a page.")]
+DrawsFile = Annotated[Path | None, Option(metavar="FILE", help="Saved batches, one in each row.")]
+Seed = Annotated[int, Option(help="Decides the inputs and the draws.")]
+Header = Annotated[
+    bool | None, Option(help="Whether a file's first row of numbers names its columns.")
+]
+Index = Annotated[bool | None, Option(help="Whether a file's first column numbers its rows.")]
+Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark in files.")]
+Key = Annotated[
+    str | None, Option(help="The array in a .npz or JSON file, or the column of weights.")
+]
+Base = Annotated[int | None, Option(metavar="0|1", help="The number of the first item in --draws.")]
 
 
 @contextmanager
-def refusing_bad_input(as_json: bool) -> Iterator[None]:
+def working(as_json: bool, page: Path | None = None) -> Iterator[None]:
+    """Keep standard output for the result, and turn bad input into a message and status 2."""
     try:
-        yield
+        if page and (page.suffix.lower() not in (".html", ".htm") or not page.parent.is_dir()):
+            raise InputError(f"--html takes a .html file in a folder that exists, not {page}.")
+        with redirect_stdout(sys.stderr):
+            yield
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         if as_json:
@@ -50,56 +68,64 @@ def demo(as_json: AsJson = False) -> None:
 @app.command()
 def validate(
     law: Annotated[
-        str,
-        Option(
-            metavar="NAME",
-            help=f"FILE.py:FUNC that builds a design, or one of: {LAWS}.",
-        ),
+        str, Option(metavar="NAME", help=f"FILE.py:FUNC that builds a design, or: {LAWS}.")
     ],
     sampler: Annotated[
-        str | None,
-        Argument(metavar="[FILE.py:FUNC|MODULE:FUNC]", help="A function sample(weights, k, rng)."),
+        str | None, Argument(metavar="[FILE.py:FUNC|MODULE:FUNC]", help="The sampler.")
     ] = None,
     command: Annotated[
-        str | None,
-        Option("--exec", metavar="COMMAND", help="Check a program that speaks JSON lines."),
+        str | None, Option("--exec", metavar="COMMAND", help="A program that speaks JSON lines.")
     ] = None,
-    draws: Annotated[
-        Path | None, Option(metavar="FILE", help="Check saved batches, one in each row.")
-    ] = None,
-    weights: Annotated[
-        str | None, Option(metavar="1,2,3|FILE", help="Fix the weights instead of searching.")
-    ] = None,
+    draws: DrawsFile = None,
+    weights: Annotated[str | None, Option(metavar="1,2,3|FILE", help="Fix the weights.")] = None,
     k: Annotated[int | None, Option("-k", help="Fix the batch size.")] = None,
     max_n: Annotated[int | None, Option(help="Search only up to so many items.")] = None,
-    rng: Annotated[str | None, Option(help=f"The randomness it takes: {', '.join(KINDS)}.")] = None,
-    formula: Annotated[
-        bool, Option("--formula", help="FUNC(weights, k) gives the inclusion or the pairs.")
-    ] = False,
-    seed: Annotated[int, Option(help="Decides the inputs and the draws.")] = Options.seed,
+    seed: Seed = Options.seed,
     alpha: Annotated[float, Option(help="A right sampler's chance of failing.")] = Options.alpha,
     allow: Annotated[
-        float, Option(help="The total variation that still counts as right.")
+        float, Option(help="The total variation that counts as right.")
     ] = Options.allow,
     tolerance: Annotated[
-        float, Option(help="The largest error that a pass leaves possible.")
+        float, Option(help="The largest error that a pass leaves.")
     ] = Options.tolerance,
     seconds: Annotated[float, Option(help="The time limit.")] = Options.seconds,
     ordered: Annotated[bool, Option("--ordered", help="Claim the order in a batch too.")] = False,
     extreme: Annotated[
-        bool, Option("--extreme", help="Try extreme scales, and inputs that must be refused.")
+        bool, Option("--extreme", help="Try extreme scales and invalid inputs.")
     ] = False,
     trace: Annotated[bool, Option(help="Compute the exact law where that is possible.")] = True,
+    rng: Annotated[str | None, Option(help=f"The randomness it takes: {', '.join(KINDS)}.")] = None,
+    formula: Annotated[
+        bool, Option("--formula", help="FUNC(weights, k) gives inclusion or pairs.")
+    ] = False,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Draw on a Dask cluster.")
+    ] = None,
     as_json: AsJson = False,
+    page: Html = None,
+    header: Header = None,
+    index: Index = None,
+    decimal: Decimal = None,
+    key: Key = None,
+    base: Base = None,
+    empty_batches: Annotated[
+        bool | None, Option(help="Whether an empty row of --draws is a batch.")
+    ] = None,
+    epoch: Annotated[int | None, Option(help="The batches in each epoch of --draws.")] = None,
 ) -> None:
     """Give a verdict on a sampler, or on a file of its draws."""
-    with refusing_bad_input(as_json):
+    with working(as_json, page):
         options = Options(alpha, allow, tolerance, seconds, seed, ordered, extreme, trace)
-        request = Request(law, sampler, command, draws, weights, k, rng, max_n, formula)
+        hints = Hints(header, index, decimal, key, empty_batches, base, epoch)
+        request = Request(
+            law, sampler, command, draws, weights, k, rng, max_n, formula, scheduler, hints
+        )
         if draws:
             report = request.of_draws(options)
         else:
             report = request.with_replay(isolation.supervised(request.of_sampler, law, options))
+        if page:
+            html.of_report(report).save(page)
     display.report(report, as_json)
     raise typer.Exit(STATUS[report.verdict])
 
@@ -109,25 +135,35 @@ def compare(
     vectors: Annotated[Path, Argument(help="One row for each item, such as its gradient.")],
     k: Annotated[int, Option("-k", help="The batch size.")],
     sampler: Annotated[
-        str | None, Option(metavar="FILE.py:FUNC", help="Your sampler. It is given the norms.")
+        str | None, Option(metavar="FILE.py:FUNC", help="Yours. It gets the norms.")
     ] = None,
-    draws: Annotated[Path | None, Option(metavar="FILE", help="Your batches.")] = None,
+    draws: DrawsFile = None,
     inclusion: Annotated[
-        str | None, Option(metavar="0.5,1,0.5|FILE", help="What your estimate divides by.")
+        str | None, Option(metavar="FILE", help="What your estimate divides by.")
     ] = None,
-    seed: Annotated[int, Option(help="Decides the draws behind estimated figures.")] = 0,
+    seed: Seed = 0,
     as_json: AsJson = False,
+    page: Html = None,
+    header: Header = None,
+    index: Index = None,
+    decimal: Decimal = None,
+    key: Key = None,
+    base: Base = None,
 ) -> None:
     """Rank the designs by the variance of their estimate of the mean vector."""
-    with refusing_bad_input(as_json), redirect_stdout(sys.stderr):
+    with working(as_json, page):
+        hints = Hints(header, index, decimal, key, base=base, epoch=1)
+        points = files.load(vectors, "vectors", hints)
         result = comparison.compare(
-            files.load(vectors),
+            points,
             k,
             sampler=sampler and arguments.function(sampler),
-            draws=arguments.draws(draws) if draws else None,
-            inclusion=inclusion and arguments.weights(inclusion, catalog.NAMED["poisson"]),
+            draws=arguments.draws(draws, len(points), k, hints).batches() if draws else None,
+            inclusion=inclusion and arguments.numbers(inclusion, "weights", hints),
             seed=seed,
         )
+        if page:
+            html.of_comparison(result).save(page)
     display.comparison(result, as_json)
 
 
@@ -136,17 +172,18 @@ def feasible(
     second_moments: Annotated[Path, Argument(help="A matrix of E[c_i c_j], diagonal included.")],
     k: Annotated[int | None, Option("-k", help="The batch size. Without it, any size.")] = None,
     repeats: Annotated[bool, Option("--replace", help="Let items repeat.")] = False,
-    tolerance: Annotated[
-        float, Option(help="How far off each decimal entry may be. Fractions are exact.")
-    ] = TOLERANCE,
+    tolerance: Annotated[float, Option(help="How far off a decimal entry may be.")] = TOLERANCE,
     limit: Annotated[float, Option(help="The most outcomes to price.")] = LIMIT,
     as_json: AsJson = False,
+    header: Header = None,
+    index: Index = None,
+    decimal: Decimal = None,
+    key: Key = None,
 ) -> None:
     """Decide whether any distribution of batches has these moments, with a proof."""
-    with refusing_bad_input(as_json):
-        second = inputs.symmetric(files.load(second_moments), "second")
-        # A batch has k items, so row i sums to k·E[c_i]. Without repeats, c_i² is c_i.
-        first = second.sum(axis=1) / inputs.whole(k, "k") if repeats else second.diagonal()
+    with working(as_json):
+        second = files.load(second_moments, "square", Hints(header, index, decimal, key))
+        first = arguments.first_moments(second, k if repeats else None)
         answer = feasibility(first, second, k, repeats, tolerance=tolerance, limit=limit)
     display.feasibility(answer, as_json)
     raise typer.Exit(0 if answer.feasible else 1)

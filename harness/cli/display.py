@@ -54,11 +54,8 @@ def report(result: Report, in_json: bool) -> None:
         return as_json(result.as_json())
     _verdict(result)
     if result.verdict != "fail" and len(result.inputs) > 1:
-        rows = [
-            (one.input, one.status, f"{one.draws:,}", f"{one.bound:.2g}" if one.bound else "")
-            for one in result.inputs
-        ]
-        _table(["Input", "Status", "Draws", "Bound"], rows)
+        headings, *rows = result.cells()
+        _table(headings, rows)
 
 
 def demo(result: Demo, in_json: bool) -> None:

@@ -1,14 +1,18 @@
 """What `batchproof validate` does, once its options are read."""
 
 import shlex
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .. import api, catalog
+from ..files.hints import Hints, Kind
 from ..oracle import InputError
+from ..oracle.values import Array
 from ..subjects import Exec, Sampler
 from ..validation import Inputs, Report
 from ..validation.cases import given, shortest
@@ -28,6 +32,8 @@ class Request:
     rng: str | None
     max_n: int | None
     formula: bool
+    scheduler: str | None
+    hints: Hints
 
     def __post_init__(self) -> None:
         if [self.sampler, self.command, self.draws].count(None) != 2:
@@ -46,8 +52,12 @@ class Request:
             "unbiased" if self.law in api.REPORTED and not self.draws else self.claim
         )
 
+    def _weights(self, text: str) -> Array:
+        kinds: dict[str, Kind] = {"kernel": "square", "matrix": "vectors"}
+        return arguments.numbers(text, kinds.get(self.entry.given, "weights"), self.hints)
+
     def of_sampler(self, options: Options, observer: Observer) -> Report:
-        values = None if self.weights is None else arguments.weights(self.weights, self.entry)
+        values = None if self.weights is None else self._weights(self.weights)
         subject: Any = (
             arguments.function(self.sampler) if self.sampler else Exec(self.command or "")
         )
@@ -58,16 +68,24 @@ class Request:
             return api.validate_formula(
                 subject, self.claim, observer=observer, **where, **vars(options)
             )
-        return api.validate(subject, self.claim, observer=observer, **where, **vars(options))
+        with arguments.cluster(self.scheduler) if self.scheduler else nullcontext() as client:
+            return api.validate(
+                subject, self.claim, executor=client, observer=observer, **where, **vars(options)
+            )
 
     def of_draws(self, options: Options) -> Report:
         assert self.draws
         if self.weights is None:
             raise InputError("--draws needs the --weights from which the batches were drawn.")
-        values = given(self.entry, arguments.weights(self.weights, self.entry))
-        batches = arguments.draws(self.draws)
-        claim = self.entry.claim(values, len(batches[0]) if self.k is None else self.k)
-        return replace(api.validate_draws(batches, claim, **vars(options)), claim=self.entry.name)
+        values = given(self.entry, self._weights(self.weights))
+        claim = cache(partial(self.entry.claim, values))
+        draws = arguments.draws(self.draws, values.shape[-1], self.k, self.hints, claim)
+        assert draws.k
+        report = api.validate_draws(
+            draws.batches(), claim(draws.k), epoch=draws.epoch, **vars(options)
+        )
+        notes = {"Read as": ", ".join(draws.readings)}
+        return replace(report, claim=self.entry.name, notes=notes if draws.readings else {})
 
     def with_replay(self, report: Report) -> Report:
         """The report with its replay as a shell command."""
@@ -88,7 +106,9 @@ class Request:
             "-k",
             str(k),
         ] * bool(k)
-        for name, value in report.options.stated().items():
+        hints = {name: value for name, value in vars(self.hints).items() if value is not None}
+        for name, value in (report.options.stated() | hints).items():
+            name = name.replace("_", "-")
             words.append(
                 f"--{'no-' * (not value)}{name}" if isinstance(value, bool) else f"--{name}={value}"
             )

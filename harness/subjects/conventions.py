@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import repeat
 from typing import Any
 
@@ -52,7 +53,7 @@ class Caller:
         self.original = self.function = function
         names = bound_names(function, 3 + extra) if kind != "global" else None
         if names is None and kind in (None, "global") and bound_names(function, 2 + extra):
-            self.function = lambda weights, k, rng, *rest: function(weights, k, *rest)
+            self.function = partial(_without_rng, function)
             self.kinds = ["global"]
         elif names is None:
             raise InputError(
@@ -69,6 +70,10 @@ class Caller:
                 next((k for k in self.kinds if _accepts(k, stream, attempt)), self.kinds[0])
             ]
         return KINDS[self.kinds[0]](stream, count)
+
+
+def _without_rng(function: Callable[..., Any], weights: Any, k: int, rng: None, *rest: Any) -> Any:
+    return function(weights, k, *rest)
 
 
 def _accepts(kind: str, stream: Stream, attempt: Callable[[Any], Any]) -> bool:

@@ -4,7 +4,7 @@ import random
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,10 +15,11 @@ class Stream:
 
     rng: np.random.Generator
     used: set[int]
+    reserved: list[int] = field(default_factory=list)  # drawn in advance, for another process
 
     def seeds(self, count: int) -> list[int]:
         """Seeds that fit every language's generator, in 31 bits, and that never come twice."""
-        fresh: list[int] = []
+        fresh, self.reserved = self.reserved[:count], self.reserved[count:]
         while len(fresh) < count:
             for seed in self.rng.integers(1, 2**31, count - len(fresh)).tolist():
                 if seed not in self.used:
@@ -29,6 +30,10 @@ class Stream:
     def aside(self) -> "Stream":
         """An independent stream, whose use leaves this one's draws as they would have been."""
         return Stream(self.rng.spawn(1)[0], self.used)
+
+    def exported(self, seeds: int) -> "Stream":
+        """An independent stream for a worker, with its own share of the run's seeds."""
+        return Stream(self.rng.spawn(1)[0], set(), self.seeds(seeds))
 
     def seed_globals(self) -> None:
         """So that a sampler which uses the global generators can be replayed too."""

@@ -128,6 +128,19 @@ class Report:
         }
         return {label: str(text) for label, text in lines.items() if text}
 
+    def cells(self) -> list[list[str]]:
+        """Each input that was reached, as text under its headings."""
+
+        def shown(value: float | None) -> str:
+            return "" if value is None else f"{value:.2g}"
+
+        reached = (one for one in self.inputs if one.draws or self.verdict != "fail")
+        rows = [
+            [one.input, one.status, f"{one.draws:,}", shown(one.bound), shown(one.distance)]
+            for one in reached
+        ]
+        return [["Input", "Status", "Draws", "Bound", "Distance"], *rows]
+
     def __str__(self) -> str:
         lines = [f"  {label}: {text}" for label, text in self.details.items()]
         return "\n".join([f"{self.verdict.upper()} ({self.claim}). {self.reason}", *lines])

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -43,11 +44,12 @@ class Run:
         admit: Callable[[Case], Case | None] | None,
         reported: Reported | None,
         observer: Observer | None,
+        executor: Executor | None,
     ) -> None:
         self.subject, self.entry, self.options, self.admit = subject, entry, options, admit
         self.started, self.observer = time.monotonic(), observer or (lambda event: None)
         deadline = self.started + options.seconds
-        self.setting = Setting(subject, entry, options, reported, self.observer, deadline)
+        self.setting = Setting(subject, entry, options, reported, self.observer, deadline, executor)
         alpha = options.alpha * (1 - SHRINKING_SHARE if admit else 1) / len(cases)
         self.trials = [Trial(self.setting, case, alpha) for case in cases]
         for trial in self.trials:
@@ -56,13 +58,17 @@ class Run:
                     trial.prepare()  # an input of the user's own that the claim refuses is an error
 
     def report(self) -> Report:
-        steps, too_large = list(product([Trial.screen, Trial.deepen], self.trials)), float("inf")
+        steps, too_large = (
+            list(product([Trial.screen, Trial.deepen], range(len(self.trials)))),
+            float("inf"),
+        )
         try:
-            for step, trial in tracked(steps, len(steps), "Drawing"):
+            for step, index in tracked(steps, len(steps), "Drawing"):
+                trial = self.trials[index]
                 if trial.case.n > too_large and not trial.case.core:
                     trial.note = "a smaller input was already too much for one call"
                     continue
-                step(trial)
+                trial = self._stepped(step, index)
                 if trial.finding:
                     return self._failure(trial)
                 if trial.status == "unchecked" and trial.case.n > MAX_TRACED_ITEMS:
@@ -83,6 +89,17 @@ class Run:
             if trial.status != "passed":
                 return self._conclude("inconclusive", self._undecided(trial))
         return self._pass(core)
+
+    def _stepped(self, step: Callable[[Trial], None], index: int) -> Trial:
+        step(trial := self.trials[index])
+        if trial.finding and trial.setting.executor:
+            # Copying a sampler to workers copies any generator of its own, which makes its draws
+            # repeat. So only a failure that also happens in this process counts.
+            self.setting = replace(self.setting, executor=None)
+            trial = self.trials[index] = Trial(self.setting, trial.case, trial.alpha)
+            trial.screen()
+            trial.deepen()
+        return trial
 
     def _conclude(
         self, verdict: Verdict, reason: str, shown: Trial | None = None, **fields: Any

@@ -1,6 +1,8 @@
 """The work on one input: a screen by draws, a trace, and more draws where they are needed."""
 
+import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,6 +15,7 @@ from ..impls import Table
 from ..oracle import InputError
 from ..oracle.values import Array
 from ..tracing import Trace, Untraceable
+from . import remote
 from .cases import Case
 from .evidence import Evidence
 from .exact import Comparison
@@ -46,6 +49,7 @@ class Setting:
     reported: Reported | None
     observer: Callable[[Step], None]
     deadline: float
+    executor: Executor | None
     used_seeds: set[int] = field(default_factory=set)
 
 
@@ -89,6 +93,9 @@ class Trial:
             yield
 
     def draw(self, count: int) -> list[Array]:
+        if executor := self.setting.executor:
+            with self._watched(time.monotonic_ns, tracing=False):  # a queue is not a stuck call
+                return remote.draw(executor, self.subject, self.case, self._stream, count)
         batches: list[Array] = []
         self._globals.seed_globals()
         with self._watched(batches.__len__, tracing=False):

@@ -66,7 +66,7 @@ class Job:
         n = self.law.n
         total, first, second = 0.0, np.zeros(n), np.zeros((n, n))
         for stratum, own in self._parts(ranks):
-            part = _free_sums(stratum, own)
+            part = self.free_sums(stratum, own)
             total += part.total
             first[stratum.items] += part.first
             second[np.ix_(stratum.items, stratum.items)] += part.second
@@ -74,6 +74,21 @@ class Job:
             cross = np.outer(self.held, first + total * self.held / 2)
             first, second = first + total * self.held, second + cross + cross.T
         return Sums(total, first, second)
+
+    def free_sums(self, stratum: Masses, ranks: range) -> Sums:
+        """The sums over outcomes of one size, without the held items."""
+        space = stratum.space
+        below, pairs = np.zeros((space.k + 1, space.n)), np.zeros((space.n, space.n))
+        singles = below[-1]
+        if space.k == 0:
+            return Sums(stratum.of(ranks, stratum.buffer(1)).sum(), singles, pairs)
+        levels, totals = np.zeros((space.k + 1, len(space.tails))), np.zeros(space.k + 1)
+        crossed = np.zeros((space.n, len(space.tails)))
+        for walk, masses in _chunks(stratum, ranks):
+            fold_kernels.fold_heads(*walk, masses, levels, totals, below, crossed, pairs)
+        fold_kernels.fold_tails(space.tails, levels[-1], crossed, singles, pairs)
+        # `pairs` counts each two places once, and c_i² = c_i + 2·(pairs of copies of i).
+        return Sums(totals[-1], singles, pairs + pairs.T + np.diag(singles))
 
     def squared_distances(self, ranks: range, terms: Floats, target: Floats) -> Floats:
         """Σ mass, and Σ mass·‖Σ_i c_i terms[i] − target‖², over these outcomes."""
@@ -103,19 +118,3 @@ def _chunks(stratum: Masses, ranks: range) -> Iterator[tuple[Walk, Floats]]:
     for start in ranks[::step]:
         walk = space.runs, space.depth, space.gap, *space.seek(start, space.depth)
         yield walk, stratum.of(range(start, min(start + step, ranks.stop)), buffer)
-
-
-def _free_sums(stratum: Masses, ranks: range) -> Sums:
-    """The sums over outcomes of one size, without the held items."""
-    space = stratum.space
-    below, pairs = np.zeros((space.k + 1, space.n)), np.zeros((space.n, space.n))
-    singles = below[-1]
-    if space.k == 0:
-        return Sums(stratum.of(ranks, stratum.buffer(1)).sum(), singles, pairs)
-    levels, totals = np.zeros((space.k + 1, len(space.tails))), np.zeros(space.k + 1)
-    crossed = np.zeros((space.n, len(space.tails)))
-    for walk, masses in _chunks(stratum, ranks):
-        fold_kernels.fold_heads(*walk, masses, levels, totals, below, crossed, pairs)
-    fold_kernels.fold_tails(space.tails, levels[-1], crossed, singles, pairs)
-    # `pairs` counts each two places once, and c_i² = c_i + 2·(pairs of copies of i).
-    return Sums(totals[-1], singles, pairs + pairs.T + np.diag(singles))

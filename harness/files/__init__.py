@@ -1,0 +1,6 @@
+"""Loading weights, vectors, moments and draws as people save them. docs/files.md has the rules."""
+
+from .hints import Hints
+from .loading import load
+
+__all__ = ["Hints", "load"]
