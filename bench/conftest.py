@@ -29,12 +29,16 @@ def versus(benchmark, request):
     """versus(ours, peers, …) records how many times as fast ours is as the fastest peer."""
     seconds = 0.1 if request.config.getoption("--quick") else 0.4
 
-    def run(ours, peers, *, check, size, per=1, target=None, growth=None):
+    def run(ours, peers, *, check, size, per=1, target=None, growth=None, once=False):
         """`check(answer, *peers' answers)` asserts. Time / per should grow as size**growth."""
-        ours()  # compiles
-        _, calls, _ = timed(ours, seconds / 4)
-        answer = benchmark.pedantic(ours, rounds=max(4 * calls, 3))
-        facts = {"size": float(size), "per": per, "growth": growth, "peak_bytes": peak_bytes(ours)}
+        facts = {"size": float(size), "per": per, "growth": growth}
+        if once:
+            answer = benchmark.pedantic(ours, rounds=1)
+        else:
+            ours()  # compiles
+            _, calls, _ = timed(ours, seconds / 4)
+            answer = benchmark.pedantic(ours, rounds=max(4 * calls, 3))
+            facts["peak_bytes"] = peak_bytes(ours)
         results = {name: timed(peer, seconds) for name, peer in peers.items()}
         check(answer, *(result[2] for result in results.values()))
         if results:

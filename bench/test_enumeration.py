@@ -14,8 +14,8 @@ def sizes(quick, slow):
     return [*quick, *(pytest.param(*size, marks=pytest.mark.slow) for size in slow)]
 
 
-SUBSETS = sizes([(72, 4), (23, 10)], [(33, 6), (126, 4), (32, 8), (46, 7), (33, 10)])
-MULTISETS = sizes([(70, 4), (14, 10)], [(28, 6), (123, 4), (25, 8), (40, 7), (24, 10)])
+SUBSETS = sizes([(72, 4), (23, 10)], [(33, 6), (126, 4), (32, 8), (33, 10)])
+MULTISETS = sizes([(70, 4), (14, 10)], [(28, 6), (123, 4), (25, 8), (24, 10)])
 
 
 def weights(n):

@@ -1,6 +1,5 @@
 """Validation's power beside Pearson's test, its false alarms, and its own cost for each draw."""
 
-import time
 from functools import partial
 from itertools import cycle
 
@@ -28,13 +27,12 @@ def pearson_rejects(counts, due, alpha):
     return ((counts - expected) ** 2 / expected).sum(axis=-1) > chi2.isf(alpha, len(due) - 1)
 
 
-def pearson_draws(due, real, rng):
-    """The fixed number of draws at which Pearson's test has the power, by bisection."""
-    low, high = 100, 10**8
+def least_draws(power_at):
+    """The fixed number of draws at which a test has the power, by bisection."""
+    low, high = 1000, 10**6
     while high > 1.02 * low:
         middle = int(np.sqrt(low * high))
-        power = pearson_rejects(rng.multinomial(middle, real, 4 * RUNS), due, ALPHA).mean()
-        low, high = (low, middle) if power >= POWER else (middle, high)
+        low, high = (low, middle) if power_at(middle) >= POWER else (middle, high)
     return high
 
 
@@ -46,19 +44,34 @@ def pearson_draws(due, real, rng):
 def test_draws_to_catch_a_fault(benchmark, n, k, items):
     design, rng = bp.Uniform(n, k), np.random.default_rng(0)
     (batches, due, real), claim = tilted(design, items, 1.3), bp.Claim.of(design)
-    theirs = pearson_draws(due, real, rng)
 
-    def caught_after():
-        report = bp.validate_draws(
-            batches[rng.choice(len(real), theirs, p=real)], claim, alpha=ALPHA
-        )
-        return report.draws if report.verdict == "fail" else np.inf
+    def draws(count):
+        return batches[rng.choice(len(real), count, p=real)]
 
-    stops = benchmark.pedantic(lambda: [caught_after() for _ in range(RUNS)], rounds=1)
-    ours = np.quantile(stops, POWER, method="higher")
-    assert ours < np.inf
+    def pearsons_power(count):
+        return pearson_rejects(rng.multinomial(count, real, 4 * RUNS), due, ALPHA).mean()
+
+    def our_power(count):
+        reports = (bp.validate_draws(draws(count), claim, alpha=ALPHA) for _ in range(RUNS))
+        return np.mean([report.verdict == "fail" for report in reports])
+
+    def stops_after():
+        def sample(weights, k, rng, size):
+            return draws(size)
+
+        options = {"weights": np.ones(n), "k": k, "alpha": ALPHA, "tolerance": 0.002}
+        report = bp.validate(bp.Sampler(sample, bulk=True), lambda w, k: claim, **options)
+        assert report.verdict == "fail"
+        return report.draws
+
+    theirs, ours = (
+        least_draws(pearsons_power),
+        benchmark.pedantic(least_draws, (our_power,), rounds=1),
+    )
+    live = np.median([stops_after() for _ in range(10)])
+    note = f"{ours:,} saved draws against {theirs:,}; a live sampler is stopped after {live:,.0f}"
     facts = {"size": len(due), "peer": "Pearson, in draws", "ratio": theirs / ours, "target": 3}
-    benchmark.extra_info.update(facts, note=f"{ours:,.0f} draws against {theirs:,}")
+    benchmark.extra_info.update(facts, note=note)
 
 
 @pytest.mark.parametrize("spread", [0, 2])
@@ -85,13 +98,12 @@ def test_false_alarms(benchmark, spread):
 def test_own_work_for_each_draw(benchmark, n, k):
     weights = np.arange(1.0, n + 1)
     design = bp.ConditionalPoisson(weights, k)
-    ready = cycle(list(design.sample(200_000, rng=0)))
+    ready = cycle(list(design.sample(200_000, rng=0)))  # a sampler that costs next to nothing
     options = {"weights": weights, "k": k, "tolerance": 0.01, "trace": False}
     run = partial(bp.validate, lambda weights, k, rng: next(ready), lambda w, k: design, **options)
     run()
-    start = time.perf_counter()
-    report = benchmark.pedantic(run, rounds=1)
-    each = (time.perf_counter() - start) / report.draws
+    report = benchmark.pedantic(run, rounds=5)
+    each = benchmark.stats.stats.median / report.draws
     assert report.verdict == "pass"
     facts = {"size": n, "per": report.draws, "peer": "a 7 µs sampler", "ratio": 7e-6 / each}
     benchmark.extra_info.update(facts, target=5)

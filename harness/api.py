@@ -193,7 +193,7 @@ def validate_draws(
     if not isinstance(draws, Iterable) or isinstance(draws, str):
         raise InputError(f"draws must be a list of batches, not {type(draws).__name__}.")
     evidence = (Evidence if epoch == 1 else epochs.EpochEvidence)(
-        promised, settings.alpha, settings.allow
+        promised, settings.alpha / 2, settings.allow
     )
     return _judged(evidence, draws, epoch, type(claim).__name__, settings)
 
@@ -214,6 +214,7 @@ def _judged(evidence: Evidence, draws: Any, epoch: int, name: str, options: Opti
             raise InputError("draws is empty. Give one batch of item indices for each draw.")
         while evidence.draws < len(draws):
             evidence.add(draws[evidence.draws : evidence.draws + evidence.next_lot(1000)])
+        evidence.last_look(options.alpha / 2)
     except Fault as fault:
         return conclude("fail", fault.finding.text, "failed", None, finding=fault.finding)
     if (bound := evidence.bound(options.tolerance)) <= options.tolerance:

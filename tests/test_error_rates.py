@@ -8,6 +8,7 @@ from scipy.stats import binom
 
 import batchproof as bp
 from batchproof.validation.betting import Tally
+from batchproof.validation.evidence import Evidence
 
 RUNS = 200
 
@@ -97,6 +98,13 @@ def test_each_family_catches_its_fault(real, claimed, kind):
     report = bp.validate_draws(real.sample(100_000, rng=0), claimed)
     assert report.verdict == "fail"
     assert report.finding.kind == kind
+
+
+def test_the_last_look_catches_what_the_bets_do_not_yet():
+    draws = np.random.default_rng(0).permutation([[0]] * 5290 + [[1]] * 4710)  # 5.8 standard errors
+    claim = bp.Claim([0.5, 0.5], size=1)
+    Evidence(claim, alpha=1e-6, allow=0).add(draws)
+    assert bp.validate_draws(draws, claim).verdict == "fail"
 
 
 def test_a_rare_stray_outcome_is_judged_by_its_rate():

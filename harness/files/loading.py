@@ -38,8 +38,6 @@ def load(path: Path, kind: Kind, hints: Hints) -> Array:
 
 
 def _read(path: Path, kind: Kind, hints: Hints) -> Array:
-    from charset_normalizer import from_path
-
     suffix = path.suffix.lower()
     if suffix == ".npy":
         _require_size(path, path.stat().st_size, MAX_ARRAY_BYTES)
@@ -49,15 +47,15 @@ def _read(path: Path, kind: Kind, hints: Hints) -> Array:
             _require_size(path, sum(part.file_size for part in archive.infolist()), MAX_ARRAY_BYTES)
             return np.asarray(_chosen(arrays, hints))
     _require_size(path, path.stat().st_size, MAX_TEXT_BYTES)
-    if (text := from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()) is None:
-        raise InputError("it is not text. Save it as CSV, JSON, .npy or .npz.")
+    # Only the numbers matter, so a heading in some other encoding may be garbled.
+    text = (data := path.read_bytes()).decode(json.detect_encoding(data), errors="replace")
     if suffix == ".jsonl":
         return _from_json(
-            [json.loads(line) for line in str(text).splitlines() if line.strip()], kind, hints
+            [json.loads(line) for line in text.splitlines() if line.strip()], kind, hints
         )
     if suffix == ".json":
-        return _from_json(json.loads(str(text)), kind, hints)
-    return tables.read(str(text), kind, hints)
+        return _from_json(json.loads(text), kind, hints)
+    return tables.read(text, kind, hints)
 
 
 def _require_size(path: Path, size: int, limit: int) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from ..oracle.values import Floats
 
 # Stake j has logit j·GRID, and a Cauchy weight around the stake CENTRE.
-GRID, CENTRE, WIDTH = 0.5, -5, 8
+GRID, CENTRE, WIDTH = 0.5, -6, 5
 LOG_WEIGHTS_SUM = np.log(np.pi * WIDTH / np.tanh(np.pi * WIDTH))
 
 

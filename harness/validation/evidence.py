@@ -52,11 +52,11 @@ class Evidence:
         self.largest_lot = max(min(MAX_CELLS // width, 1 << 16), 1)
 
     def next_lot(self, planned: int) -> int:
-        """How many draws to take before the next look: double up to the plan, then add a sixth."""
+        """How many draws to take before the next look: fewer, the nearer a failure is."""
         if self.draws < planned:
             lot = min(max(self.draws, planned // 8, 4), planned - self.draws)
         else:
-            lot = max(self.draws // 6, 4)
+            lot = max(self.draws // (24 if self.log_evalue > -np.log(self.alpha) / 3 else 4), 4)
         return min(lot, self.largest_lot)
 
     def add(self, draws: Sequence[Any] | Array) -> None:
@@ -70,6 +70,17 @@ class Evidence:
             evidence, index = family.strongest(self.allow)
             self.log_evalue = max(self.log_evalue, evidence + np.log(family.share / shares))
             if self.log_evalue >= -np.log(self.alpha):
+                raise Fault(family.finding(index))
+
+    def last_look(self, alpha: float) -> None:
+        """Exact binomial tests, with a budget of their own.
+
+        They need a number of draws that was fixed in advance, and then are stronger than the bets.
+        """
+        families = [family for family in self._promised if (family.tops == 1).all()]
+        for family in families:
+            chance, index = family.least_likely(self.allow)
+            if chance <= alpha / len(families):
                 raise Fault(family.finding(index))
 
     @property

@@ -59,6 +59,15 @@ class Measures(ABC):
         index = int(both.argmax())
         return both[index] - np.log(2 * len(both)), index
 
+    def least_likely(self, allow: float) -> tuple[float, int]:
+        """For quantities that are 0 or 1: the least p-value, times their number, and whose it is."""
+        from scipy.special import bdtr, bdtrc
+
+        hits, slack = self.sums.astype(np.int64), self.slack(allow)
+        too_many = bdtrc(hits - 1, self.draws, np.clip(self.due + slack, 0, 1))
+        tails = np.minimum(too_many, bdtr(hits, self.draws, np.clip(self.due - slack, 0, 1)))
+        return 2 * len(tails) * tails.min(), int(tails.argmin())
+
     def finding(self, index: int) -> Finding:
         seen, due = self.sums[index] / self.draws, self.due[index]
         return Finding.measured(self.kind, self.describe(index), seen, due, self.draws)
@@ -113,7 +122,7 @@ class Items(Measures):
 class Pairs(Measures):
     """c_i·c_j for each two items and, with repeats, the c_i(c_i − 1)/2 pairs of copies of one."""
 
-    kind, share, promised = "pair", 5, True
+    kind, share, promised = "pair", 8, True
 
     def __init__(self, claim: Claim, pairs: Floats) -> None:
         self.distinct = claim.distinct
