@@ -87,7 +87,7 @@ def test_draws(versus, law, n, k, kind):
         size=k,
         per=int(size),
         target=target,
-        growth=3 if law == "kdpp" else 1,
+        growth=3 if law in ("kdpp", "dual-volume") else 1,
     )
 
 

@@ -5,9 +5,9 @@ from math import comb
 
 import numpy as np
 import pytest
-import whole_lp
 
 import batchproof as bp
+from batchproof.oracle.lp import whole
 
 
 def feasible_moments(n, k):
@@ -47,7 +47,7 @@ def test_feasibility(versus, moments, n, k):
         assert distances == pytest.approx([answer.distance] * len(distances), rel=0.011, abs=1e-6)
 
     ours = partial(bp.oracle.feasibility, second.diagonal(), second, k)
-    peers = {"whole LP": partial(whole_lp.distance, second.diagonal(), second, k)} if n < 50 else {}
+    peers = {"whole LP": partial(whole.distance, second.diagonal(), second, k)} if n < 50 else {}
     versus(ours, peers, check=check, size=comb(n, k), target=10 if n == 36 else None, once=n == 50)
 
 

@@ -1,5 +1,8 @@
 """Check that a mini-batch sampler follows the law that it claims."""
 
+from importlib import import_module
+from types import ModuleType
+
 from . import oracle
 from .api import Inconclusive, assert_follows, validate, validate_draws, validate_formula
 from .claim import Claim, Unsupported
@@ -70,3 +73,9 @@ __all__ = [
     "validate_draws",
     "validate_formula",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name != "strategies":  # it loads Hypothesis, so it waits until it is asked for
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module(".strategies", __name__)

@@ -12,7 +12,7 @@ from .oracle import InputError
 
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2128; background: #fff;
-       max-width: 64rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
+       max-width: 64rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
 h1 { margin-bottom: 0 } h2 { margin-top: 2rem; font-size: 1.2rem }
 .pass { color: #1a7f37 } .fail { color: #cf222e } .inconclusive { color: #9a6700 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: .9rem }

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..oracle.arithmetic import floats, shares
+from ..oracle.arithmetic import FLOAT, floats, shares
 from ..oracle.laws import MultinomialLaw
 from ..oracle.values import Floats, Indices
 from . import kernels
@@ -38,11 +38,11 @@ class Multinomial(Design):
         return kernels.alias.table(self._inclusion)
 
     def _draw(self, size: int, rng: np.random.Generator) -> Indices:
-        n, k = self.law.n, self.law.k
-        out, stream = np.empty(size * k, dtype=np.int64), kernels.bits.stream(rng)
-        if kernels.alias.repays(size * k, n):
-            kernels.alias.fill(self._alias, stream, out)
+        law, few = self.law, kernels.cumulative
+        out, stream = np.empty((size, law.k), np.int64), kernels.bits.stream(rng)
+        if kernels.alias.repays(out.size, law.n):
+            kernels.alias.fill(self._alias, stream, out.ravel())
         else:
-            scratch = np.empty(size * k + n // kernels.cumulative.BLOCK + 1)
-            kernels.cumulative.fill(floats(self.law.weights), scratch, stream, out)
-        return out.reshape(size, k)
+            weights = law.weights if law.weights.dtype is FLOAT else floats(law.weights)
+            few.fill(weights, np.empty(out.size + law.n // few.BLOCK + 1), stream, out)
+        return out

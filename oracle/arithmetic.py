@@ -16,10 +16,12 @@ EPSILON = float(np.finfo(np.float64).eps)
 
 def read(values: Any, name: str, ndim: int) -> Array:
     """A private, lossless copy: float64, integers, or objects for Fractions and symbols."""
+    if type(values) is np.ndarray and values.dtype is FLOAT and values.ndim == ndim and values.size:
+        return values.copy()  # a training loop comes here at every step
     try:
         array = np.asarray(values)
         kind = array.dtype.kind
-        if array.dtype is FLOAT or kind in "iu":
+        if kind in "iu":
             array = array.copy()
         elif kind in "fb":
             array = array.astype(FLOAT)

@@ -51,8 +51,8 @@ def weights(values: Any, name: str = "weights", positive: int = 1) -> Array:
 
 
 def _checked_weights(array: Array, name: str, positive: int) -> Array:
-    # A training loop comes here at every step, so one pass settles the usual case: as an unsigned
-    # integer, a float that is negative, infinite or NaN is larger than any valid weight.
+    # One pass settles the usual case: as an unsigned integer,
+    # a float that is negative, infinite or NaN is larger than any valid weight.
     if array.dtype is FLOAT:
         bits = array.view(np.uint64)
         is_valid = 0 < bits.item(bits.argmax()) < INFINITY

@@ -4,12 +4,12 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-import whole_lp
 from hypothesis import given
 from hypothesis import strategies as st
 from proofs import check_proof, two_groups
 
 from batchproof import oracle, strategies
+from batchproof.oracle.lp import whole
 
 designs = strategies.designs(max_n=5) | strategies.tables() | strategies.tables(fixed=False)
 
@@ -52,7 +52,7 @@ def test_moments_pushed_past_another_designs_get_a_proof_either_way(design, data
 def test_the_distance_is_that_of_the_whole_lp(design, seed, size):
     moments, noise = design.moments(), np.random.default_rng(seed).normal(0, size, (design.n,) * 2)
     question = moments.first, moments.second + noise + noise.T, design.k, design.law.replace
-    answer, due = oracle.feasibility(*question), whole_lp.distance(*question)
+    answer, due = oracle.feasibility(*question), whole.distance(*question)
     check_proof(answer, *question)
     assert 0.99 * due - 1e-5 <= answer.distance <= due + 1e-7
 

@@ -30,6 +30,8 @@ CONVENTIONS = {
     "iterator": lambda w, k, rng: iter(s.choice(w, k, rng)),
     "set": lambda w, k, rng: set(s.choice(w, k, rng)),
     "mask": lambda w, k, rng: np.isin(np.arange(len(w)), s.choice(w, k, rng)),
+    "mask of 0 and 1": lambda w, k, rng: np.bincount(s.choice(w, k, rng), minlength=len(w)),
+    "a column": lambda w, k, rng: s.choice(w, k, rng)[:, None],
     "floats": lambda w, k, rng: s.choice(w, k, rng) * 1.0,
     "with values": lambda w, k, rng: (batch := s.choice(w, k, rng), w[batch] / 10),
     "reused array": into_one_array,

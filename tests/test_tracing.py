@@ -115,6 +115,17 @@ def test_randomness_out_of_sight_never_fails_a_right_sampler(coin):
     assert report.notes["No exact law"]
 
 
+def test_a_call_that_the_trace_does_not_cover_is_not_the_samplers_error():
+    def sample(weights, k, rng):
+        if rng.random() < 1e-3:
+            rng.standard_exponential(method="inv")
+        return [rng.integers(2)]
+
+    report = bp.validate(sample, "uniform", weights=[1, 1], k=1)
+    assert report.verdict == "pass"
+    assert "standard_exponential" in report.notes["No exact law"]
+
+
 def test_hidden_state_is_noticed():
     calls = count()
 

@@ -30,7 +30,7 @@ def of_report(report: Report) -> Page:
 
 
 def _plot_moments(figure: Any, moments: Moments) -> None:
-    has_pairs = moments.seen_pairs is not None and moments.due_pairs is not None
+    has_pairs = moments.seen_pairs is not None
     items, *pairs = figure.subplots(1, 1 + has_pairs, squeeze=False)[0]
     starts = np.unique(np.linspace(0, len(moments.due), MAX_BARS, endpoint=False).astype(int))
     widths = np.diff(starts, append=len(moments.due))
@@ -40,12 +40,15 @@ def _plot_moments(figure: Any, moments: Moments) -> None:
     items.set(xlabel="item" if widths.max() == 1 else "items, in groups", ylabel="inclusion")
     items.locator_params(axis="x", integer=True)
     items.legend(frameon=False, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
-    if moments.seen_pairs is not None and moments.due_pairs is not None:
-        errors = moments.seen_pairs - moments.due_pairs
+    if moments.seen_pairs is not None:
+        is_claimed = moments.due_pairs is not None
+        errors = moments.seen_pairs - (0 if moments.due_pairs is None else moments.due_pairs)
         np.fill_diagonal(errors, np.nan)
         most = np.nan_to_num(abs(errors)).max() or 1
         figure.colorbar(pairs[0].imshow(errors, cmap="RdBu_r", vmin=-most, vmax=most))
-        pairs[0].set(title="pairs: seen − due", xlabel="item", ylabel="item")
+        pairs[0].set(
+            title="pairs: seen − due" if is_claimed else "pairs: seen", xlabel="item", ylabel="item"
+        )
         pairs[0].locator_params(integer=True)
 
 

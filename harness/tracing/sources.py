@@ -62,9 +62,12 @@ def _traced(method: Callable[..., Any]) -> Any:
         real = getattr(self.source.spare, method.__name__)
         if not self.source.path:
             return real(*arguments, **keywords)
-        if method.__name__ != "shuffle":
-            real(*arguments, **keywords)
-        return method(self, *arguments, **keywords)
+        try:
+            if method.__name__ != "shuffle":
+                real(*arguments, **keywords)
+            return method(self, *arguments, **keywords)
+        except Exception:  # the gap may be ours, so it must not count as the sampler's error
+            self.source.give_up(f"it calls {method.__name__} in a way that is not traced")
 
     return checked
 
@@ -171,9 +174,12 @@ def stand_ins(generator: Generator) -> list[tuple[Any, str, Any]]:
         source.give_up("it seeds a generator of its own")
 
     def lifted(name: str, original: Callable[..., float]) -> Callable[..., Any]:
-        return lambda x, *base: (
-            getattr(x, name)(*base) if isinstance(x, Real) else original(x, *base)
-        )
+        def call(*arguments: Any) -> Any:
+            if not isinstance(arguments[0], Real) or len(arguments) > 1 + (name == "pow"):
+                return original(*arguments)
+            return getattr(arguments[0], "__pow__" if name == "pow" else name)(*arguments[1:])
+
+        return call
 
     legacy = ["binomial", "choice", "exponential", "gumbel", "multinomial", "permutation", "random"]
     legacy += ["shuffle", "standard_exponential", "uniform"]
@@ -189,9 +195,8 @@ def stand_ins(generator: Generator) -> list[tuple[Any, str, Any]]:
         *((np.random, name, replacement) for name, replacement in numpy.items()),
         *(
             (math, name, lifted(name, getattr(math, name)))
-            for name in ("exp", "log", "log1p", "sqrt")
+            for name in ("exp", "log", "log1p", "pow", "sqrt")
         ),
-        (math, "pow", pow),
         (hidden, "random", source.uniform),
         (hidden, "_randbelow", source.below),
         (random, "random", source.uniform),

@@ -70,6 +70,9 @@ def snapshot(batch: Any) -> Array:
         if len(parts) == 1:  # as a DataLoader gives the one column of a TensorDataset
             return parts[0]
         if isinstance(batch, tuple) and parts[0].shape == parts[1].shape and parts[0].ndim == 1:
+            # Two whole numbers, each in an array of its own, are a batch of two.
+            if parts[0].size == 1 and parts[1].dtype.kind in "iu":
+                return np.concatenate(parts)
             return np.array(parts).view(WithValues)
     try:
         return np.array(batch.tolist() if hasattr(batch, "tolist") else batch)
@@ -110,7 +113,7 @@ def indices(batch: Array, n: int) -> Array:
         batch = np.asarray(batch[0])
     if batch.dtype == bool and batch.shape == (n,):
         return np.flatnonzero(batch)
-    if batch.ndim > 1 or batch.dtype.kind not in "iuf":
+    if batch.squeeze().ndim > 1 or batch.dtype.kind not in "iuf":
         raise _not_a_batch(batch)
     return batch.reshape(-1)
 
@@ -118,6 +121,9 @@ def indices(batch: Array, n: int) -> Array:
 def checked(batches: Sequence[Any] | Array, claim: Claim, short: bool = False) -> Batches:
     """The batches, if each is well formed. Otherwise raise a Fault that shows one that is not."""
     rows, sizes = padded(batches, claim.n)
+    is_binary = rows.shape[1] == claim.n > 2 and ((rows == 0) | (rows == 1)).all()
+    if claim.distinct and is_binary:  # n distinct indices cannot all be 0 or 1, so these are masks
+        rows, sizes = padded(list(rows == 1), claim.n)
     present = np.arange(rows.shape[1]) < sizes[:, None]
 
     def require(holds: Array, fault: str) -> None:

@@ -60,7 +60,7 @@ class Measures(ABC):
         return both[index] - np.log(2 * len(both)), index
 
     def least_likely(self, allow: float) -> tuple[float, int]:
-        """For quantities that are 0 or 1: the least p-value, times their number, and whose it is."""
+        """For quantities of 0 or 1: the least p-value, times their number, and whose it is."""
         from scipy.special import bdtr, bdtrc
 
         hits, slack = self.sums.astype(np.int64), self.slack(allow)

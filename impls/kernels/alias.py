@@ -6,7 +6,7 @@ import numpy as np
 
 from ...oracle.jit import inline, kernel
 from ...oracle.values import Floats, Indices
-from .bits import Stream, below, uniform
+from .bits import STEP, Stream, below, uniform, uniform_at
 
 
 class Alias(NamedTuple):
@@ -66,19 +66,26 @@ def _build(alias: Alias, bounds: Indices, stacks: Indices) -> None:
 
 
 @inline
-def pick(alias: Alias, start: int, length: int, stream: Stream) -> int:
-    """One item of the stretch that begins at `start`."""
-    position = uniform(stream) * length
+def _item_at(alias: Alias, start: int, position: float) -> int:
     offset = np.int64(position)
     cell = np.uint64(start + offset)  # unsigned, so that numba does not test for a negative index
     other = alias.others[cell]
     return other + ((start + offset - other) & below(position - offset, alias.cuts[cell]))
 
 
+@inline
+def pick(alias: Alias, start: int, length: int, stream: Stream) -> int:
+    """One item of the stretch that begins at `start`."""
+    return _item_at(alias, start, uniform(stream) * length)
+
+
 @kernel
 def fill(alias: Alias, stream: Stream, out: Indices) -> None:
+    counter, key = stream[0], stream[1]  # in registers, where no write to `out` can reach them
     for index in range(len(out)):
-        out[index] = pick(alias, 0, len(alias.cuts), stream)
+        counter += STEP
+        out[index] = _item_at(alias, 0, uniform_at(counter, key) * len(alias.cuts))
+    stream[0] = counter
 
 
 @kernel

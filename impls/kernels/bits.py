@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from ...oracle.jit import inline
 
-Stream: TypeAlias = NDArray[np.uint64]
+Stream: TypeAlias = NDArray[np.uint64]  # a counter, and a key
+STEP = np.uint64(0x9E3779B97F4A7C15)
 
 
 def stream(rng: np.random.Generator) -> Stream:
@@ -19,14 +20,18 @@ def stream(rng: np.random.Generator) -> Stream:
 
 
 @inline
-def uniform(stream: Stream) -> float:
+def uniform_at(counter: np.uint64, key: np.uint64) -> float:
     """A multiple of 2^-53 in [0, 1)."""
-    z = stream[0] + np.uint64(0x9E3779B97F4A7C15)
-    stream[0] = z
-    z ^= stream[1] << np.uint64(32)
+    z = counter ^ (key << np.uint64(32))
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return np.int64((z ^ (z >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+
+
+@inline
+def uniform(stream: Stream) -> float:
+    stream[0] += STEP
+    return uniform_at(stream[0], stream[1])
 
 
 @inline

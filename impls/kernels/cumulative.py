@@ -25,8 +25,9 @@ def _sum_blocks(weights: Floats, scale: float, starts: Floats) -> float:
 
 
 @kernel
-def fill(weights: Floats, scratch: Floats, stream: Stream, draws: Indices) -> None:
+def fill(weights: Floats, scratch: Floats, stream: Stream, out: Indices) -> None:
     """`scratch` has room for each draw and each block."""
+    draws = out.reshape(out.size)
     targets, starts = scratch[: len(draws)], scratch[len(draws) :]
     scale, total = 1.0, _sum_blocks(weights, 1.0, starts)
     if not 1e-200 < total < 1e200:

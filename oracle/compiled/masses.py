@@ -108,7 +108,8 @@ class Sampfords(Weights):
 
     def __init__(self, law: laws.Law, size: int, absent: Floats, present: Floats) -> None:
         super().__init__(law, size, present / np.where(absent > 0, absent, 1))
-        self.addends = Scores(self.space, absent[self.items], np.zeros((self.space.n,) * 2))
+        no_pairs = np.broadcast_to(0.0, (self.space.n, self.space.n))
+        self.addends = Scores(self.space, absent[self.items], no_pairs)
 
     def of(self, ranks: range, buffer: Floats) -> Floats:
         return super().of(ranks, buffer) * self.addends.of(ranks, self.buffer(len(ranks)))

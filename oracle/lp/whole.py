@@ -6,8 +6,10 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
+from ..values import Array
 
-def distance(first, second, k, replace=False):
+
+def distance(first: Array, second: Array, k: int | None, replace: bool = False) -> float:
     """The least sum of absolute errors in `first` and the upper triangle of `second`."""
     n, choose = len(first), combinations_with_replacement if replace else combinations
     batches = [b for size in (range(n + 1) if k is None else [k]) for b in choose(range(n), size)]
