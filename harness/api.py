@@ -17,7 +17,7 @@ from .oracle.arithmetic import floats
 from .oracle.inputs import whole
 from .oracle.parallel import as_executor
 from .subjects import Exec, Sampler, epochs
-from .validation import Case, Inputs, Report, Reported, cases, formulas
+from .validation import Case, Inputs, Report, Reported, formulas, search
 from .validation.batches import snapshots
 from .validation.evidence import Evidence
 from .validation.options import Options
@@ -139,13 +139,13 @@ def _cases(
     if weights is not None and inputs is not None:
         raise InputError("weights and inputs both say which inputs to try. Give one of them.")
     if weights is not None and k is None:
-        return entry, cases.at_each_size(entry, weights), None
+        return entry, search.at_each_size(entry, weights), None
     if weights is not None or not (inputs is None or isinstance(inputs, Inputs)):
         listed: Any = inputs if weights is None else [(weights, k)]
-        return entry, cases.fixed(entry, listed, options), None
+        return entry, search.fixed(entry, listed, options), None
     accepted, entry = inputs or Inputs(), catalog.probed(entry)
     accepted = accepted if k is None else replace(accepted, k=k)
-    return entry, cases.searched(entry, accepted, options), partial(accepted.admit, entry=entry)
+    return entry, search.searched(entry, accepted, options), partial(accepted.admit, entry=entry)
 
 
 def assert_follows(sample: Any, claim: AnyClaim, **options: Any) -> Report:

@@ -15,9 +15,10 @@ from ..oracle import InputError
 from ..oracle.values import Array
 from ..subjects import Exec, Sampler
 from ..validation import Inputs, Report
-from ..validation.cases import given, shortest
+from ..validation.cases import shortest
 from ..validation.options import Options
 from ..validation.run import Observer
+from ..validation.search import given
 from . import arguments
 
 
