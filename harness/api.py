@@ -1,7 +1,7 @@
 """The ways into validation."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias
@@ -75,7 +75,11 @@ def validate(
     if reported and isinstance(sample, epochs.Epochs):
         raise InputError("Reported values are checked on single batches. Use Stateful, not Epochs.")
     entry, chosen, admit = _cases(entry, weights, k, inputs, settings)
-    chosen = sample.cases(chosen, entry, settings.seed) if admit or weights is not None else chosen
+    chosen = (
+        sample.cases(chosen, entry, settings.seed, admit)
+        if admit or weights is not None
+        else chosen
+    )
     run = Run(
         sample,
         entry,
@@ -106,6 +110,8 @@ def _own_input(claim: Design | Claim, weights: Any, k: int | None) -> tuple[Any,
 
 def _subject(sample: Any, weights: Any, k: int | None) -> tuple[Subject, Any, int | None]:
     subject: Subject
+    if isinstance(sample, Iterator):
+        raise InputError("An iterator runs out. Pass the loader itself, or use validate_draws.")
     if (
         isinstance(sample, Iterable)
         and not callable(sample)
@@ -143,7 +149,7 @@ def _cases(
     if weights is not None or not (inputs is None or isinstance(inputs, Inputs)):
         listed: Any = inputs if weights is None else [(weights, k)]
         return entry, search.fixed(entry, listed, options), None
-    accepted, entry = inputs or Inputs(), catalog.probed(entry)
+    accepted, entry = inputs or Inputs(), entry if entry.name in REPORTED else catalog.probed(entry)
     accepted = accepted if k is None else replace(accepted, k=k)
     return entry, search.searched(entry, accepted, options), partial(accepted.admit, entry=entry)
 

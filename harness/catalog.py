@@ -25,6 +25,13 @@ class Entry:
     repeats: bool = False
     avoids: Callable[[Floats, int], bool] | None = None  # inputs that the search leaves out
 
+    def require_unambiguous(self, weights: Floats, k: int) -> None:
+        if self.avoids and self.avoids(weights, k):
+            raise Unsupported(
+                "some k·w/Σw is within rounding of a whole number, where this law jumps and right "
+                "samplers disagree. Move the weights a little, or claim `unbiased`"
+            )
+
     def claim(self, weights: Floats, k: int) -> Claim:
         claim = Claim.of(self.build(weights.copy(), k))
         # A resampler that rounds its way to a repeat is judged by how often, not at once.

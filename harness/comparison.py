@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from . import catalog, impls
-from .claim import Claim
+from .claim import Claim, Unsupported
 from .optimal import OptimalDesign, optimal_design
 from .oracle import InputError, TooLarge, inputs
 from .oracle.arithmetic import floats
 from .oracle.progress import tracked
 from .oracle.values import Array, Floats
-from .subjects import Sampler
-from .validation.batches import checked, snapshots
+from .subjects import Epochs, Sampler
+from .validation.batches import are_binary, checked, snapshots
 from .validation.cases import Case
 from .validation.randomness import Stream
 from .validation.report import Fault
@@ -123,6 +123,8 @@ def compare(
     skipped, optimal = {}, None
     try:
         rows += _own_rows(points, norms, k, sampler, draws, inclusion, rng)
+    except Unsupported as refusal:
+        raise InputError(f"Your sampler does not support these norms: {refusal}") from None
     except Fault as fault:
         raise InputError(f"{fault.finding.text} Check it with validate first.") from None
     builders = dict(_builders(points, norms, k))
@@ -211,6 +213,8 @@ def _own_rows(
         )
     if draws is not None:
         yield _estimated("your draws", snapshots(draws), assumed, points)
+    if isinstance(sampler, Epochs):
+        raise InputError("compare needs independent batches. Give a function that returns one.")
     if sampler is not None:
         subject = sampler if isinstance(sampler, Subject) else Sampler(sampler)
         batches: list[Array] = []
@@ -230,6 +234,8 @@ def _estimated(name: str, draws: Any, assumed: Floats, points: Floats) -> Row:
     if len(draws) < 30:
         raise InputError(f"An interval needs 30 draws or more, but there are {len(draws)}.")
     n = len(points)
+    if n > 2 and all(are_binary(draw[None], n) for draw in draws):
+        draws = [draw == 1 for draw in draws]
     rows = checked(draws, Claim(np.ones(n), size=n, distinct=False), short=True).rows
     terms = points * np.divide(1 / n, assumed, out=np.zeros(n), where=assumed > 0)[:, None]
     counts = csr_array(

@@ -13,6 +13,8 @@ from numpy.lib.stride_tricks import as_strided
 
 from ..oracle.values import Array, Floats
 
+STEP = 2.0**-60  # of a complex-step derivative, whose error is its square
+
 
 def tilted(weights: Floats, k: int) -> tuple[Floats, Floats]:
     """(absent, present) for coins with odds in proportion to the weights, and about k heads."""
@@ -81,7 +83,7 @@ class Coins:
     """Independent coins, of whose heads at most k are counted.
 
     A `score` gives a value to each number of heads, and a method returns its expectation. With
-    complex coins `without_two` returns imaginary parts, which carry a derivative.
+    complex coins imaginary parts carry a derivative, and `without_two` returns only those.
     """
 
     absent: Array

@@ -42,6 +42,7 @@ class ConditionalPoisson(Design):
             weights[free] = _fitted(absent[free], present[free], target.k - len(target.held))
         design = cls.__new__(cls)
         design.law = ConditionalPoissonLaw(weights, target.k, target.held)
+        design.law.given = target.given
         return design
 
     @cached_property
@@ -54,6 +55,11 @@ class ConditionalPoisson(Design):
         inclusion = self._heads.inclusion()
         inclusion[list(self.law.held)] = 1
         return inclusion
+
+    def _exclusion(self) -> Floats:
+        exclusion = self._heads.exclusion()
+        exclusion[list(self.law.held)] = 0
+        return exclusion
 
     def _pairs(self) -> Floats:
         return self._with_held_pairs(self._heads.pairs())

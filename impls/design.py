@@ -44,6 +44,10 @@ class Design(ABC):
     def _inclusion(self) -> Floats:
         return self._first() if self.law.replace else np.minimum(self._first(), 1)
 
+    def _exclusion(self) -> Floats:
+        """1 − inclusion, for distinct items. A design overrides it if it can keep more digits."""
+        return 1 - self._inclusion
+
     def inclusion(self) -> Floats:
         """E[c_i]: how often each item is in a batch."""
         return self._inclusion.copy()
@@ -64,9 +68,11 @@ class Design(ABC):
         unseen = self._inclusion == 0
         missed = points[unseen].sum(axis=0)
         points[unseen] = 0
-        if self.k:
-            # With a fixed size this shifts every estimate alike, and spares a cancellation.
-            points -= np.outer(self._inclusion, points.sum(axis=0) / self.k)
+        # With a fixed size this shifts every estimate alike, and spares a cancellation. An item
+        # that is all but certain has little say, or its size would be spread over the others.
+        doubt = np.ones(self.n) if self.law.replace else self._exclusion()
+        if self.k and doubt @ self._inclusion:
+            points -= np.outer(self._inclusion, doubt @ points / (doubt @ self._inclusion))
         return float(max(self._spread(points), 0) + missed @ missed) / self.n**2
 
     def _spread(self, points: Floats) -> float:
@@ -75,6 +81,16 @@ class Design(ABC):
         ratios /= self._divisors
         ratios /= self._divisors[:, None]
         ratios -= 1
+        if not self.law.replace:
+            # Near an inclusion of 1 that subtraction leaves only rounding, and large vectors are
+            # just the ones that are near there. Two such items are all but never out together.
+            doubt = self._exclusion()
+            sure = np.flatnonzero(doubt < 1e-8)
+            most = doubt[sure, None] / self._divisors  # a covariance is at most either doubt
+            ratios[sure] = np.clip(ratios[sure], -most, most)
+            ratios[:, sure] = ratios[sure].T
+            ratios[np.ix_(sure, sure)] = -np.outer(doubt[sure], doubt[sure])
+            np.fill_diagonal(ratios, doubt / self._divisors)
         return float(np.vdot(points, ratios @ points))
 
     @cached_property

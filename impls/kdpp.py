@@ -7,6 +7,7 @@ import numpy as np
 
 from ..oracle.arithmetic import EPSILON
 from ..oracle.errors import InputError
+from ..oracle.factors import one_thread
 from ..oracle.laws import FeatureKDPPLaw, KDPPLaw
 from ..oracle.values import Array, Floats, Indices
 from . import kernels
@@ -40,7 +41,8 @@ class KDPP(Design):
     @cached_property
     def _spectrum(self) -> tuple[Floats, Heads]:
         """The eigenvectors, and the law by which k of them are chosen."""
-        vectors, singular = _left_singular(self.law.features)
+        with one_thread(self.law.features):
+            vectors, singular = _left_singular(self.law.features)
         with np.errstate(over="ignore"):
             values = np.minimum((singular / singular[self.law.k - 1]) ** 2, 1e300)
         return vectors, Heads(values, self.law.k)
@@ -48,6 +50,11 @@ class KDPP(Design):
     def _first(self) -> Floats:
         vectors, chosen = self._spectrum
         return vectors**2 @ chosen.inclusion()
+
+    def _exclusion(self) -> Floats:
+        vectors, chosen = self._spectrum
+        is_full_rank = vectors.shape[1] == self.n
+        return vectors**2 @ chosen.exclusion() if is_full_rank else super()._exclusion()
 
     def _pairs(self) -> Floats:
         vectors, chosen = self._spectrum

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.polynomial import Chebyshev, chebyshev, polynomial
 
 from ..oracle.values import Floats
-from .coins import Coins
+from .coins import STEP, Coins, exactly_heads
 
 TAIL = 42.0  # e^-42 is below float64's rounding
 LIGHT = 0.1  # an item is light if w·t stays below this while the race is open
@@ -83,6 +83,15 @@ class Race:
                 at_most = np.convolve(coins.heads(), room[::-1])[: self.k]
                 of_light += y * polynomial.polyval(-np.expm1(y), at_most[::-1])
         return own[:-1] * self.step, of_light * self.step
+
+    def exclusion(self) -> Floats:
+        """1 − inclusion, as the chance that another clock is the k-th to ring."""
+        total, last_place = np.zeros(len(self.rates)), exactly_heads(self.k - 1)
+        for absent, present, density in self._clocks():
+            # The imaginary part sums over which of the silent clocks rings now.
+            coins = Coins(absent + 1j * STEP * density, present, self.k)
+            total += absent * coins.without_one(last_place).imag
+        return total * (self.step / STEP)
 
     def pairs(self) -> Floats:
         n = len(self.rates)

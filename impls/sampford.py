@@ -9,11 +9,9 @@ import numpy as np
 from ..oracle.laws import SampfordLaw
 from ..oracle.values import Floats, Indices
 from . import kernels
-from .coins import Coins, exactly_heads
+from .coins import STEP, Coins, exactly_heads
 from .conditional_poisson import Heads
 from .design import Design
-
-STEP = 2.0**-60  # of a complex-step derivative, whose error is its square
 
 
 class Sampford(Design):
@@ -36,6 +34,9 @@ class Sampford(Design):
 
     def _first(self) -> Floats:
         return self.law.coins[1]
+
+    def _exclusion(self) -> Floats:
+        return self.law.coins[0]
 
     def _pairs(self) -> Floats:
         # The law is that of the coins, weighted by Σ π_i over the items outside S. That sum is the

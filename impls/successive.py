@@ -27,6 +27,11 @@ class Successive(Design):
     def _first(self) -> Floats:
         return Race(floats(self.law.weights), self.law.k).inclusion()
 
+    def _exclusion(self) -> Floats:
+        if self._inclusion.max() < 1 - 1e-4:
+            return super()._exclusion()
+        return Race(floats(self.law.weights), self.law.k).exclusion()
+
     def _pairs(self) -> Floats:
         return Race(floats(self.law.weights), self.law.k).pairs()
 

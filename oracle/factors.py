@@ -1,11 +1,19 @@
 """Checking kernels and features, by finding a factor of full column rank."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from .arithmetic import EPSILON
 from .errors import InputError
 from .inputs import SINGLE_ROUNDING, require
 from .values import Floats
+
+
+def one_thread(matrix: Floats) -> AbstractContextManager[object]:
+    """Threads change the rounding. Where eigenvalues tie, that changes what a seed draws."""
+    return threadpool_limits(1) if matrix.size > 4096 else nullcontext()
 
 
 def correlation(kernel: Floats) -> Floats:
@@ -27,7 +35,8 @@ def of_kernel(kernel: Floats, k: int) -> Floats:
     diagonal = unit.diagonal()
     possible = abs(unit) <= np.outer(diagonal, diagonal) * (1 + SINGLE_ROUNDING)
     require(possible, kernel, "kernel", f"its diagonal allows less. {advice}")
-    triangle, order, rank, _ = dpstrf(unit, lower=True, tol=8 * n * EPSILON)
+    with one_thread(unit):
+        triangle, order, rank, _ = dpstrf(unit, lower=True, tol=8 * n * EPSILON)
     factor = np.tril(triangle[:, :rank])[np.argsort(order)]
     if rank < n and abs(unit - factor @ factor.T).max() > 1e-10:
         lowest = np.linalg.eigvalsh(unit)[0]
@@ -47,7 +56,8 @@ def unit_rows(matrix: Floats) -> tuple[Floats, Floats]:
 def of_full_rank(features: Floats, k: int) -> Floats:
     """Features with the same F Fᵀ, and no more columns than their rank."""
     unit, scales = unit_rows(features)
-    _, singular, axes = np.linalg.svd(unit, full_matrices=False)
+    with one_thread(unit):
+        _, singular, axes = np.linalg.svd(unit, full_matrices=False)
     rank = int((singular > singular[0] * max(unit.shape) * EPSILON).sum())
     _require_rank(rank, k)
     return features if rank == unit.shape[1] else unit @ axes[:rank].T * scales

@@ -148,3 +148,14 @@ def test_the_line_has_exactly_k_units_and_no_item_longer_than_one(case):
     assert line.lengths.max() <= line.unit
     assert ((line.lengths > 0) == (inclusion > 0)).all()
     assert_allclose(line.lengths / line.unit, inclusion, rtol=0, atol=1e-14)
+
+
+@pytest.mark.parametrize(
+    "law", ["successive", "conditional-poisson", "max-entropy", "sampford", "systematic"]
+)
+@given(st.lists(st.sampled_from([1e3, 1e6, 1e9]), min_size=1, max_size=2), st.integers(1, 4))
+def test_outliers_do_not_cost_the_variance_its_digits(law, outliers, k):
+    vectors = np.array([1, -2, 3, *outliers])[:, None]
+    design = bp.catalog.NAMED[law].build(abs(vectors[:, 0]), k)
+    due = oracle.variance(design.law, vectors, exact=True)
+    assert design.variance(vectors) == pytest.approx(due, rel=1e-5, abs=1e-5)

@@ -107,3 +107,11 @@ def test_a_live_dataloader_is_validated_directly():
     assert bp.validate(data.WeightedRandomSampler([1, 2, 3], 4), "multinomial", k=2, **quick)
     forgot_set_epoch = data.DistributedSampler(examples, num_replicas=1, rank=0)
     assert bp.validate(forgot_set_epoch, "uniform", k=2).verdict == "fail"
+
+
+def test_an_outlier_leaves_the_proof_true():
+    vectors = [[1], [-2], [3], [1e9]]
+    best = bp.optimal_design(vectors, 2)
+    assert best.lower_bound == pytest.approx(
+        bp.oracle.variance(best.law, vectors, exact=True), rel=1e-5
+    )

@@ -115,3 +115,14 @@ def test_a_call_that_hangs_leaves_its_input_unchecked():
     )
     assert report.verdict == "pass"
     assert "1e+09" in report.details["Not checked"]
+
+
+def test_drawing_without_replacement_at_a_large_n():
+    report = bp.validate_draws(
+        bp.Uniform(2000, 128).sample(100, 0), bp.Multinomial(np.ones(2000), 128)
+    )
+    assert report.finding.kind == "repeat"
+
+
+def test_one_index_repeated_is_not_read_as_a_mask():
+    assert bp.validate(lambda w, k: [1] * k, "uniform", weights=[1, 1, 1], k=3).verdict == "fail"

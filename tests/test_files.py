@@ -35,6 +35,7 @@ def read(tmp_path, content, kind, name="a.csv", **hints):
         "Größen;\nx;y\n".encode("cp1252") + CLEAN.replace(",", ";").encode(),
         "# x y\n" + CLEAN.replace(",", " "),
         "0,1\n" + CLEAN,
+        "name,0,1\na,1.5,-2.25\nb,0.5,4.0\nc,3.0,1000.125\n",
         "x,y,remark\n" + CLEAN.replace("\n", ",fine\n"),
         ",0,1\n0,1.5,-2.25\n1,0.5,4.0\n2,3.0,1000.125\n",
         '"","V1","V2"\n"1",1.5,-2.25\n"2",0.5,4\n"3",3,1000.125\n',
@@ -88,6 +89,9 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(
         ('w\n""\n2.5\n', "line 2 has a missing"),
         ("w\n#DIV/0!\n2.5\n3\n", "line 2 may be a heading"),
         ("w\nabout 1.5\n2.5\n3\n", "line 2 may be a heading"),
+        ("name,w\na,\nb,2\nc,3\n", "line 2 may be a heading"),
+        ("w\n?\n2.5\n3\n", "line 2 may be a heading"),
+        ("w\n1.5x\n2.5\n3\n", "line 2 may be a heading"),
         ("x,y\n", "no rows of numbers"),
         ("", "no rows of numbers"),
         (b"\x00\xff\xfe\x01" * 50, "Cannot read"),
@@ -173,6 +177,14 @@ def test_draws_that_could_be_numbered_either_way(tmp_path):
     words = "--law=uniform", "--weights=1,1,1,1"
     assert "--base" in validated(tmp_path, [[1, 2], [3, 1]] * 99, *words)["error"]
     assert validated(tmp_path, [[1, 2], [3, 1]] * 99, *words, "--base=0")["verdict"] == "fail"
+
+
+@pytest.mark.parametrize("k", [2, 5])
+def test_draws_saved_as_counts(tmp_path, k):
+    rows = np.random.default_rng(0).multinomial(k, np.arange(1, 6) / 15, size=40_000)
+    assert (
+        validated(tmp_path, rows, "--law=multinomial", "--weights=1,2,3,4,5")["verdict"] == "pass"
+    )
 
 
 def test_draws_of_varying_size(tmp_path):

@@ -216,3 +216,56 @@ def poisson_approximation(weights, k):
 )
 def test_formulas(formula, law, verdict):
     assert bp.validate_formula(formula, law).verdict == verdict
+
+
+def capped_coins(weights, k, rng):
+    return rng.binomial(1, bp.capped_marginals(weights, k))
+
+
+def one_pass_in_batches(weights, k, rng):
+    return iter(s.inverse_cdf(weights, len(weights), rng))
+
+
+def max_entropy(inclusion, k, rng, size):
+    return bp.ConditionalPoisson.from_inclusion(inclusion).sample(size, rng)
+
+
+@pytest.mark.parametrize(
+    ("sample", "claim", "options"),
+    [
+        (capped_coins, "poisson", QUICK),
+        (bp.Epochs(one_pass_in_batches), "multinomial", QUICK),
+        (
+            lambda w, k, rng: (s.permutation(w, k, rng), np.full(k, k / len(w))),
+            "reported-inclusion",
+            QUICK,
+        ),
+        (lambda w, k, replace=False: s.python_sample(w, k, None) * (not replace), "uniform", ONE),
+        (lambda w, k, rng: s.choice(w, k, rng).astype(object), "successive", ONE),
+        (
+            bp.Sampler(max_entropy, bulk=True),
+            bp.ConditionalPoisson.from_inclusion([0.2, 0.4, 0.6, 0.8]),
+            {},
+        ),
+    ],
+    ids=["integer masks", "k above n", "reported", "a flag", "objects", "a fitted design"],
+)
+def test_right_samplers_with_unusual_habits_pass(sample, claim, options):
+    bp.assert_follows(sample, claim, **options)
+
+
+def test_histories_keep_to_what_the_sampler_accepts():
+    def update(buffer, items, weights):
+        assert weights.max() <= 100
+        buffer.update(items, weights)
+
+    accepted = bp.Inputs(max_n=5, where=lambda weights, k: weights.max() <= 100)
+    bp.assert_follows(
+        bp.Stateful(Buffer, Buffer.draw, update), tempered, inputs=accepted, tolerance=0.1
+    )
+
+
+def test_no_verdict_where_rounding_decides_the_law():
+    report = bp.validate(s.residual, "residual-resampling", weights=[0.1, 0.3, 0.6], k=10)
+    assert report.verdict == "inconclusive"
+    assert "within rounding" in report.reason

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from operator import attrgetter
 from pathlib import Path
@@ -88,7 +89,10 @@ def draws(
 ) -> Draws:
     """`claim(k)` tells whether the size varies, and which items can be drawn."""
     varies = bool(claim and _varies(claim, k))
-    values = files.load(path, "ragged draws" if varies else "draws", hints)
+    # --decimal is for the other files, since indices have no decimals.
+    values = files.load(path, "ragged draws" if varies else "draws", replace(hints, decimal="."))
+    if (np.nan_to_num(values.astype(float)) % 1).any():
+        raise InputError(f"{path} holds numbers that are not whole, so they are not item indices.")
     return understood(
         values, n, k, hints, lambda k: claim(k).inclusion > 0 if claim else np.ones(n), varies
     )

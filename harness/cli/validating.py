@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import api, catalog
+from ..claim import Unsupported
 from ..files.hints import Hints, Kind
 from ..oracle import InputError
 from ..oracle.values import Array
@@ -82,6 +83,10 @@ class Request:
         claim = cache(partial(self.entry.claim, values))
         draws = arguments.draws(self.draws, values.shape[-1], self.k, self.hints, claim)
         assert draws.k
+        try:
+            self.entry.require_unambiguous(values, draws.k)
+        except Unsupported as reason:
+            raise InputError(f"There is no verdict here: {reason}.") from None
         report = api.validate_draws(
             draws.batches(), claim(draws.k), epoch=draws.epoch, **vars(options)
         )

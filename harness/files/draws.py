@@ -57,7 +57,9 @@ def _read_masks(draws: Draws, is_boolean: bool, varies: bool) -> bool:
     if rows.shape[1] != draws.n or not ((rows >= 0) & (rows % 1 == 0)).all():
         return False
     if rows.max() > 1:  # counts, if they cannot be indices
-        is_masks = draws.k not in (None, draws.n) and (sums == draws.k).all()
+        is_masks = bool((sums == (draws.k or sums[0])).all())
+        # Indices have one sum in every row only if they are always the same items.
+        is_masks &= draws.k not in (None, draws.n) or len(np.unique(np.sort(rows), axis=0)) > 1
     elif draws.k is None and draws.n == 2 and not is_boolean:
         raise InputError(
             "With two items, 0s and 1s may be indices or masks. Give the size with -k."

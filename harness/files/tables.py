@@ -18,7 +18,7 @@ from .hints import Hints, Kind
 INDEX_NAMES = {"", "#", "id", "idx", "index", "item", "row", "no", "no.", "unnamed: 0"}
 
 # A decimal among words, or a spreadsheet's error.
-DAMAGED = re.compile(r"(?<![\w.,])\d+[.,]\d+(?![\w.,])|#[A-Z/0]+[!?]")
+DAMAGED = re.compile(r"(?<![\w.,])\d+[.,]\d+(?![\d.,])|#[A-Z/0]+[!?]|^\W+$|^[-+]?(Infinity|nan)$")
 
 
 def _numberings(count: int) -> list[list[str]]:
@@ -84,11 +84,24 @@ class Table:
         return Counter(map(len, self.rows[-1000:])).most_common(1)[0][0]
 
     def _is_data(self, row: list[str]) -> bool:
-        if len(row) > 1 and not row[0] and row[1:] in _numberings(len(row) - 1):
+        is_corner = len(row) > 1 and not cells.is_value(row[0])
+        if is_corner and self._is_numbering(row):
             return False  # column numbers, beside the corner over an index
         values = row[1:] if len(row) == self.width > 1 and self._has_labels else row
         # One number makes a full row data, so that a misspelt cell is an error and not a header.
         return (any if len(row) == self.width else all)(map(cells.is_value, values))
+
+    def _is_numbering(self, row: list[str]) -> bool:
+        if row[1:] not in _numberings(len(row) - 1) or self.hints.header is False:
+            return False
+        rest = [cell for other in self.rows[:50] if other is not row for cell in other[1:]]
+        if not row[0] or self.hints.header or row[0].lower() in INDEX_NAMES:
+            return True
+        if row[1] == "0" and not any(cell.lstrip("-").isdigit() for cell in rest):
+            return True
+        if row[1] == "0" and row is next(filter(None, self.rows)):
+            raise InputError("its first row may be data or a header. Say which with --[no-]header.")
+        return False
 
     @property
     def _has_labels(self) -> bool:
@@ -102,7 +115,7 @@ class Table:
             raise InputError("it has no rows of numbers.")
         heading = [row for row in self.rows[:start] if row]
         self.header = heading[-1] if heading else None
-        if start and DAMAGED.search(" ".join(self.rows[start - 1])) and not self.hints.header:
+        if start and self._is_damaged(start - 1) and not self.hints.header:
             raise InputError(
                 f"line {self.lines[start - 1]} may be a heading, or a damaged row of numbers. "
                 "Mend it, or pass --header."
@@ -112,6 +125,13 @@ class Table:
         if not is_named and self._starts_with_column_numbers():
             self.header = self.rows[0]
             self._skip(1)
+
+    def _is_damaged(self, index: int) -> bool:
+        """Whether the row above the data could be its first row, gone wrong."""
+        row, above = self.rows[index], self.rows[index - 1] if index else []
+        # A header may be short of its corner, but then no row of the full width stands above it.
+        is_under_a_header = 0 < len(row) < len(above) == self.width
+        return is_under_a_header or bool(row and DAMAGED.search(" ".join(row)))
 
     def _skip(self, count: int) -> None:
         del self.rows[:count], self.lines[:count]
@@ -204,6 +224,8 @@ class Table:
         notes = (row[last] for row in self.rows if len(row) > last)
         if last > 0 and not any(map(cells.is_value, notes)):  # a named column of remarks
             self.rows = [row[:last] + row[last + 1 :] for row in self.rows]
-        if self.kind == "weights" and self.header and self.hints.key in self.header:
+        if self.kind == "weights" and self.hints.key and self.header and len(self.header) > 1:
+            if self.hints.key not in self.header:
+                raise InputError(f"it has no column {self.hints.key!r}, only {self.header[:8]}.")
             column = self.header.index(self.hints.key)
             self.rows = [row[column : column + 1] for row in self.rows]

@@ -51,5 +51,5 @@ def optimal_design(
     best = best_design(points, law.k, inclusion, is_enumerable=law.count() <= limit)
     design = OptimalDesign(batches_of(best.counts), best.probabilities, law.n)
     if law.count() <= limit:
-        design.lower_bound = float(np.maximum(best.bound, 0)) * unit * unit
+        design.lower_bound = float(np.clip(best.bound, 0, design.variance(points))) * unit * unit
     return design

@@ -35,6 +35,7 @@ class Solution:
 
 def _squared_error(points: Floats, inclusion: Floats, k: int) -> Floats:
     """The matrix Q for which a batch's squared error is cᵀQc."""
+    points = points * (inclusion < 1)[:, None]  # an item in every batch adds no error
     terms = (points / np.maximum(inclusion, 1e-300)[:, None] - points.sum(axis=0) / k) / len(points)
     return terms @ terms.T
 

@@ -52,6 +52,8 @@ class Caller:
             raise InputError(f"rng is {kind!r}, but must be one of: {', '.join(KINDS)}.")
         self.original = self.function = function
         names = bound_names(function, 3 + extra) if kind != "global" else None
+        if names and not kind and not extra and _is_a_flag(function, names):
+            names = None
         if names is None and kind in (None, "global") and bound_names(function, 2 + extra):
             self.function = partial(_without_rng, function)
             self.kinds = ["global"]
@@ -74,6 +76,13 @@ class Caller:
 
 def _without_rng(function: Callable[..., Any], weights: Any, k: int, rng: None, *rest: Any) -> Any:
     return function(weights, k, *rest)
+
+
+def _is_a_flag(function: Callable[..., Any], names: list[str]) -> bool:
+    """Whether the third parameter is an option such as replace=False, and so not for randomness."""
+    return len(names) > 2 and isinstance(
+        inspect.signature(function).parameters[names[2]].default, bool
+    )
 
 
 def _accepts(kind: str, stream: Stream, attempt: Callable[[Any], Any]) -> bool:

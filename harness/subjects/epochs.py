@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..claim import Claim
+from ..claim import Claim, Unsupported
 from ..oracle.values import Array
 from ..validation.batches import checked, snapshot
 from ..validation.cases import Case
@@ -85,6 +85,8 @@ class EpochEvidence(Evidence):
         size, full = self.claim.size, []
         short: list[Array] = []
         for epoch in draws:
+            if size and size > self.claim.n and (not epoch or epoch[0].size < size):
+                raise Unsupported("an epoch is shorter than one batch")
             if not epoch:
                 raise Fault(Finding("malformed", "An epoch has no batch."))
             is_short = size and len(epoch) > 1 and epoch[-1].size < size
@@ -104,6 +106,10 @@ class EpochEvidence(Evidence):
             except Fault as fault:
                 text = f"In the {place} batch of an epoch: {fault.finding.text}"
                 raise Fault(replace(fault.finding, text=text)) from None
+
+    def promise(self, tolerance: float) -> str:
+        places = "The first, second, middle and last full batch of an epoch were tested."
+        return f"{super().promise(tolerance)} {places}"
 
     @property
     def is_suspicious(self) -> bool:

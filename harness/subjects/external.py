@@ -69,7 +69,9 @@ class Exec(Subject):
                 reply = json.loads(line)
             except ValueError:
                 continue
-            if isinstance(reply, dict) and reply.keys() & {"batch", "unsupported", "error"}:
+            said = reply.items() if isinstance(reply, dict) else ()
+            reply = {key: value for key, value in said if value is not None or key == "batch"}
+            if reply.keys() & {"batch", "unsupported", "error"}:
                 self.has_answered = True
                 return reply
         self._ended(self.process.wait())
@@ -94,7 +96,7 @@ class Requests(Source):
         try:
             self.program.send(request | {"seed": self.stream.seeds(1)[0]})
             for _ in range(count):
-                if "batch" not in (reply := self.program.receive(deadline)):
+                if (reply := self.program.receive(deadline)).keys() & {"unsupported", "error"}:
                     break
                 into.append(snapshot(reply["batch"]))
         except BaseException:

@@ -14,7 +14,7 @@ from ..oracle.values import Array, Floats
 from ..validation.batches import snapshot
 from ..validation.cases import Case, History, Update
 from ..validation.randomness import Stream
-from ..validation.subject import Source, Subject, blaming_the_sampler
+from ..validation.subject import Admit, Source, Subject, blaming_the_sampler
 from ..validation.watchdog import OutOfTime
 from .conventions import Caller
 
@@ -47,7 +47,7 @@ class Stateful(Subject):
     def source(self, case: Case, stream: Stream) -> Source:
         return State(self, case, stream)
 
-    def cases(self, cases: list[Case], entry: Entry, seed: int) -> list[Case]:
+    def cases(self, cases: list[Case], entry: Entry, seed: int, admit: Admit | None) -> list[Case]:
         bases = [case for case in cases if case.core and case.n > 1 and not case.history]
         if not self.update or entry.given != "weights" or not bases:
             return cases
@@ -56,7 +56,10 @@ class Stateful(Subject):
             replace(base, history=history, core=False)
             for base in bases[:4]
             for history in _histories(base, rng, allows_zeros)
+            if not admit or _is_admitted(history, base.k, admit)
         ]
+        if not updated:
+            return cases
         # One of them is core, so that a pass bounds what updates do too.
         return [
             *cases[: len(bases)],
@@ -80,6 +83,17 @@ class Stateful(Subject):
         yield replace(case, k=1)
 
 
+def _is_admitted(history: History, k: int, admit: Admit) -> bool:
+    """Whether the sampler accepts, as they are, all the weights that it has on the way."""
+    weights = history.start.copy()
+    for items, values in (Update(np.arange(0), np.empty(0)), *history.updates):
+        weights[items] = values
+        case = admit(Case(weights.copy(), k))
+        if not case or not np.allclose(case.weights, weights, rtol=1e-12, atol=0):
+            return False
+    return True
+
+
 def _histories(case: Case, rng: np.random.Generator, allows_zeros: bool) -> Iterator[History]:
     """Ways to arrive at the case's weights."""
     weights, everything = case.weights, np.arange(case.n)
@@ -88,7 +102,7 @@ def _histories(case: Case, rng: np.random.Generator, allows_zeros: bool) -> Iter
     def restoring(items: Array) -> Update:
         return Update(items, weights[items])
 
-    yield History(np.full(case.n, unit), (restoring(everything),))
+    yield History(np.full(case.n, weights.mean()), (restoring(everything),))
     # A repeated index has one value, so it does not matter which of its writes wins.
     yield History(
         np.where(everything == heaviest, unit / 8, weights), (restoring(heaviest.repeat(3)),)
@@ -120,7 +134,8 @@ class State(Source):
         for items, values in history.updates:
             assert sampler.update
             sampler.draw(state)  # so that whatever a draw caches can go stale
-            sampler.update(state, items.copy(), values.copy())
+            updated = sampler.update(state, items.copy(), values.copy())
+            state = updated if type(updated) is type(state) else state  # as in functional code
         return state
 
     def draw(self, count: int, into: list[Array], deadline: float) -> None:

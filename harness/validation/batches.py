@@ -111,6 +111,8 @@ def indices(batch: Array, n: int) -> Array:
     """The items of one result, which may be a mask, or come with values."""
     if isinstance(batch, WithValues):
         batch = np.asarray(batch[0])
+    if batch.dtype == object:
+        batch = snapshot(batch)
     if batch.dtype == bool and batch.shape == (n,):
         return np.flatnonzero(batch)
     if batch.squeeze().ndim > 1 or batch.dtype.kind not in "iuf":
@@ -118,11 +120,16 @@ def indices(batch: Array, n: int) -> Array:
     return batch.reshape(-1)
 
 
+def are_binary(rows: Array, n: int) -> bool:
+    """Whether each row has a 0 or a 1 for each item, as a mask does."""
+    return rows.shape[1:] == (n,) and bool(((rows == 0) | (rows == 1)).all())
+
+
 def checked(batches: Sequence[Any] | Array, claim: Claim, short: bool = False) -> Batches:
     """The batches, if each is well formed. Otherwise raise a Fault that shows one that is not."""
     rows, sizes = padded(batches, claim.n)
-    is_binary = rows.shape[1] == claim.n > 2 and ((rows == 0) | (rows == 1)).all()
-    if claim.distinct and is_binary:  # n distinct indices cannot all be 0 or 1, so these are masks
+    could_be_indices = claim.size == claim.n or (claim.size is None and claim.n <= 2)
+    if claim.distinct and not could_be_indices and are_binary(rows, claim.n):
         rows, sizes = padded(list(rows == 1), claim.n)
     present = np.arange(rows.shape[1]) < sizes[:, None]
 

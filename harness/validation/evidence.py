@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from ..claim import PAIR_LIMIT, Claim
-from ..oracle.laws import PoissonLaw
+from ..oracle.laws import MultinomialLaw, PoissonLaw
 from ..oracle.values import Array
 from .batches import checked
 from .dependence import Echoes, Lags
 from .measures import Items, Measures, Pairs, Places, Sizes
 from .outcomes import Outcomes, Spread
-from .pools import Pools, Tails
+from .pools import Pools, Repeats, Tails
 from .report import Fault, Moments
 
 CONFIDENCE = 0.99
@@ -43,6 +43,8 @@ class Evidence:
             self.families.append(pools := Pools(claim))
             self.families += [Tails(pools)] if claim.law and claim.law.negatively_associated else []
             width = max(width, 400)
+            if isinstance(claim.law, MultinomialLaw):
+                self.families.append(Repeats(claim.inclusion, claim.longest))
         if isinstance(claim.law, PoissonLaw):
             self.families.append(Sizes(claim.law, claim.inclusion))
         if claim.places is not None:

@@ -1,6 +1,7 @@
 """Checking someone's formula for an inclusion, or for pair probabilities, against the oracle."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,8 @@ def report(
 
 
 def _compared(found: Any, claim: Claim, allow: float) -> float:
+    with suppress(TypeError, ValueError):
+        found = found.astype(float) if found.dtype == object else found  # such as Fractions
     if found.dtype.kind not in "iuf" or found.shape not in ((claim.n,), (claim.n, claim.n)):
         text = f"The formula gave shape {found.shape}, not {claim.n} numbers or a matrix of pairs."
         raise Fault(Finding("malformed", text))

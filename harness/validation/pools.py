@@ -1,6 +1,8 @@
 """Tests that pool many items, for inputs so large that each item is seldom drawn."""
 
+from dataclasses import replace
 from functools import cached_property
+from math import lgamma
 
 import numpy as np
 
@@ -103,3 +105,30 @@ class Tails(Measures):
     def finding(self, index: int) -> Finding:
         mean = self.pools.finding(index % len(self.pools.due))
         return Finding(self.kind, f"{self.describe(index)}. {mean.text}", mean.seen, mean.due)
+
+
+class Repeats(Measures):
+    """Whether a batch of independent draws has no repeat, which a pool cannot show."""
+
+    kind, share = "repeat", 1
+
+    def __init__(self, inclusion: Floats, k: int) -> None:
+        # The chance is k!·e_k(p). It is greatest for equal weights, and e_k(kp) ≤ Π (1 + kp).
+        items = np.count_nonzero(inclusion)
+        if_equal = np.prod(np.maximum(1 - np.arange(k) / items, 0))
+        log_bound = lgamma(k + 1) - k * np.log(k) + np.log1p(inclusion).sum()
+        super().__init__(np.array([min(if_equal, np.exp(min(log_bound, 0)))]), 1)
+
+    def add(self, batches: Batches) -> None:
+        distinct = np.diff(np.sort(batches.rows, axis=1)).all(axis=1)
+        self._record(len(batches), distinct.sum(keepdims=True))
+
+    def strongest(self, allow: float) -> tuple[float, int]:
+        return self.tally.against_at_most(self.due + allow)[0], 0
+
+    def describe(self, index: int) -> str:
+        return "The rate of batches with no repeat"
+
+    def finding(self, index: int) -> Finding:
+        found = super().finding(index)
+        return replace(found, text=found.text.replace("is due.", "is the most that is due."))

@@ -212,8 +212,14 @@ class Run:
                 if trial.status != "unsupported":
                     yield trial
 
+    @property
+    def _is_named_report(self) -> bool:
+        return bool(self.setting.reported and self.setting.reported.beta == 1)
+
     def _replay(self, case: Case) -> str:
-        claim = repr(self.entry.name) if self.entry.name in NAMED else "claim"
+        claim = (
+            repr(self.entry.name) if self.entry.name in NAMED or self._is_named_report else "claim"
+        )
         weights = literal(case.weights) if case.is_small else "report.counterexample.weights"
         where = (
             "inputs=[report.counterexample]" if case.history else f"weights={weights}, k={case.k}"

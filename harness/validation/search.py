@@ -206,7 +206,8 @@ def given(entry: Entry, values: Any) -> Floats:
         return floats(inputs.finite(values, "weights", np.ndim(values)))
     if entry.given in ("kernel", "matrix"):
         return floats(inputs.finite(values, entry.given, 2))
-    return floats(inputs.weights(values))
+    weights = floats(inputs.weights(values))
+    return np.ones(len(weights)) if entry.given == "ones" else weights
 
 
 def at_each_size(entry: Entry, values: Any) -> list[Case]:

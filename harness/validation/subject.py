@@ -5,6 +5,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeAlias
 
 from ..catalog import Entry
 from ..claim import Claim, Unsupported
@@ -15,6 +16,8 @@ from .cases import Case
 from .evidence import Evidence
 from .randomness import Stream
 from .report import Fault, Finding
+
+Admit: TypeAlias = Callable[[Case], Case | None]  # the accepted form of an input, if it has one
 
 
 class Source(ABC):
@@ -40,7 +43,7 @@ class Subject(ABC):
     @abstractmethod
     def source(self, case: Case, stream: Stream) -> Source: ...
 
-    def cases(self, cases: list[Case], entry: Entry, seed: int) -> list[Case]:
+    def cases(self, cases: list[Case], entry: Entry, seed: int, admit: Admit | None) -> list[Case]:
         """These inputs, with any that this kind of sampler needs beside them."""
         return cases
 

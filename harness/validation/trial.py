@@ -16,6 +16,7 @@ from ..oracle import InputError
 from ..oracle.values import Array
 from ..tracing import Trace, Untraceable
 from . import remote
+from .batches import are_binary
 from .cases import Case
 from .evidence import Evidence
 from .exact import Comparison
@@ -50,6 +51,7 @@ class Setting:
     observer: Callable[[Step], None]
     deadline: float
     executor: Executor | None
+    gives_masks: list[bool] = field(default_factory=list)  # settled by the first input that can
     used_seeds: set[int] = field(default_factory=set)
 
 
@@ -76,6 +78,7 @@ class Trial:
 
     def prepare(self) -> Evidence:
         if self.evidence is None:
+            self.entry.require_unambiguous(self.case.weights, self.case.k)
             claim, allow = self.entry.claim(self.case.weights, self.case.k), self.options.allow
             claim = claim.in_order() if self.options.ordered else claim
             if reported := self.setting.reported:
@@ -93,6 +96,17 @@ class Trial:
             yield
 
     def draw(self, count: int) -> list[Array]:
+        """At the smallest inputs a mask looks like indices, so a larger input decides."""
+        draws, n, settled = self._drawn(count), self.case.n, self.setting.gives_masks
+        if not settled and n > max(self.case.k, 2):
+            settled.append(
+                all(isinstance(draw, np.ndarray) and are_binary(draw[None], n) for draw in draws)
+            )
+        if any(settled):
+            return [draw == 1 if are_binary(draw[None], n) else draw for draw in draws]
+        return draws
+
+    def _drawn(self, count: int) -> list[Array]:
         if executor := self.setting.executor:
             with self._watched(time.monotonic_ns, tracing=False):  # a queue is not a stuck call
                 return remote.draw(executor, self.subject, self.case, self._stream, count)

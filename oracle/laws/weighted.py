@@ -118,6 +118,8 @@ class ConditionalPoissonLaw(WeightedLaw):
 
     negatively_associated = True
 
+    given: Array | None = None  # the inclusion that the weights were fitted to, if they were
+
     def __init__(self, weights: Any, k: int, held: Outcome = ()) -> None:
         super().__init__(weights, k)
         self.held = held
