@@ -79,6 +79,8 @@ class Request:
         assert self.draws
         if self.weights is None:
             raise InputError("--draws needs the --weights from which the batches were drawn.")
+        if Path(self.weights) == self.draws:
+            raise InputError("--key names one array, so save the draws and the weights apart.")
         values = given(self.entry, self._weights(self.weights))
         claim = cache(partial(self.entry.claim, values))
         draws = arguments.draws(self.draws, values.shape[-1], self.k, self.hints, claim)

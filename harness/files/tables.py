@@ -15,7 +15,21 @@ from ..oracle.values import Array
 from . import cells
 from .hints import Hints, Kind
 
-INDEX_NAMES = {"", "#", "id", "idx", "index", "item", "row", "no", "no.", "unnamed: 0"}
+INDEX_NAMES = {
+    "",
+    "#",
+    "id",
+    "idx",
+    "index",
+    "item",
+    "row",
+    "step",
+    "iteration",
+    "epoch",
+    "no",
+    "no.",
+    "unnamed: 0",
+}
 
 # A decimal among words, or a spreadsheet's error.
 DAMAGED = re.compile(r"(?<![\w.,])\d+[.,]\d+(?![\d.,])|#[A-Z/0]+[!?]|^\W+$|^[-+]?(Infinity|nan)$")
