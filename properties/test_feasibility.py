@@ -23,7 +23,7 @@ def test_a_designs_exact_moments_are_feasible(design):
     check_proof(answer, *question)
 
 
-@given(designs, st.sampled_from([np.float64, np.float32, lambda values: values.round(6)]))
+@given(designs, st.sampled_from([np.copy, lambda x: x.astype(np.float32), lambda x: x.round(6)]))
 def test_a_designs_rounded_moments_are_feasible(design, rounded):
     moments = design.moments()
     question = rounded(moments.first), rounded(moments.second), design.k, design.law.replace

@@ -269,3 +269,13 @@ def test_no_verdict_where_rounding_decides_the_law():
     report = bp.validate(s.residual, "residual-resampling", weights=[0.1, 0.3, 0.6], k=10)
     assert report.verdict == "inconclusive"
     assert "within rounding" in report.reason
+
+
+def test_a_fault_anywhere_in_an_epoch_is_caught():
+    def build(weights, k, rng):
+        batches = rng.permutation(12).reshape(6, 2)
+        batches[2] = 0, 1
+        return iter(batches)
+
+    report = bp.validate(bp.Epochs(build), "uniform", weights=np.ones(12), k=2)
+    assert report.reason.startswith("In a random batch of an epoch")

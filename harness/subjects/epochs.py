@@ -19,7 +19,8 @@ from ..validation.subject import Source, Subject, blaming_the_sampler
 from ..validation.watchdog import OutOfTime
 from .conventions import Caller
 
-PLACES = ("second", "middle", "last full")  # the batches that are tested beside the first
+# The batches of an epoch that are tested beside the first.
+PLACES = ("the second", "the middle", "the last full", "a random")
 
 
 class Epochs(Subject):
@@ -79,6 +80,7 @@ class EpochEvidence(Evidence):
         share = alpha / (1 + len(PLACES))
         super().__init__(claim, share, allow)
         self.others = {place: Evidence(claim, share, allow) for place in PLACES}
+        self.rng = np.random.default_rng(0)
         self.largest_lot = max(min(self.largest_lot, 2**20 // claim.n), 1)
 
     def add(self, draws: Sequence[Any] | Array) -> None:
@@ -96,19 +98,27 @@ class EpochEvidence(Evidence):
         if short:
             checked(short, self.claim, short=True)
         super().add([epoch[0] for epoch in full])
-        length, tested = len(full[0]), {0}
-        for place, index in zip(PLACES, (1, length // 2, length - 1), strict=True):
-            if index in tested or index >= length:
-                continue
-            tested.add(index)
+        length = len(full[0])
+        fixed = {
+            index: place
+            for index, place in zip((length - 1, length // 2, 1), PLACES[2::-1], strict=True)
+            if 0 < index < length
+        }
+        chosen = {place: [index] * len(full) for index, place in fixed.items()}
+        if len(fixed) < length - 1:
+            chosen[PLACES[-1]] = self.rng.integers(length, size=len(full)).tolist()
+        for place, indices in chosen.items():
             try:
-                self.others[place].add([epoch[min(index, len(epoch) - 1)] for epoch in full])
+                picks = zip(full, indices, strict=True)
+                self.others[place].add(
+                    [epoch[min(index, len(epoch) - 1)] for epoch, index in picks]
+                )
             except Fault as fault:
-                text = f"In the {place} batch of an epoch: {fault.finding.text}"
+                text = f"In {place} batch of an epoch: {fault.finding.text}"
                 raise Fault(replace(fault.finding, text=text)) from None
 
     def promise(self, tolerance: float) -> str:
-        places = "The first, second, middle and last full batch of an epoch were tested."
+        places = "That is for the first, second, middle and last full batch, and a random one."
         return f"{super().promise(tolerance)} {places}"
 
     @property
