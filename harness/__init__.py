@@ -3,11 +3,11 @@
 from importlib import import_module
 from types import ModuleType
 
-from . import oracle
-from .api import Inconclusive, assert_follows, validate, validate_draws, validate_formula
-from .claim import Claim, Unsupported
-from .comparison import compare
-from .impls import (
+from batchproof import oracle
+from batchproof.api import Inconclusive, assert_follows, validate, validate_draws, validate_formula
+from batchproof.claim import Claim, Unsupported
+from batchproof.comparison import compare
+from batchproof.impls import (
     KDPP,
     ConditionalPoisson,
     CoordinateBounds,
@@ -27,11 +27,11 @@ from .impls import (
     learn_dpp,
     safe_sampling,
 )
-from .loading import BatchSampler
-from .optimal import optimal_design
-from .oracle import InputError, TooLarge
-from .subjects import Epochs, Exec, Sampler, Stateful
-from .validation import Inputs, Report, Reported
+from batchproof.loading import BatchSampler
+from batchproof.optimal import optimal_design
+from batchproof.oracle import InputError, TooLarge
+from batchproof.subjects import Epochs, Exec, Sampler, Stateful
+from batchproof.validation import Inputs, Report, Reported
 
 __all__ = [
     "KDPP",

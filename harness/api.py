@@ -8,23 +8,23 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from . import catalog
-from .catalog import Entry
-from .claim import Claim
-from .impls import Design
-from .oracle import InputError, Law
-from .oracle.arithmetic import floats
-from .oracle.inputs import whole
-from .oracle.parallel import as_executor
-from .subjects import Exec, Sampler, epochs
-from .validation import Case, Inputs, Report, Reported, formulas, search
-from .validation.batches import snapshots
-from .validation.evidence import Evidence
-from .validation.options import Options
-from .validation.randomness import keeping_globals
-from .validation.report import Checked, Fault
-from .validation.run import Observer, Run
-from .validation.subject import Subject
+from batchproof import catalog
+from batchproof.catalog import Entry
+from batchproof.claim import Claim
+from batchproof.impls import Design
+from batchproof.oracle import InputError, Law
+from batchproof.oracle.arithmetic import floats
+from batchproof.oracle.inputs import whole
+from batchproof.oracle.parallel import as_executor
+from batchproof.subjects import Exec, Sampler, epochs
+from batchproof.validation import Case, Inputs, Report, Reported, formulas, search
+from batchproof.validation.batches import snapshots
+from batchproof.validation.evidence import Evidence
+from batchproof.validation.options import Options
+from batchproof.validation.randomness import keeping_globals
+from batchproof.validation.report import Checked, Fault
+from batchproof.validation.run import Observer, Run
+from batchproof.validation.subject import Subject
 
 AnyClaim: TypeAlias = str | catalog.Builder | Reported | Design | Claim
 AnyInputs: TypeAlias = Inputs | Iterable[tuple[Any, int] | Case] | None

@@ -7,10 +7,10 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from . import impls
-from .claim import Claim, Unsupported
-from .oracle import InputError
-from .oracle.values import Floats
+from batchproof import impls
+from batchproof.claim import Claim, Unsupported
+from batchproof.oracle import InputError
+from batchproof.oracle.values import Floats
 
 Builder: TypeAlias = Callable[[Floats, int], impls.Design | Claim]
 

@@ -7,12 +7,12 @@ from typing import Literal
 
 import numpy as np
 
-from . import oracle
-from .impls import Design
-from .oracle import InputError, inputs
-from .oracle.arithmetic import floats, shares
-from .oracle.laws import SuccessiveLaw, WeightedLaw
-from .oracle.values import Distribution, Floats, stacked
+from batchproof import oracle
+from batchproof.impls import Design
+from batchproof.oracle import InputError, inputs
+from batchproof.oracle.arithmetic import floats, shares
+from batchproof.oracle.laws import SuccessiveLaw, WeightedLaw
+from batchproof.oracle.values import Distribution, Floats, stacked
 
 ENUMERABLE = 5_000_000  # outcomes × k², up to which a claim's numbers come from the oracle
 TINY = 64  # outcomes up to which exact arithmetic is quicker than loading the compiled path

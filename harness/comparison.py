@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from . import catalog, impls
-from .claim import Claim, Unsupported
-from .optimal import OptimalDesign, optimal_design
-from .oracle import InputError, TooLarge, inputs
-from .oracle.arithmetic import floats
-from .oracle.progress import tracked
-from .oracle.values import Array, Floats
-from .subjects import Epochs, Sampler
-from .validation.batches import are_binary, checked, snapshots
-from .validation.cases import Case
-from .validation.randomness import Stream
-from .validation.report import Fault
-from .validation.subject import Subject
+from batchproof import catalog, impls
+from batchproof.claim import Claim, Unsupported
+from batchproof.optimal import OptimalDesign, optimal_design
+from batchproof.oracle import InputError, TooLarge, inputs
+from batchproof.oracle.arithmetic import floats
+from batchproof.oracle.progress import tracked
+from batchproof.oracle.values import Array, Floats
+from batchproof.subjects import Epochs, Sampler
+from batchproof.validation.batches import are_binary, checked, snapshots
+from batchproof.validation.cases import Case
+from batchproof.validation.randomness import Stream
+from batchproof.validation.report import Fault
+from batchproof.validation.subject import Subject
 
 EXACT_WORK = 2 * 10**8  # n²k, up to which all pairs are computed
 DRAWS = 20_000  # for a figure that is estimated

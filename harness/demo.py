@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from . import oracle
-from .api import validate
-from .impls import Successive, capped_marginals
-from .oracle.values import Floats, Indices
-from .validation import Report
+from batchproof import oracle
+from batchproof.api import validate
+from batchproof.impls import Successive, capped_marginals
+from batchproof.oracle.values import Floats, Indices
+from batchproof.validation import Report
 
 WEIGHTS, K = np.arange(1.0, 6), 2
 VALUES = np.array([[50.0], [40], [30], [20], [10]])

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .impls import Design
-from .oracle import InputError, inputs
-from .oracle.values import Floats, Seed
+from batchproof.impls import Design
+from batchproof.oracle import InputError, inputs
+from batchproof.oracle.values import Floats, Seed
 
 
 class Batch(list[int]):

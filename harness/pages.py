@@ -8,7 +8,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from .oracle import InputError
+from batchproof.oracle import InputError
 
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2128; background: #fff;

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from hypothesis import strategies as st
 
-from . import catalog
-from .impls import Design, Table
-from .oracle.values import Floats
+from batchproof import catalog
+from batchproof.impls import Design, Table
+from batchproof.oracle.values import Floats
 
 
 @st.composite

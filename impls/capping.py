@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..oracle import inputs
-from ..oracle.arithmetic import floats
-from ..oracle.values import Floats
+from batchproof.oracle import inputs
+from batchproof.oracle.arithmetic import floats
+from batchproof.oracle.values import Floats
 
 
 def capped_marginals(norms: Any, k: int) -> Floats:

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from ..oracle.values import Array, Floats
+from batchproof.oracle.values import Array, Floats
 
 STEP = 2.0**-60  # of a complex-step derivative, whose error is its square
 

@@ -6,9 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..oracle.arithmetic import EPSILON, floats
-from ..oracle.laws import ConditionalPoissonLaw, SampfordLaw
-from ..oracle.values import Floats, Indices
+from batchproof.oracle.arithmetic import EPSILON, floats
+from batchproof.oracle.laws import ConditionalPoissonLaw, SampfordLaw
+from batchproof.oracle.values import Floats, Indices
+
 from . import kernels
 from .coins import Coins, exactly_heads, product_tree, tilted
 from .design import Design

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..oracle import inputs
-from ..oracle.arithmetic import floats
-from ..oracle.laws import Law
-from ..oracle.values import Floats, Indices, Moments, Seed
+from batchproof.oracle import inputs
+from batchproof.oracle.arithmetic import floats
+from batchproof.oracle.laws import Law
+from batchproof.oracle.values import Floats, Indices, Moments, Seed
 
 
 class Design(ABC):

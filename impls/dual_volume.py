@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..oracle.laws import DualVolumeLaw
-from ..oracle.values import Floats, Indices
+from batchproof.oracle.laws import DualVolumeLaw
+from batchproof.oracle.values import Floats, Indices
+
 from . import kernels
 from .design import Design
 from .kdpp import KDPP

@@ -5,11 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..oracle.arithmetic import EPSILON
-from ..oracle.errors import InputError
-from ..oracle.factors import one_thread
-from ..oracle.laws import FeatureKDPPLaw, KDPPLaw
-from ..oracle.values import Array, Floats, Indices
+from batchproof.oracle.arithmetic import EPSILON
+from batchproof.oracle.errors import InputError
+from batchproof.oracle.factors import one_thread
+from batchproof.oracle.laws import FeatureKDPPLaw, KDPPLaw
+from batchproof.oracle.values import Array, Floats, Indices
+
 from . import kernels
 from .conditional_poisson import Heads
 from .design import Design

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ..oracle import inputs
-from ..oracle.errors import TooLarge
-from ..oracle.progress import ticking
-from ..oracle.values import Floats
+from batchproof.oracle import inputs
+from batchproof.oracle.errors import TooLarge
+from batchproof.oracle.progress import ticking
+from batchproof.oracle.values import Floats
+
 from .conditional_poisson import Heads
 from .kdpp import KDPP, roots_of_unity
 

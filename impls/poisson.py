@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..oracle.arithmetic import floats
-from ..oracle.laws import PoissonLaw
-from ..oracle.values import Floats, Indices
+from batchproof.oracle.arithmetic import floats
+from batchproof.oracle.laws import PoissonLaw
+from batchproof.oracle.values import Floats, Indices
+
 from . import kernels
 from .design import Design
 

@@ -15,7 +15,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.polynomial import Chebyshev, chebyshev, polynomial
 
-from ..oracle.values import Floats
+from batchproof.oracle.values import Floats
+
 from .coins import STEP, Coins, exactly_heads
 
 TAIL = 42.0  # e^-42 is below float64's rounding

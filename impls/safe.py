@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from ..oracle import inputs
-from ..oracle.arithmetic import floats
-from ..oracle.values import Floats
+from batchproof.oracle import inputs
+from batchproof.oracle.arithmetic import floats
+from batchproof.oracle.values import Floats
+
 from . import kernels
 from .capping import capped
 

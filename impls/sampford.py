@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..oracle.laws import SampfordLaw
-from ..oracle.values import Floats, Indices
+from batchproof.oracle.laws import SampfordLaw
+from batchproof.oracle.values import Floats, Indices
+
 from . import kernels
 from .coins import STEP, Coins, exactly_heads
 from .conditional_poisson import Heads

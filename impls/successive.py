@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..oracle.arithmetic import floats, safe_scale, shares
-from ..oracle.laws import SuccessiveLaw
-from ..oracle.values import Floats, Indices
+from batchproof.oracle.arithmetic import floats, safe_scale, shares
+from batchproof.oracle.laws import SuccessiveLaw
+from batchproof.oracle.values import Floats, Indices
+
 from . import kernels
 from .design import Design
 from .race import Race

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..oracle.arithmetic import floats, shares
-from ..oracle.laws import StratifiedLaw, SystematicLaw
-from ..oracle.values import Floats, Indices
+from batchproof.oracle.arithmetic import floats, shares
+from batchproof.oracle.laws import StratifiedLaw, SystematicLaw
+from batchproof.oracle.values import Floats, Indices
+
 from . import kernels
 from .design import Design
 

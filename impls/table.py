@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..oracle.arithmetic import floats, shares
-from ..oracle.laws import TableLaw
-from ..oracle.values import Floats, Indices, stacked
+from batchproof.oracle.arithmetic import floats, shares
+from batchproof.oracle.laws import TableLaw
+from batchproof.oracle.values import Floats, Indices, stacked
+
 from .design import Design
 
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from ..oracle.laws import UniformLaw
-from ..oracle.values import Floats, Indices
+from batchproof.oracle.laws import UniformLaw
+from batchproof.oracle.values import Floats, Indices
+
 from . import kernels
 from .design import Design
 

@@ -15,13 +15,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import files
-from ..claim import Claim
-from ..files.draws import Draws, understood
-from ..files.hints import Hints, Kind
-from ..oracle import InputError, inputs
-from ..oracle.arithmetic import exactly
-from ..oracle.values import Array
+from batchproof import files
+from batchproof.claim import Claim
+from batchproof.files.draws import Draws, understood
+from batchproof.files.hints import Hints, Kind
+from batchproof.oracle import InputError, inputs
+from batchproof.oracle.arithmetic import exactly
+from batchproof.oracle.values import Array
 
 _LOADED: list[Path] = []
 

@@ -9,13 +9,14 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from .. import api, catalog, comparison, files
-from .. import demo as numpy_demo
-from ..files import Hints
-from ..oracle import InputError
-from ..oracle.feasible import LIMIT, TOLERANCE, feasibility
-from ..subjects.conventions import KINDS
-from ..validation.options import Options
+from batchproof import api, catalog, comparison, files
+from batchproof import demo as numpy_demo
+from batchproof.files import Hints
+from batchproof.oracle import InputError
+from batchproof.oracle.feasible import LIMIT, TOLERANCE, feasibility
+from batchproof.subjects.conventions import KINDS
+from batchproof.validation.options import Options
+
 from . import arguments, display, html, isolation
 from .validating import Request
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..comparison import Comparison
-from ..demo import VALUES, WEIGHTS, Demo, K
-from ..oracle import Feasibility
-from ..validation import Report
+from batchproof.comparison import Comparison
+from batchproof.demo import VALUES, WEIGHTS, Demo, K
+from batchproof.oracle import Feasibility
+from batchproof.validation import Report
 
 COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 SHOWN = 25  # rows of a proof

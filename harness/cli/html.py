@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..comparison import Comparison
-from ..pages import Page
-from ..validation import Report
-from ..validation.report import Moments
+from batchproof.comparison import Comparison
+from batchproof.pages import Page
+from batchproof.validation import Report
+from batchproof.validation.report import Moments
 
 MAX_BARS = 64
 

@@ -11,11 +11,11 @@ from dataclasses import replace
 from multiprocessing.connection import Connection
 from typing import Any
 
-from ..oracle import InputError
-from ..validation import Report
-from ..validation.options import Options
-from ..validation.report import Finding
-from ..validation.trial import Step
+from batchproof.oracle import InputError
+from batchproof.validation import Report
+from batchproof.validation.options import Options
+from batchproof.validation.report import Finding
+from batchproof.validation.trial import Step
 
 GRACE = 2.0  # seconds past the limit, in which the run can still end by itself
 LOADING = 30.0  # seconds that importing the sampler may take, however short the limit

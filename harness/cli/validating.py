@@ -9,17 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from .. import api, catalog
-from ..claim import Unsupported
-from ..files.hints import Hints, Kind
-from ..oracle import InputError
-from ..oracle.values import Array
-from ..subjects import Exec, Sampler
-from ..validation import Inputs, Report
-from ..validation.cases import shortest
-from ..validation.options import Options
-from ..validation.run import Observer
-from ..validation.search import given
+from batchproof import api, catalog
+from batchproof.claim import Unsupported
+from batchproof.files.hints import Hints, Kind
+from batchproof.oracle import InputError
+from batchproof.oracle.values import Array
+from batchproof.subjects import Exec, Sampler
+from batchproof.validation import Inputs, Report
+from batchproof.validation.cases import shortest
+from batchproof.validation.options import Options
+from batchproof.validation.run import Observer
+from batchproof.validation.search import given
+
 from . import arguments
 
 

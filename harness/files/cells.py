@@ -8,8 +8,9 @@ from itertools import chain
 
 import numpy as np
 
-from ..oracle import InputError
-from ..oracle.values import Array, Number
+from batchproof.oracle import InputError
+from batchproof.oracle.values import Array, Number
+
 from .hints import Kind
 
 MISSING = {"", "na", "nan", "n/a", "#n/a", "null", "none"}

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..oracle import InputError
-from ..oracle.values import Array, Floats
+from batchproof.oracle import InputError
+from batchproof.oracle.values import Array, Floats
+
 from .hints import Hints
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from ..oracle import InputError
+from batchproof.oracle import InputError
 
 Kind: TypeAlias = Literal["weights", "vectors", "square", "draws", "ragged draws"]
 

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..oracle import InputError, TooLarge
-from ..oracle.values import Array
+from batchproof.oracle import InputError, TooLarge
+from batchproof.oracle.values import Array
+
 from . import cells, tables
 from .hints import Hints, Kind
 

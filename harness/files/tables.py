@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..oracle import InputError
-from ..oracle.values import Array
+from batchproof.oracle import InputError
+from batchproof.oracle.values import Array
+
 from . import cells
 from .hints import Hints, Kind
 

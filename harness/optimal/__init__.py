@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..impls import Table
-from ..oracle import TooLarge, inputs
-from ..oracle.laws import UniformLaw
-from ..oracle.values import batches_of
+from batchproof.impls import Table
+from batchproof.oracle import TooLarge, inputs
+from batchproof.oracle.laws import UniformLaw
+from batchproof.oracle.values import batches_of
 
 LIMIT = 10**7  # outcomes, up to which all are priced and the result is proved
 MAX_ITEMS = 1000  # the LP has a row for each

@@ -7,12 +7,12 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 
-from ..impls import Systematic, capped_marginals, learn_dpp
-from ..oracle import InputError
-from ..oracle.lp.columns import Master, Pricer
-from ..oracle.lp.pricing import Outcomes, Quadratic, counts_of
-from ..oracle.progress import tracked
-from ..oracle.values import Floats, Indices
+from batchproof.impls import Systematic, capped_marginals, learn_dpp
+from batchproof.oracle import InputError
+from batchproof.oracle.lp.columns import Master, Pricer
+from batchproof.oracle.lp.pricing import Outcomes, Quadratic, counts_of
+from batchproof.oracle.progress import tracked
+from batchproof.oracle.values import Floats, Indices
 
 ALTERNATIONS = 30  # up to 30 items, and fewer above
 KICK = 0.2

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..oracle import InputError
-from ..validation.randomness import Stream
+from batchproof.oracle import InputError
+from batchproof.validation.randomness import Stream
 
 
 def _torch(stream: Stream, count: int) -> Iterable[Any]:

@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from ..claim import Claim, Unsupported
-from ..oracle.values import Array
-from ..validation.batches import checked, snapshot
-from ..validation.cases import Case
-from ..validation.evidence import Evidence
-from ..validation.randomness import Stream
-from ..validation.report import Fault, Finding
-from ..validation.subject import Source, Subject, blaming_the_sampler
-from ..validation.watchdog import OutOfTime
+from batchproof.claim import Claim, Unsupported
+from batchproof.oracle.values import Array
+from batchproof.validation.batches import checked, snapshot
+from batchproof.validation.cases import Case
+from batchproof.validation.evidence import Evidence
+from batchproof.validation.randomness import Stream
+from batchproof.validation.report import Fault, Finding
+from batchproof.validation.subject import Source, Subject, blaming_the_sampler
+from batchproof.validation.watchdog import OutOfTime
+
 from .conventions import Caller
 
 # The batches of an epoch that are tested beside the first.

@@ -10,15 +10,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any, NoReturn
 
-from ..claim import Unsupported
-from ..oracle import InputError
-from ..oracle.values import Array
-from ..validation.batches import snapshot
-from ..validation.cases import Case
-from ..validation.randomness import Stream
-from ..validation.report import Fault, Finding, listed
-from ..validation.subject import Source, Subject
-from ..validation.watchdog import OutOfTime
+from batchproof.claim import Unsupported
+from batchproof.oracle import InputError
+from batchproof.oracle.values import Array
+from batchproof.validation.batches import snapshot
+from batchproof.validation.cases import Case
+from batchproof.validation.randomness import Stream
+from batchproof.validation.report import Fault, Finding, listed
+from batchproof.validation.subject import Source, Subject
+from batchproof.validation.watchdog import OutOfTime
 
 
 class Exec(Subject):

@@ -9,15 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from ..claim import Claim
-from ..oracle.values import Array
-from ..tracing import Trace, trace
-from ..validation.batches import checked, indices, snapshot, snapshots
-from ..validation.cases import Case
-from ..validation.randomness import Stream
-from ..validation.report import Fault, Finding
-from ..validation.subject import Source, Subject, blaming_the_sampler
-from ..validation.watchdog import OutOfTime
+from batchproof.claim import Claim
+from batchproof.oracle.values import Array
+from batchproof.tracing import Trace, trace
+from batchproof.validation.batches import checked, indices, snapshot, snapshots
+from batchproof.validation.cases import Case
+from batchproof.validation.randomness import Stream
+from batchproof.validation.report import Fault, Finding
+from batchproof.validation.subject import Source, Subject, blaming_the_sampler
+from batchproof.validation.watchdog import OutOfTime
+
 from .conventions import Caller, bound_names
 
 

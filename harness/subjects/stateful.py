@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ..catalog import Entry
-from ..oracle import InputError
-from ..oracle.values import Array, Floats
-from ..validation.batches import snapshot
-from ..validation.cases import Case, History, Update
-from ..validation.randomness import Stream
-from ..validation.subject import Admit, Source, Subject, blaming_the_sampler
-from ..validation.watchdog import OutOfTime
+from batchproof.catalog import Entry
+from batchproof.oracle import InputError
+from batchproof.oracle.values import Array, Floats
+from batchproof.validation.batches import snapshot
+from batchproof.validation.cases import Case, History, Update
+from batchproof.validation.randomness import Stream
+from batchproof.validation.subject import Admit, Source, Subject, blaming_the_sampler
+from batchproof.validation.watchdog import OutOfTime
+
 from .conventions import Caller
 
 DRIFT_STEPS = 600

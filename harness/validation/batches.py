@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..claim import Claim
-from ..oracle.values import Array, Floats, Indices
+from batchproof.claim import Claim
+from batchproof.oracle.values import Array, Floats, Indices
+
 from .report import Fault, Finding
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..oracle.values import Floats
+from batchproof.oracle.values import Floats
 
 # Stake j has logit j·GRID, and a Cauchy weight around the stake CENTRE.
 GRID, CENTRE, WIDTH = 0.5, -6, 5

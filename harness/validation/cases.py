@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..oracle.values import Array, Floats
+from batchproof.oracle.values import Array, Floats
 
 
 class Update(NamedTuple):

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from ..claim import Claim
-from ..oracle.values import Array
+from batchproof.claim import Claim
+from batchproof.oracle.values import Array
+
 from .batches import Batches
 from .measures import Measures
 from .report import Finding

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..catalog import NAMED, Entry
-from ..claim import Claim
-from ..oracle import InputError
+from batchproof.catalog import NAMED, Entry
+from batchproof.claim import Claim
+from batchproof.oracle import InputError
+
 from .exact import Comparison
 from .report import Fault, Moments
 from .trial import Trial

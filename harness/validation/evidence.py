@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..claim import PAIR_LIMIT, Claim
-from ..oracle.laws import MultinomialLaw, PoissonLaw
-from ..oracle.values import Array
+from batchproof.claim import PAIR_LIMIT, Claim
+from batchproof.oracle.laws import MultinomialLaw, PoissonLaw
+from batchproof.oracle.values import Array
+
 from .batches import checked
 from .dependence import Echoes, Lags
 from .measures import Items, Measures, Pairs, Places, Sizes

@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ..claim import Claim
-from ..oracle.values import Floats
-from ..tracing import Trace
+from batchproof.claim import Claim
+from batchproof.oracle.values import Floats
+from batchproof.tracing import Trace
+
 from .batches import Batches, padded
 from .report import Finding
 

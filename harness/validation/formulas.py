@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..catalog import Entry
-from ..claim import Claim, Unsupported
-from ..oracle import InputError
+from batchproof.catalog import Entry
+from batchproof.claim import Claim, Unsupported
+from batchproof.oracle import InputError
+
 from .batches import snapshot
 from .cases import Case
 from .options import Options

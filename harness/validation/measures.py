@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from ..claim import Claim
-from ..impls.coins import Coins
-from ..oracle.laws import PoissonLaw
-from ..oracle.values import Array, Floats
+from batchproof.claim import Claim
+from batchproof.impls.coins import Coins
+from batchproof.oracle.laws import PoissonLaw
+from batchproof.oracle.values import Array, Floats
+
 from .batches import Batches
 from .betting import Tally
 from .report import Finding

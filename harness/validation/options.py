@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from numbers import Real
 from typing import Any
 
-from ..oracle import InputError, inputs
+from batchproof.oracle import InputError, inputs
 
 
 @dataclass(frozen=True)

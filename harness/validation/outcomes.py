@@ -4,7 +4,8 @@ from operator import attrgetter
 
 import numpy as np
 
-from ..oracle.values import Distribution, Floats, Indices
+from batchproof.oracle.values import Distribution, Floats, Indices
+
 from .batches import Batches, padded
 from .measures import Measures
 from .report import Finding

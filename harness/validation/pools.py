@@ -6,8 +6,9 @@ from math import lgamma
 
 import numpy as np
 
-from ..claim import Claim
-from ..oracle.values import Array, Floats
+from batchproof.claim import Claim
+from batchproof.oracle.values import Array, Floats
+
 from .batches import Batches
 from .measures import Measures
 from .report import Finding

@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from ..oracle.parallel import in_order
-from ..oracle.values import Array
+from batchproof.oracle.parallel import in_order
+from batchproof.oracle.values import Array
+
 from .cases import Case
 from .randomness import Stream
 from .subject import Subject

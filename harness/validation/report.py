@@ -5,7 +5,8 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from ..oracle.values import Floats
+from batchproof.oracle.values import Floats
+
 from .cases import Case
 from .options import Options
 

@@ -7,9 +7,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..claim import Claim, Unsupported
-from ..oracle import InputError
-from ..oracle.values import Array, Floats
+from batchproof.claim import Claim, Unsupported
+from batchproof.oracle import InputError
+from batchproof.oracle.values import Array, Floats
+
 from .batches import Batches, WithValues, checked
 from .evidence import Evidence
 from .measures import Items

@@ -9,9 +9,10 @@ from datetime import timedelta
 from itertools import product
 from typing import Any, TypeAlias
 
-from ..catalog import NAMED, Entry
-from ..claim import Unsupported
-from ..oracle.progress import tracked
+from batchproof.catalog import NAMED, Entry
+from batchproof.claim import Unsupported
+from batchproof.oracle.progress import tracked
+
 from . import diagnosis
 from .cases import Case, literal
 from .exact import ASSUMPTIONS

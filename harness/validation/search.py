@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..catalog import Entry
-from ..oracle import InputError, inputs
-from ..oracle.arithmetic import floats, read, shares
-from ..oracle.values import Floats
+from batchproof.catalog import Entry
+from batchproof.oracle import InputError, inputs
+from batchproof.oracle.arithmetic import floats, read, shares
+from batchproof.oracle.values import Floats
+
 from .cases import Case
 from .options import Options
 

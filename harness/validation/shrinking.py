@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..oracle.values import Floats
+from batchproof.oracle.values import Floats
+
 from .cases import Case
 
 

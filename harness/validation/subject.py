@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeAlias
 
-from ..catalog import Entry
-from ..claim import Claim, Unsupported
-from ..oracle.values import Array
-from ..tracing import Trace, Untraceable
+from batchproof.catalog import Entry
+from batchproof.claim import Claim, Unsupported
+from batchproof.oracle.values import Array
+from batchproof.tracing import Trace, Untraceable
+
 from . import shrinking
 from .cases import Case
 from .evidence import Evidence

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ..catalog import Entry
-from ..claim import Claim, Unsupported
-from ..impls import Table
-from ..oracle import InputError
-from ..oracle.values import Array
-from ..tracing import Trace, Untraceable
+from batchproof.catalog import Entry
+from batchproof.claim import Claim, Unsupported
+from batchproof.impls import Table
+from batchproof.oracle import InputError
+from batchproof.oracle.values import Array
+from batchproof.tracing import Trace, Untraceable
+
 from . import remote
 from .batches import are_binary
 from .cases import Case

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...oracle.jit import inline, kernel
-from ...oracle.values import Floats, Indices
+from batchproof.oracle.jit import inline, kernel
+from batchproof.oracle.values import Floats, Indices
+
 from .bits import STEP, Stream, below, uniform, uniform_at
 
 

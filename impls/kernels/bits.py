@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ...oracle.jit import inline
+from batchproof.oracle.jit import inline
 
 Stream: TypeAlias = NDArray[np.uint64]  # a counter, and a key
 STEP = np.uint64(0x9E3779B97F4A7C15)

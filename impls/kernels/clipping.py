@@ -1,7 +1,7 @@
 """The pass over the bounds that safe sampling repeats."""
 
-from ...oracle.jit import summing_kernel
-from ...oracle.values import Floats
+from batchproof.oracle.jit import summing_kernel
+from batchproof.oracle.values import Floats
 
 
 @summing_kernel

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...oracle.jit import inline, kernel
-from ...oracle.values import Floats, Indices
+from batchproof.oracle.jit import inline, kernel
+from batchproof.oracle.values import Floats, Indices
+
 from .alias import Alias, pick
 from .bits import Stream, below, uniform
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from ...oracle.jit import inline, kernel
-from ...oracle.values import Floats, Indices
+from batchproof.oracle.jit import inline, kernel
+from batchproof.oracle.values import Floats, Indices
+
 from .bits import Stream, uniform
 
 BLOCK = 8

@@ -1,7 +1,8 @@
 """Finding the items under evenly spaced points of a line."""
 
-from ...oracle.jit import kernel
-from ...oracle.values import Indices
+from batchproof.oracle.jit import kernel
+from batchproof.oracle.values import Indices
+
 from .bits import Stream, uniform
 
 

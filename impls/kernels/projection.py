@@ -1,7 +1,8 @@
 """Projection DPP draws by rejection (Barthelmé, Tremblay and Amblard, AISTATS 2023)."""
 
-from ...oracle.jit import summing_kernel
-from ...oracle.values import Floats, Indices
+from batchproof.oracle.jit import summing_kernel
+from batchproof.oracle.values import Floats, Indices
+
 from .alias import Alias, pick
 from .bits import Stream, uniform
 

@@ -6,8 +6,9 @@ its parts, never lowered by subtraction, so a heavy item that is taken leaves no
 
 import numpy as np
 
-from ...oracle.jit import inline, kernel
-from ...oracle.values import Array, Floats, Indices
+from batchproof.oracle.jit import inline, kernel
+from batchproof.oracle.values import Array, Floats, Indices
+
 from .alias import Alias, pick
 from .bits import Stream, uniform
 

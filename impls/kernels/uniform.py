@@ -1,7 +1,8 @@
 """Uniform batches by a partial Fisher–Yates shuffle."""
 
-from ...oracle.jit import inline, kernel
-from ...oracle.values import Indices
+from batchproof.oracle.jit import inline, kernel
+from batchproof.oracle.values import Indices
+
 from .bits import Stream, uniform
 
 

@@ -1,7 +1,8 @@
 """Kernels that fold a buffer of masses into sums. `space` explains the walk."""
 
-from ..jit import summing_kernel
-from ..values import Floats, Indices
+from batchproof.oracle.jit import summing_kernel
+from batchproof.oracle.values import Floats, Indices
+
 from .space import advance, next_place
 
 

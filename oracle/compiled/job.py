@@ -6,9 +6,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..laws import Law
-from ..sums import Sums
-from ..values import Floats, Indices
+from batchproof.oracle.laws import Law
+from batchproof.oracle.sums import Sums
+from batchproof.oracle.values import Floats, Indices
+
 from . import fold_kernels
 from .masses import CHUNK, Masses
 from .routes import masses_of

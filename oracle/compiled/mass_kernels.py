@@ -3,9 +3,10 @@
 Those that take `digits` start at that head and write whole runs, until `count` masses are out.
 """
 
-from ..arithmetic import EPSILON
-from ..jit import kernel, summing_kernel
-from ..values import Floats, Indices
+from batchproof.oracle.arithmetic import EPSILON
+from batchproof.oracle.jit import kernel, summing_kernel
+from batchproof.oracle.values import Floats, Indices
+
 from .space import advance
 
 

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from .. import factors, laws
-from ..arithmetic import EPSILON, floats, safe_scale, shares
-from ..progress import tracked
-from ..values import Floats, Indices
+from batchproof.oracle import factors, laws
+from batchproof.oracle.arithmetic import EPSILON, floats, safe_scale, shares
+from batchproof.oracle.progress import tracked
+from batchproof.oracle.values import Floats, Indices
+
 from . import mass_kernels
 from .scores import Scores
 from .space import Space

@@ -4,8 +4,9 @@ from functools import singledispatch
 
 import numpy as np
 
-from .. import laws
-from ..arithmetic import floats
+from batchproof.oracle import laws
+from batchproof.oracle.arithmetic import floats
+
 from .masses import (
     Coins,
     Masses,

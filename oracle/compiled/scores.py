@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..values import Floats
+from batchproof.oracle.values import Floats
+
 from . import mass_kernels
 from .space import Space
 

@@ -14,8 +14,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..jit import inline
-from ..values import Indices
+from batchproof.oracle.jit import inline
+from batchproof.oracle.values import Indices
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .. import laws
-from ..errors import InputError
+from batchproof.oracle import laws
+from batchproof.oracle.errors import InputError
 
 if TYPE_CHECKING:
-    from ..compiled.job import Job
+    from batchproof.oracle.compiled.job import Job
 
 
 def job_for(law: laws.Law) -> "Job":
@@ -34,7 +34,8 @@ def job_for(law: laws.Law) -> "Job":
 @cache
 def _check_against_the_cpu(device: str) -> None:
     """A driver or a compiler can be wrong too, so each process tries every kind of kernel once."""
-    from ..compiled.job import Job
+    from batchproof.oracle.compiled.job import Job
+
     from .job import GpuJob
 
     weights = np.arange(1.0, 7)

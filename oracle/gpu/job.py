@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..compiled import masses
-from ..compiled.job import Job, Ranges
-from ..compiled.space import Space
-from ..errors import InputError
-from ..laws import Law
-from ..sums import Sums
+from batchproof.oracle.compiled import masses
+from batchproof.oracle.compiled.job import Job, Ranges
+from batchproof.oracle.compiled.space import Space
+from batchproof.oracle.errors import InputError
+from batchproof.oracle.laws import Law
+from batchproof.oracle.sums import Sums
 
 BLOCK = 128  # lanes in one program; a multiple of its threads, so that no two share a lane
 CELLS = 1 << 26  # in each scratch matrix

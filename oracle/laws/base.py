@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import inputs
-from ..arithmetic import exact_number, exactly, is_symbolic
-from ..errors import InputError
-from ..values import Number, Outcome
+from batchproof.oracle import inputs
+from batchproof.oracle.arithmetic import exact_number, exactly, is_symbolic
+from batchproof.oracle.errors import InputError
+from batchproof.oracle.values import Number, Outcome
 
 # The most outcomes that the oracle visits unless it is given another limit.
 COMPILED_LIMIT = 10**11

@@ -4,10 +4,11 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from .. import factors, inputs
-from ..arithmetic import exact_number, exactly, floats, is_symbolic
-from ..errors import InputError
-from ..values import Array, Floats, Number, Outcome
+from batchproof.oracle import factors, inputs
+from batchproof.oracle.arithmetic import exact_number, exactly, floats, is_symbolic
+from batchproof.oracle.errors import InputError
+from batchproof.oracle.values import Array, Floats, Number, Outcome
+
 from .base import COMPILED_LIMIT, STORED_LIMIT, Law
 
 

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import inputs
-from ..arithmetic import exactly, floats
-from ..values import Array, Floats, Number, Outcome
+from batchproof.oracle import inputs
+from batchproof.oracle.arithmetic import exactly, floats
+from batchproof.oracle.values import Array, Floats, Number, Outcome
+
 from .base import COMPILED_LIMIT, Law, ListedLaw
 
 

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import inputs
-from ..arithmetic import exact_sum, exactly, floats, shares
-from ..values import Array, Floats, Indices, Number, Outcome
+from batchproof.oracle import inputs
+from batchproof.oracle.arithmetic import exact_sum, exactly, floats, shares
+from batchproof.oracle.values import Array, Floats, Indices, Number, Outcome
+
 from .base import COMPILED_LIMIT, STORED_LIMIT, Law, subsets
 
 

@@ -8,7 +8,8 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from ..values import Floats, Indices
+from batchproof.oracle.values import Floats, Indices
+
 from .pricing import Quadratic
 
 PRECISION = 1e-10  # the finest that HiGHS allows

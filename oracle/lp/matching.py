@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..progress import tracked
-from ..values import Array, Floats, Indices
+from batchproof.oracle.progress import tracked
+from batchproof.oracle.values import Array, Floats, Indices
+
 from .columns import PRECISION, Master
 from .pricing import Outcomes, Quadratic, counts_of
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..compiled.masses import CHUNK
-from ..compiled.scores import Scores
-from ..compiled.space import Space
-from ..values import Array, Floats, Indices
+from batchproof.oracle.compiled.masses import CHUNK
+from batchproof.oracle.compiled.scores import Scores
+from batchproof.oracle.compiled.space import Space
+from batchproof.oracle.values import Array, Floats, Indices
 
 
 @dataclass(frozen=True, eq=False)

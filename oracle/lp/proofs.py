@@ -2,8 +2,17 @@
 
 import numpy as np
 
-from ..arithmetic import exactly, floats
-from ..values import Array, Distribution, Feasibility, Floats, Moments, Separator, batches_of
+from batchproof.oracle.arithmetic import exactly, floats
+from batchproof.oracle.values import (
+    Array,
+    Distribution,
+    Feasibility,
+    Floats,
+    Moments,
+    Separator,
+    batches_of,
+)
+
 from .matching import Matching, as_quadratic, features, flattened
 from .pricing import Outcomes
 from .rational import nearest

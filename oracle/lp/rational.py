@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 from flint import fmpz_mat
 
-from ..arithmetic import exactly, floats
-from ..progress import tracked
-from ..values import Array, Floats, Indices
+from batchproof.oracle.arithmetic import exactly, floats
+from batchproof.oracle.progress import tracked
+from batchproof.oracle.values import Array, Floats, Indices
+
 from .matching import as_quadratic, features
 from .pricing import Outcomes
 

@@ -6,7 +6,7 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from ..values import Array
+from batchproof.oracle.values import Array
 
 
 def distance(first: Array, second: Array, k: int | None, replace: bool = False) -> float:
