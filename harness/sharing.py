@@ -1,0 +1,34 @@
+"""Changes to the whole process that runs on several threads may need at once."""
+
+import threading
+import warnings
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+
+
+class Shared:
+    """A context that the first thread to come enters, and the last to go leaves.
+
+    If each thread saved and restored for itself, the last could restore another's change.
+    """
+
+    def __init__(self, context: Callable[[], AbstractContextManager[object]]) -> None:
+        self.context = context
+        self.users = 0
+        self.lock = threading.RLock()
+        self.entered = ExitStack()
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.users:
+                self.entered.enter_context(self.context())
+            self.users += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self.lock:
+            self.users -= 1
+            if not self.users:
+                self.entered.close()
+
+
+ignoring_warnings = Shared(lambda: warnings.catch_warnings(action="ignore"))
