@@ -11,13 +11,14 @@ from batchproof.oracle.values import Floats, Indices
 
 from . import kernels
 from .design import Design
+from .finish import successive_inclusion
 from .race import Race
 
 
 class Successive(Design):
     """Draw an item by weight, remove it, and repeat k times. A batch is in the order drawn.
 
-    The inclusion is not in proportion to the weights, and has no closed form: `race` integrates it.
+    The inclusion is not in proportion to the weights, and has no closed form: it is an integral.
     """
 
     law: SuccessiveLaw
@@ -26,7 +27,7 @@ class Successive(Design):
         self.law = SuccessiveLaw(weights, k)
 
     def _first(self) -> Floats:
-        return Race(floats(self.law.weights), self.law.k).inclusion()
+        return successive_inclusion(floats(self.law.weights), self.law.k)
 
     def _exclusion(self) -> Floats:
         if self._inclusion.max() < 1 - 1e-4:
@@ -40,8 +41,26 @@ class Successive(Design):
     def _alias(self) -> "kernels.alias.Alias":
         return kernels.alias.table(shares(floats(self.law.weights)))
 
+    @cached_property
+    def _is_crowded(self) -> bool:
+        """Whether a batch takes so much of the weight that most draws by weight would repeat."""
+        distinct = -np.expm1(-4 * self.law.k * shares(floats(self.law.weights))).sum()
+        return bool(distinct < self.law.k)
+
+    def _draw_by_clocks(self, rng: np.random.Generator, out: Indices) -> None:
+        """The first k exponential clocks to ring. In logarithms, no scale overflows."""
+        with np.errstate(divide="ignore"):
+            log_weights = np.log(floats(self.law.weights))
+        for row in out:
+            times = -rng.gumbel(size=self.n) - log_weights
+            first = np.argpartition(times, len(row) - 1)[: len(row)]
+            row[:] = first[times[first].argsort()]
+
     def _draw(self, size: int, rng: np.random.Generator) -> Indices:
         out = np.empty((size, self.law.k), dtype=np.int64)
+        if self.law.k > 128 + self.n // 8 and self._is_crowded:
+            self._draw_by_clocks(rng, out)
+            return out
         alias = self._alias if kernels.alias.repays(out.size, self.n) else kernels.alias.NONE
         weights, taken = floats(self.law.weights), np.zeros(self.n, dtype=np.uint8)
         tree = weights, safe_scale(weights), taken, kernels.tree.empty(self.n)
