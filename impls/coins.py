@@ -16,8 +16,8 @@ from batchproof.oracle.values import Array, Floats
 STEP = 2.0**-60  # of a complex-step derivative, whose error is its square
 
 
-def tilted(weights: Floats, k: int) -> tuple[Floats, Floats]:
-    """(absent, present) for coins with odds in proportion to the weights, and about k heads."""
+def tilted(weights: Floats, k: int, short: float = 0) -> tuple[Floats, Floats]:
+    """(absent, present) for odds in proportion to the weights, and about k − short heads."""
     n = len(weights)
     if k == 0:
         return np.ones(n), np.zeros(n)
@@ -26,11 +26,11 @@ def tilted(weights: Floats, k: int) -> tuple[Floats, Floats]:
     if rest[-1] == 0:
         return 1 - np.sign(weights), np.sign(weights)
     # Newton's method on log(heads among the rest / tails among the top). Its slope in the
-    # logarithm of the tilt lies between 1 and 2, so it converges in a few steps.
+    # logarithm of the tilt stays near 1 or 2, so it converges in a few steps.
     root = rest[-1] ** -0.25 * top[0] ** -0.25
     for _ in range(50):
         absent, present = _coins(ranked, root)
-        excess, shortfall = present[:-k].sum(), absent[-k:].sum()
+        excess, shortfall = present[:-k].sum() + short, absent[-k:].sum()
         imbalance = np.log(excess / shortfall)
         if abs(imbalance) < 0.1 / np.sqrt(k):
             break

@@ -11,8 +11,9 @@ from batchproof.oracle.laws import ConditionalPoissonLaw, SampfordLaw
 from batchproof.oracle.values import Floats, Indices
 
 from . import kernels
-from .coins import Coins, exactly_heads, product_tree, tilted
+from .coins import Coins, exactly_heads, tilted
 from .design import Design
+from .pool import CERTAIN, Pool
 
 # A block of items draws again whenever one repeats. With this much Σ odds², that is seldom.
 BLOCK_CLASHES = 0.5
@@ -25,7 +26,7 @@ DENSE = 12
 class ConditionalPoisson(Design):
     """P(S) ∝ Π w_i over the k items of S: the design of greatest entropy for its inclusion.
 
-    The inclusion costs O(nk), and all pairs O(n²k). A draw costs O(k log k) at most.
+    The inclusion costs O(n log n), and all pairs O(n²k). A draw costs O(k log k) at most.
     """
 
     law: ConditionalPoissonLaw
@@ -79,37 +80,63 @@ def _fitted(absent: Floats, present: Floats, k: int) -> Floats:
     weights = odds.copy()
     for _ in range(300):
         heads = Heads(weights, k)
-        ratios = np.where(
-            present > 1e-290, odds * heads.exclusion() / (heads.inclusion() + 5e-324), 1
-        )
+        inclusion = heads.inclusion()
+        exclusion = 1 - inclusion if inclusion.max() < 0.75 else heads.exclusion()
+        ratios = np.where(present > 1e-290, odds * exclusion / (inclusion + 5e-324), 1)
         if np.ptp(ratios) < 8 * EPSILON * np.log2(2 * len(odds)):
             break
         weights *= ratios**damping
     return weights
 
 
+def _inclusion(weights: Floats, k: int) -> Floats:
+    """π_i ∝ P(coin i shows heads) · P(k − 1 of the others do)."""
+    live, inclusion = weights > 0, np.zeros(len(weights))
+    if k in (0, np.count_nonzero(live)):
+        return live * float(k > 0)
+    # With k − ½ heads on average, k − 1 among the others is likely whichever coin is left out.
+    # So an absolute error in its chance is a relative one too.
+    absent, present = tilted(weights[live], k, short=0.5)
+    pool = Pool(np.minimum(np.log1p(present / absent), CERTAIN), k)
+    absent, present = np.exp(-pool.rates), -np.expm1(-pool.rates)
+    (roots,), (factors,) = pool.roots(absent[None], present[None])
+    others = (factors @ (1 / (absent + present * roots[:, None]))).real
+    inclusion[live] = pool.interpolate(present * others)
+    return inclusion * (k / inclusion.sum())
+
+
 class Heads:
     """Which k coins show heads, given that k do. The odds are in proportion to the weights."""
 
     def __init__(self, weights: Floats, k: int) -> None:
-        self.k = k
-        self.absent, self.present = tilted(weights, k)
-        self.coins = Coins(self.absent, self.present, k)
+        self.weights, self.k = weights, k
+
+    @cached_property
+    def _coins(self) -> tuple[Floats, Floats]:
+        return tilted(self.weights, self.k)
+
+    @property
+    def absent(self) -> Floats:
+        return self._coins[0]
+
+    @property
+    def present(self) -> Floats:
+        return self._coins[1]
 
     def inclusion(self) -> Floats:
-        if self.k == 0:
-            return self.present.copy()
-        others = self.coins.without_one(exactly_heads(self.k - 1))
-        return self.present * (others / self.coins.heads()[self.k])
+        return _inclusion(self.weights, self.k)
 
     def exclusion(self) -> Floats:
-        """1 − inclusion, without the cancellation."""
-        others = self.coins.without_one(exactly_heads(self.k))
-        return self.absent * (others / self.coins.heads()[self.k])
+        """1 − inclusion, without the cancellation: the tails are conditional Poisson too."""
+        live, exclusion = self.present > 0, np.ones(len(self.present))
+        tails = np.count_nonzero(live) - self.k
+        exclusion[live] = _inclusion(self.absent[live] / self.present[live], int(tails))
+        return exclusion
 
     def pairs(self) -> Floats:
-        score = exactly_heads(self.k - 2) / self.coins.heads()[self.k]
-        return self.coins.without_two(score, self.present)
+        coins = Coins(self.absent, self.present, self.k)
+        score = exactly_heads(self.k - 2) / coins.heads()[self.k]
+        return coins.without_two(score, self.present)
 
     def draw(self, size: int, rng: np.random.Generator) -> Indices:
         out = np.empty((size, self.k), dtype=np.int64)
@@ -120,7 +147,8 @@ class Heads:
             kernels.conditional.toss(self._chances, scratch, kernels.bits.stream(rng), out)
             return out
         splits, bounds, alias = self._tables
-        counts, seen = np.zeros_like(splits.starts), np.zeros(len(self.present), dtype=np.int64)
+        counts = np.zeros(kernels.conditional.node_count(bounds), dtype=np.int64)
+        seen = np.zeros(len(self.present), dtype=np.int64)
         kernels.conditional.draw(splits, bounds, alias, counts, seen, kernels.bits.stream(rng), out)
         return out
 
@@ -138,16 +166,10 @@ class Heads:
         alone = clashes == 1
         ends = (np.diff(clashes.cumsum() // 1) > 0) | alone[1:] | alone[:-1]
         bounds = np.concatenate([[0], np.flatnonzero(ends) + 1, [n]])
-        most = np.add.reduceat(self.present, bounds[:-1]).max()
-        width = min(k, np.diff(bounds).max(), int(most + 12 * np.sqrt(most)) + 40) + 1
-        leaves = np.zeros((len(bounds) - 1, width))
-        kernels.conditional.count_heads(self.absent, self.present, bounds, leaves)
-        levels = product_tree(leaves, k + 1)[::-1]
+        splits = kernels.conditional.splits(self.absent, self.present, bounds)
 
         # The chance that k independent draws are distinct is k! e_k(odds) / (Σ odds)^k.
-        log_products = np.log(levels[0][0, k]) + np.log1p(odds).sum()
+        log_products = np.log(splits.masses[splits.zeros[1] + k]) + np.log1p(odds).sum()
         if lgamma(k + 1) + log_products - k * np.log(odds.sum()) > np.log(ONE_BLOCK_ACCEPTANCE):
-            bounds, levels = bounds[[0, -1]], levels[:1]
-        widths = np.concatenate([[0, 0], *(np.full(len(row), row.shape[1]) for row in levels)])
-        splits = kernels.conditional.Splits(np.concatenate(levels, axis=None), widths.cumsum()[:-1])
+            bounds = bounds[[0, -1]]
         return splits, bounds, kernels.alias.table(odds, bounds)

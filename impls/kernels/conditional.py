@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from batchproof.oracle.jit import inline, kernel
+from batchproof.oracle.jit import inline, kernel, summing_kernel
 from batchproof.oracle.values import Floats, Indices
 
 from .alias import Alias, pick
@@ -16,11 +16,27 @@ NEGLIGIBLE = 1e-30  # far below the 2^-53 that a uniform draw resolves
 class Splits(NamedTuple):
     """A binary tree over the blocks. Node j has children 2j and 2j + 1, and the leaves come last.
 
-    masses[starts[j] + c] is the chance that the coins under node j show c heads.
+    masses[zeros[j] + c] is the chance that the coins under node j show c heads, for c from
+    least[j] to most[j]. Any other count is negligible.
     """
 
     masses: Floats
-    starts: Indices
+    zeros: Indices
+    least: Indices
+    most: Indices
+
+
+def node_count(bounds: Indices) -> int:
+    return 2 << (len(bounds) - 2).bit_length()
+
+
+def splits(absent: Floats, present: Floats, bounds: Indices) -> Splits:
+    """The tree over the blocks bounds[b]:bounds[b + 1] of the coins."""
+    nodes = node_count(bounds)
+    room = len(present) * nodes.bit_length() + nodes  # a node has one count more than coins
+    tree = Splits(np.empty(room), *np.zeros((3, nodes), dtype=np.int64))
+    used = _multiply_up(tree, _count_heads(absent, present, bounds, tree))
+    return tree._replace(masses=tree.masses[:used].copy())
 
 
 @kernel
@@ -56,28 +72,57 @@ def toss(chances: Floats, scratch: Indices, stream: Stream, out: Indices) -> Non
 
 
 @kernel
-def count_heads(absent: Floats, present: Floats, bounds: Indices, out: Floats) -> None:
-    """out[b, c]: the chance of c heads among the coins of block b. `out` starts as zeros."""
-    for block in range(len(bounds) - 1):
-        masses, top = out[block], 0
+def _count_heads(absent: Floats, present: Floats, bounds: Indices, tree: Splits) -> int:
+    """Fill the leaves, and return how many masses they take. Those past the blocks are empty."""
+    leaves, used = len(tree.zeros) // 2, 0
+    for block in range(leaves):
+        masses, top = tree.masses[used:], 0
         masses[0] = 1.0
-        for item in range(bounds[block], bounds[block + 1]):
-            if masses[top] > NEGLIGIBLE and top + 1 < len(masses):
+        last = len(bounds) - 1
+        for item in range(bounds[min(block, last)], bounds[min(block + 1, last)]):
+            if masses[top] > NEGLIGIBLE:
                 top += 1
+                masses[top] = 0.0
             for count in range(top, 0, -1):
                 masses[count] = masses[count] * absent[item] + masses[count - 1] * present[item]
             masses[0] *= absent[item]
+        tree.zeros[leaves + block], tree.most[leaves + block] = used, top
+        used += top + 1
+    return used
+
+
+@summing_kernel
+def _multiply_up(tree: Splits, used: int) -> int:
+    """Fill the other nodes. Each keeps O(√coins) counts, so a level costs O(n)."""
+    masses, zeros, least, most = tree
+    for node in range(len(zeros) // 2 - 1, 0, -1):
+        left, right = 2 * node, 2 * node + 1
+        low, high = least[left] + least[right], most[left] + most[right]
+        zero = used - low
+        masses[used : zero + high + 1] = 0.0
+        factors = masses[zeros[right] + least[right] : zeros[right] + most[right] + 1]
+        for share in range(least[left], most[left] + 1):
+            mass, sums = masses[zeros[left] + share], masses[zero + share + least[right] :]
+            for index in range(len(factors)):
+                sums[index] += mass * factors[index]
+        while masses[zero + low] < NEGLIGIBLE:
+            low += 1
+        while masses[zero + high] < NEGLIGIBLE:
+            high -= 1
+        zeros[node], least[node], most[node] = zero, low, high
+        used = zero + high + 1
+    return used
 
 
 @inline
-def _split(splits: Splits, node: int, count: int, stream: Stream) -> int:
+def _split(tree: Splits, node: int, count: int, stream: Stream) -> int:
     """How many of this node's heads fall under its left child."""
-    masses, starts = splits
-    left, right = starts[2 * node], starts[2 * node + 1]
-    most = right - left - 1
-    target, chosen = uniform(stream) * masses[starts[node] + count], 0
-    for share in range(max(count - most, 0), min(count, most) + 1):
-        mass = masses[left + share] * masses[right + count - share]
+    masses, zeros, least, most = tree
+    left, right = 2 * node, 2 * node + 1
+    low, high = max(count - most[right], least[left]), min(count - least[right], most[left])
+    target, chosen = uniform(stream) * masses[zeros[node] + count], 0
+    for share in range(low, high + 1):
+        mass = masses[zeros[left] + share] * masses[zeros[right] + count - share]
         chosen = share if mass > 0 else chosen
         target -= mass
         if target < 0:
@@ -87,7 +132,7 @@ def _split(splits: Splits, node: int, count: int, stream: Stream) -> int:
 
 @kernel
 def draw(
-    splits: Splits, bounds: Indices, alias: Alias,
+    tree: Splits, bounds: Indices, alias: Alias,
     counts: Indices, seen: Indices, stream: Stream, out: Indices,
 ) -> None:  # fmt: skip
     """Independent draws by weight, given that none repeats, are a conditional Poisson sample."""
@@ -95,7 +140,7 @@ def draw(
     for row in out:
         counts[1] = len(row)
         for node in range(1, leaves):
-            left = _split(splits, node, counts[node], stream) if counts[node] else 0
+            left = _split(tree, node, counts[node], stream) if counts[node] else 0
             counts[2 * node], counts[2 * node + 1] = left, counts[node] - left
         done = 0
         for block in range(len(bounds) - 1):
