@@ -36,19 +36,21 @@ class Poisson(Design):
         return float(np.vdot(points * ((1 - self._inclusion) / self._divisors)[:, None], points))
 
     @cached_property
-    def _arrivals(self) -> tuple[float, "kernels.alias.Alias"]:
-        """An item is drawn if a Poisson process of rate −log(1 − π) has any arrival for it."""
-        rates = -np.log1p(-self._inclusion * (self._inclusion < 1))
-        return rates.sum(), kernels.alias.table(rates)
+    def _arrivals(self) -> tuple[float, "kernels.alias.Alias", Indices]:
+        """An item is drawn if a Poisson process of rate −log(1 − π) has any arrival for it.
+
+        A likely item would arrive many times, so its coin is tossed instead.
+        """
+        is_likely = self._inclusion > 0.5
+        rates = -np.log1p(-self._inclusion * ~is_likely)
+        return rates.sum(), kernels.alias.table(rates), np.flatnonzero(is_likely)
 
     def _draw(self, size: int, rng: np.random.Generator) -> list[Indices]:
-        (rate, alias), held = self._arrivals, np.array(self.law.held, dtype=np.int64)
+        rate, alias, likely = self._arrivals
         sizes = rng.poisson(rate, size)
-        items, seen = np.empty(sizes.sum(), dtype=np.int64), np.zeros(self.n, dtype=np.int64)
-        kernels.alias.fill_distinct(alias, sizes, seen, kernels.bits.stream(rng), items)
+        items = np.empty(sizes.sum() + size * len(likely), dtype=np.int64)
+        seen, stream = np.zeros(self.n, dtype=np.int64), kernels.bits.stream(rng)
+        kernels.alias.fill_distinct(alias, sizes, likely, self._inclusion, seen, stream, items)
         ends = sizes.cumsum()
-        batches = [
-            items[start:end]
-            for start, end in zip((ends - sizes).tolist(), ends.tolist(), strict=True)
-        ]
-        return [np.concatenate([batch, held]) for batch in batches] if len(held) else batches
+        starts = ends - sizes
+        return [items[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]

@@ -100,9 +100,13 @@ def fill_after(held: Indices, alias: Alias, stream: Stream, out: Indices) -> Non
 
 @kernel
 def fill_distinct(
-    alias: Alias, arrivals: Indices, seen: Indices, stream: Stream, out: Indices
-) -> None:
-    """Draw arrivals[b] times for batch b, and keep each item once. `arrivals` gets the sizes."""
+    alias: Alias, arrivals: Indices, tossed: Indices, chances: Floats,
+    seen: Indices, stream: Stream, out: Indices,
+) -> None:  # fmt: skip
+    """Draw arrivals[b] times for batch b, and keep each item once. `arrivals` gets the sizes.
+
+    Each `tossed` item joins a batch with its own chance.
+    """
     done = 0
     for batch in range(len(arrivals)):
         start = done
@@ -110,4 +114,7 @@ def fill_distinct(
             out[done] = item = pick(alias, 0, len(seen), stream)
             done += seen[item] <= batch
             seen[item] = batch + 1
+        for item in tossed:
+            out[done] = item
+            done -= below(uniform(stream), chances[item])
         arrivals[batch] = done - start
