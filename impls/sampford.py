@@ -57,6 +57,7 @@ class Sampford(Design):
         most = k - float(np.partition(present[present > 0], k - 1)[: k - 1].sum())
         mean = float(present @ heads.absent)
         bound = min(most, mean + sqrt(110 * present**2 @ (heads.absent * heads.present)) + 37)
+        bound = min(bound, _most_after_swaps(absent, present, k))
         return heads, bound, min(max(mean, 1) / bound, 1), kernels.alias.table(present)
 
     def _draw(self, size: int, rng: np.random.Generator) -> Indices:
@@ -68,3 +69,19 @@ class Sampford(Design):
             scratch = np.zeros(self.n, dtype=np.int64), kernels.bits.stream(rng)
             done += kernels.conditional.complete(present, bound, alias, rows, *scratch, out[done:])
         return self._with_held_items(out)
+
+
+def _most_after_swaps(absent: Floats, present: Floats, k: int) -> float:
+    """A bound on the Σ π outside k − 1 items that is tight where nearly all are certain.
+
+    They are the k likeliest less one, with j swapped for others. Beside no swap, j swaps have a
+    chance of at most (Σ odds of the others · Σ 1/odds of the likeliest)^j / (j! (j + 1)!).
+    """
+    others, likeliest = np.split(np.argpartition(present, -k), [-k])
+    rate = (present[others] / absent[others]).sum() * (absent[likeliest] / present[likeliest]).sum()
+    chance = 1.0
+    for swaps in range(40):
+        chance *= float(rate) / ((swaps + 1) * (swaps + 2))
+        if chance < 1e-21:
+            return float(present[others].sum()) + 1 + swaps
+    return np.inf
