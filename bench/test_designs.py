@@ -121,6 +121,25 @@ def test_pair_moments(versus, law, budget, n, k, kind):
 
 
 @every_kind
+@pytest.mark.parametrize(("n", "k"), [(3000, 2990), (50_000, 5000)])
+def test_successive_inclusion(versus, n, k, kind):
+    weights, numbers = WEIGHTS[kind](n), np.random.default_rng(0).random(1_000_000)
+
+    def check(inclusion, _):
+        claim = bp.Claim(inclusion, size=k, distinct=True)
+        draws = bp.Successive(weights, k).sample(200, rng=0)
+        assert bp.validate_draws(draws, claim, alpha=1e-9).verdict != "fail"
+
+    versus(
+        lambda: bp.Successive(weights, k).inclusion(),
+        {"np.sort of 1e6": partial(np.sort, numbers)},
+        check=check,
+        size=n,
+        target=1 / 100,
+    )
+
+
+@every_kind
 @pytest.mark.parametrize(("n", "k"), [*SIZES, (100_000, 256), (1_000_000, 256)])
 @pytest.mark.parametrize("design", [bp.Successive, bp.Multinomial])
 def test_build_and_draw_once(versus, design, n, k, kind):

@@ -53,11 +53,3 @@ def test_a_seed_gives_the_same_draws_whatever_came_before(designs, data):
     assert_array_equal(design.sample(rng=1), one)
     assert_array_equal(np.concatenate(design.sample(500, rng=2)), np.concatenate(first))
     assert len(design.sample(0)) == 0
-
-
-@given(st.integers(0, 2**32), st.integers(1, 40), st.floats(0.1, 3))
-def test_pooling_light_items_keeps_the_successive_inclusion(seed, k, spread):
-    weights = np.random.default_rng(seed).lognormal(0, spread, size=30_000)
-    pooled = bp.Successive(weights, k).inclusion()
-    assert pooled.sum() == pytest.approx(k, rel=1e-12)
-    assert (np.diff(pooled[np.argsort(weights)]) >= -1e-13).all()

@@ -1,0 +1,103 @@
+"""Designs too large to enumerate, against slower formulas that subtract nothing."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+import batchproof as bp
+from batchproof import catalog
+from batchproof.impls.coins import Coins, exactly_heads, tilted
+from batchproof.impls.race import Race
+
+costly = settings(max_examples=settings().max_examples // 3)
+# 1e-13 for the design, and as much again for the slower formula.
+RTOL = 2e-13
+
+
+@st.composite
+def clusters(draw, max_size):
+    """Weights in clusters, tied or spread out, and a k that is often near a cluster's end."""
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    sizes = draw(st.lists(st.sampled_from([1, 3, max_size // 4, max_size]), min_size=1, max_size=3))
+    spreads, gaps = st.sampled_from([0, 1e-9, 0.1, 1, 3]), st.sampled_from([1, 30, 1e4, 1e9])
+    scale, parts = draw(st.sampled_from([1e-12, 1, 1e12])), []
+    for size in sizes:
+        parts.append(scale * rng.lognormal(0, draw(spreads), size))
+        scale /= draw(gaps)
+    n = sum(sizes)
+    k = draw(st.sampled_from([1, sizes[0], n // 10, n // 2, n])) + draw(st.integers(-2, 2))
+    zeros = np.zeros(draw(st.integers(0, 2)))
+    return rng.permutation(np.concatenate([*parts, zeros])), int(np.clip(k, 1, n))
+
+
+@given(clusters(1000))
+def test_conditional_poisson_inclusion_equals_a_product_of_all_coins(case):
+    weights, k = case
+    absent, present = tilted(weights, k)
+    coins = Coins(absent, present, k)
+    expected = present * coins.without_one(exactly_heads(k - 1)) / coins.heads()[k]
+    assert_allclose(bp.ConditionalPoisson(weights, k).inclusion(), expected, rtol=RTOL)
+
+
+@costly
+@given(clusters(120))
+def test_successive_inclusion_equals_a_race_of_all_clocks(case):
+    weights, k = case
+    race, expected = Race(weights, k), np.zeros(len(weights))
+    for time in race.times:
+        x = race.rates * time
+        room = Coins(np.exp(-x), -np.expm1(-x), k).without_one(np.ones(k))
+        expected += race.step * x * np.exp(-x) * room
+    assert_allclose(bp.Successive(weights, k).inclusion(), expected, rtol=RTOL)
+
+
+def heavy_draws(heavy, light, ratio, k):
+    """The chance of each number of heavy items in a successive sample, one draw at a time."""
+    taken, chances = np.arange(min(heavy, k) + 1), np.zeros(min(heavy, k) + 1)
+    chances[0] = 1
+    for drawn in range(k):
+        heavy_left, light_left = ratio * (heavy - taken), np.maximum(light - drawn + taken, 0)
+        chances /= np.maximum(heavy_left + light_left, 1)
+        chances = chances * light_left + np.append(0, (chances * heavy_left)[:-1])
+    return chances / chances.sum()
+
+
+@pytest.mark.parametrize("ratio", [3.0, 1e4, 1e9])
+@pytest.mark.parametrize(
+    ("heavy", "light", "k"),
+    [(1, 99_999, 1), (300, 99_700, 301), (2000, 48_000, 5000), (1500, 1500, 2990)],
+)
+def test_successive_inclusion_at_two_levels_of_weight(heavy, light, ratio, k):
+    chances = heavy_draws(heavy, light, ratio, k)
+    taken = np.arange(len(chances))
+    levels = np.repeat([ratio, 1], [heavy, light])
+    expected = np.repeat([chances @ taken / heavy, chances @ (k - taken) / light], [heavy, light])
+    assert_allclose(bp.Successive(levels, k).inclusion(), expected, rtol=RTOL)
+    # Near ties are interpolated. An inclusion moves about as much as the weights do.
+    nudged = levels * (1 + np.linspace(-1e-14, 1e-14, len(levels)))
+    assert_allclose(bp.Successive(nudged, k).inclusion(), expected, rtol=RTOL)
+
+
+@costly
+@given(clusters(5000))
+def test_the_fit_reaches_a_large_inclusion(case):
+    inclusion = bp.capped_marginals(*case)
+    fitted = bp.ConditionalPoisson.from_inclusion(inclusion).inclusion()
+    assert_allclose(fitted, bp.Sampford(inclusion).inclusion(), rtol=RTOL)
+
+
+@pytest.mark.parametrize("law", ["successive", "poisson", "conditional-poisson", "sampford"])
+@costly
+@given(case=clusters(2000), seed=st.integers(0, 2**32))
+def test_large_draws_have_the_inclusion(law, case, seed):
+    design = catalog.NAMED[law].build(*case)
+    claim = bp.Claim(design.inclusion(), size=design.k, distinct=True)
+    assert bp.validate_draws(design.sample(300, seed), claim, alpha=1e-9).verdict != "fail"
+
+
+def test_a_crowded_successive_batch_is_in_the_order_drawn():
+    weights = np.geomspace(1, 1e-12, 200)
+    starts = bp.Successive(weights, 190).sample(5000, rng=0)[:, :2]
+    assert bp.validate_draws(starts, bp.Successive(weights, 2), alpha=1e-9).verdict != "fail"
