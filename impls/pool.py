@@ -26,7 +26,7 @@ TO_SERIES = np.linalg.inv(chebvander(POINTS, NODES - 1))
 class Stretch:
     """Increasing rates that are close together, and the nodes that stand for them."""
 
-    def __init__(self, rates: Floats, counts: Floats, *, is_kept: bool) -> None:
+    def __init__(self, rates: Floats, counts: Floats, *, is_kept: bool, is_top: bool) -> None:
         self.rates, self.counts = rates, counts
         self._basis: Floats | None = None
         if is_kept or len(rates) <= NODES:
@@ -34,10 +34,13 @@ class Stretch:
         logs = np.log1p(rates)
         span = max(logs[-1] - logs[0], 1e-15 * logs[0])
         self.rates = np.expm1(logs[0] + span * (POINTS + 1) / 2)
-        # Every term vanishes with the rate. Dividing that out keeps small ones relatively right.
-        self._sizes, self._node_sizes = rates / (1 + rates), self.rates / (1 + self.rates)
         self._basis = chebvander(2 * (logs - logs[0]) / span - 1, NODES - 1)
-        self.counts = (counts * self._sizes) @ self._basis @ TO_SERIES / self._node_sizes
+        # Heads vanish with the rate, and dividing that out keeps a small chance relatively right.
+        self._sizes, self._node_sizes = rates / (1 + rates), self.rates / (1 + self.rates)
+        if is_top:  # here tails are summed, which do not vanish
+            self.counts = counts @ self._basis @ TO_SERIES
+        else:
+            self.counts = (counts * self._sizes) @ self._basis @ TO_SERIES / self._node_sizes
 
     def interpolate(self, at_nodes: Floats) -> Floats:
         if self._basis is None:
@@ -63,7 +66,12 @@ class Pool:
         outer = (cut for cut in cuts if cut not in kept)
         bounds = sorted({0, kept.start, split, kept.stop, len(levels), *outer})
         self._stretches = [
-            Stretch(levels[start:stop], ties[start:stop] * 1.0, is_kept=start in kept)
+            Stretch(
+                levels[start:stop],
+                ties[start:stop] * 1.0,
+                is_kept=start in kept,
+                is_top=start >= split,
+            )
             for start, stop in pairwise(bounds)
         ]
         self.rates = np.concatenate([stretch.rates for stretch in self._stretches])

@@ -101,3 +101,10 @@ def test_a_crowded_successive_batch_is_in_the_order_drawn():
     weights = np.geomspace(1, 1e-12, 200)
     starts = bp.Successive(weights, 190).sample(5000, rng=0)[:, :2]
     assert bp.validate_draws(starts, bp.Successive(weights, 2), alpha=1e-9).verdict != "fail"
+
+
+@pytest.mark.parametrize("build", [bp.Successive, bp.ConditionalPoisson])
+def test_near_ties_are_like_ties_where_the_top_k_span_many_scales(build):
+    crowd, above = np.linspace(1, 1 + 5e-14, 20_000), np.geomspace(2, 1e4, 300)
+    tied = build(np.append(np.ones(len(crowd)), above), 500).inclusion()
+    assert_allclose(build(np.append(crowd, above), 500).inclusion(), tied, rtol=RTOL)
