@@ -27,7 +27,7 @@ AHEAD = np.append(0, np.geomspace(1e-3, 5, 24))  # where in log t to look for a 
 def successive_inclusion(weights: Floats, k: int) -> Floats:
     live, inclusion = weights > 0, np.zeros(len(weights))
     if k == np.count_nonzero(live):
-        return live * 1.0
+        return live.astype(float)
     pool = Pool(_rates(weights[live], k), k)
     at_nodes = np.zeros(len(pool.rates))
     for start, stop in _panels(pool):

@@ -68,7 +68,7 @@ class Pool:
         self._stretches = [
             Stretch(
                 levels[start:stop],
-                ties[start:stop] * 1.0,
+                ties[start:stop].astype(float),
                 is_kept=start in kept,
                 is_top=start >= split,
             )
