@@ -135,6 +135,15 @@ class Coins:
                 )
         return out
 
+    def flipped_pairs(self, flipped: Array) -> Floats:
+        """The chance of k heads, with coins i and j each at tails if flipped, and heads if not."""
+        factors, out = np.where(flipped, self.absent, self.present), np.empty((len(flipped),) * 2)
+        for heads in range(3):
+            pairs = np.add.outer(~flipped, ~flipped, dtype=np.int8) == heads
+            if pairs.any():
+                out[pairs] = self.without_two(exactly_heads(self.k - heads), factors)[pairs]
+        return out
+
 
 def _write_blocks(out: Floats, left: Floats, right: Floats) -> None:
     """Write left[b] @ right[b].T for the items under each two siblings, and its mirror image."""

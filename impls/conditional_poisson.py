@@ -8,11 +8,11 @@ import numpy as np
 
 from batchproof.oracle.arithmetic import EPSILON, floats
 from batchproof.oracle.laws import ConditionalPoissonLaw, SampfordLaw
-from batchproof.oracle.values import Floats, Indices
+from batchproof.oracle.values import Array, Floats, Indices
 
 from . import kernels
+from .coin_design import CoinDesign
 from .coins import Coins, exactly_heads, tilted
-from .design import Design
 from .pool import CERTAIN, Pool
 
 # A block of items draws again whenever one repeats. With this much Σ odds², that is seldom.
@@ -23,7 +23,7 @@ ONE_BLOCK_ACCEPTANCE = 0.2
 DENSE = 12
 
 
-class ConditionalPoisson(Design):
+class ConditionalPoisson(CoinDesign):
     """P(S) ∝ Π w_i over the k items of S: the design of greatest entropy for its inclusion.
 
     The inclusion costs O(n log n), and all pairs O(n²k). A draw costs O(k log k) at most.
@@ -58,6 +58,7 @@ class ConditionalPoisson(Design):
         inclusion[list(self.law.held)] = 1
         return inclusion
 
+    @cached_property
     def _exclusion(self) -> Floats:
         exclusion = self._heads.exclusion()
         exclusion[list(self.law.held)] = 0
@@ -65,6 +66,10 @@ class ConditionalPoisson(Design):
 
     def _pairs(self) -> Floats:
         return self._with_held_pairs(self._heads.pairs())
+
+    def _flipped_pairs(self, flipped: Array) -> Floats:
+        coins = Coins(self._heads.absent, self._heads.present, self._heads.k)
+        return coins.flipped_pairs(flipped) / coins.heads()[coins.k]
 
     def _draw(self, size: int, rng: np.random.Generator) -> Indices:
         return self._with_held_items(self._heads.draw(size, rng))
@@ -93,7 +98,7 @@ def _inclusion(weights: Floats, k: int) -> Floats:
     """π_i ∝ P(coin i shows heads) · P(k − 1 of the others do)."""
     live, inclusion = weights > 0, np.zeros(len(weights))
     if k in (0, np.count_nonzero(live)):
-        return live * float(k > 0)
+        return live.astype(float) if k else inclusion
     # With k − ½ heads on average, k − 1 among the others is likely whichever coin is left out.
     # So an absolute error in its chance is a relative one too.
     absent, present = tilted(weights[live], k, short=0.5)

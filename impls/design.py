@@ -11,6 +11,8 @@ from batchproof.oracle.arithmetic import floats
 from batchproof.oracle.laws import Law
 from batchproof.oracle.values import Floats, Indices, Moments, Seed
 
+from .spread import centred, quadratic
+
 
 class Design(ABC):
     """A law on batches, with closed forms and a sampler."""
@@ -44,6 +46,7 @@ class Design(ABC):
     def _inclusion(self) -> Floats:
         return self._first() if self.law.replace else np.minimum(self._first(), 1)
 
+    @cached_property
     def _exclusion(self) -> Floats:
         """1 − inclusion, for distinct items. A design overrides it if it can keep more digits."""
         return 1 - self._inclusion
@@ -67,35 +70,22 @@ class Design(ABC):
         points = floats(inputs.vectors(vectors, self.n))
         unseen = self._inclusion == 0
         missed = points[unseen].sum(axis=0)
-        points[unseen] = 0
-        # With a fixed size this shifts every estimate alike, and spares a cancellation. An item
-        # that is all but certain has little say, or its size would be spread over the others.
-        doubt = np.ones(self.n) if self.law.replace else self._exclusion()
-        if self.k and doubt @ self._inclusion:
-            points -= np.outer(self._inclusion, doubt @ points / (doubt @ self._inclusion))
-        return float(max(self._spread(points), 0) + missed @ missed) / self.n**2
+        terms = points / np.where(unseen, np.inf, self._inclusion)[:, None]
+        return float(max(self._spread(terms), 0) + missed @ missed) / self.n**2
 
-    def _spread(self, points: Floats) -> float:
-        """Σ Cov(c_i, c_j) x_i·x_j / (E[c_i] E[c_j]). With a fixed size, the points sum to 0."""
-        ratios = self.moments().second
-        ratios /= self._divisors
-        ratios /= self._divisors[:, None]
-        ratios -= 1
-        if not self.law.replace:
-            # Near an inclusion of 1 that subtraction leaves only rounding, and large vectors are
-            # just the ones that are near there. Two such items are all but never out together.
-            doubt = self._exclusion()
-            sure = np.flatnonzero(doubt < 1e-8)
-            most = doubt[sure, None] / self._divisors  # a covariance is at most either doubt
-            ratios[sure] = np.clip(ratios[sure], -most, most)
-            ratios[:, sure] = ratios[sure].T
-            ratios[np.ix_(sure, sure)] = -np.outer(doubt[sure], doubt[sure])
-            np.fill_diagonal(ratios, doubt / self._divisors)
-        return float(np.vdot(points, ratios @ points))
+    def _spread(self, terms: Floats) -> float:
+        """The variance of Σ c_i·terms[i], summed over the coordinates."""
+        covariances = self._covariances()
+        if self.k:  # then a shift moves every sum alike, and this one spares a cancellation
+            terms = centred(np.maximum(covariances.diagonal(), 0), terms)
+        return quadratic(covariances, terms)
 
-    @cached_property
-    def _divisors(self) -> Floats:
-        return np.where(self._inclusion > 0, self._inclusion, 1)
+    def _covariances(self) -> Floats:
+        """Cov(c_i, c_j), in a new array."""
+        covariances = self.moments().second
+        for row, inclusion in zip(covariances, self._inclusion, strict=True):
+            row -= inclusion * self._inclusion  # by rows, to spare a second matrix
+        return covariances
 
     def _with_held_pairs(self, pairs: Floats) -> Floats:
         """The pairs of the free items, completed with those of the items that every batch has."""

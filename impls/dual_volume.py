@@ -44,6 +44,18 @@ class DualVolume(Design):
         np.fill_diagonal(pairs, 0)
         return np.maximum(pairs, 0)
 
+    def _covariances(self) -> Floats:
+        """An item is out if it is out of the basis, and then passed over in filling up."""
+        spare, left_out = self.n - self.law.dim, self.n - self.law.k
+        if spare == left_out:
+            return self._basis._covariances()
+        passed, outside = left_out / spare, self._basis._exclusion
+        covariances = (left_out - 1) * self._basis._covariances()
+        covariances -= self._filling(0) * np.outer(outside, outside)
+        covariances *= passed / max(spare - 1, 1)
+        np.fill_diagonal(covariances, self._inclusion * outside * passed)
+        return covariances
+
     def _draw(self, size: int, rng: np.random.Generator) -> Indices:
         out, deck = np.empty((size, self.law.k), dtype=np.int64), np.arange(self.n)
         out[:, : self.law.dim] = self._basis.sample(size, rng)

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from batchproof.oracle import inputs
 from batchproof.oracle.arithmetic import EPSILON
-from batchproof.oracle.errors import InputError
 from batchproof.oracle.factors import one_thread
 from batchproof.oracle.laws import FeatureKDPPLaw, KDPPLaw
 from batchproof.oracle.values import Array, Floats, Indices
@@ -14,9 +14,7 @@ from batchproof.oracle.values import Array, Floats, Indices
 from . import kernels
 from .conditional_poisson import Heads
 from .design import Design
-
-# Past this ratio between the norms of the items, an ordinary SVD blurs the small ones.
-GRADED = 100
+from .graded import left_singular, outside_span
 
 
 class KDPP(Design):
@@ -43,7 +41,7 @@ class KDPP(Design):
     def _spectrum(self) -> tuple[Floats, Heads]:
         """The eigenvectors, and the law by which k of them are chosen."""
         with one_thread(self.law.features):
-            vectors, singular = _left_singular(self.law.features)
+            vectors, singular = left_singular(self.law.features)
         with np.errstate(over="ignore"):
             values = np.minimum((singular / singular[self.law.k - 1]) ** 2, 1e300)
         return vectors, Heads(values, self.law.k)
@@ -52,17 +50,34 @@ class KDPP(Design):
         vectors, chosen = self._spectrum
         return vectors**2 @ chosen.inclusion()
 
+    @cached_property
     def _exclusion(self) -> Floats:
         vectors, chosen = self._spectrum
-        is_full_rank = vectors.shape[1] == self.n
-        return vectors**2 @ chosen.exclusion() if is_full_rank else super()._exclusion()
+        exclusion, likely = 1 - self._inclusion, np.flatnonzero(self._inclusion > 0.99)
+        if len(likely):
+            outside = outside_span(self.law.features, likely)
+            exclusion[likely] = vectors[likely] ** 2 @ chosen.exclusion() + outside
+        return exclusion
+
+    def _covariances(self) -> Floats:
+        """Given the eigenvectors, with projection K, a pair has the chance K_ii K_jj − K_ij²."""
+        inputs.matrix_side(self.n)
+        vectors, chosen = self._spectrum
+        mean = (vectors * chosen.inclusion()) @ vectors.T
+        # I − K is semidefinite too. Between nearly certain items, that bound is below rounding.
+        covariances = -np.minimum(mean * mean.T, np.outer(self._exclusion, self._exclusion))
+        for weight, profile in zip(*covariance_factors(chosen), strict=True):
+            change = (vectors * profile) @ vectors.T
+            diagonal = change.diagonal()
+            covariances += weight * (np.outer(diagonal, diagonal) - change * change.T)
+        np.fill_diagonal(covariances, self._inclusion * self._exclusion)
+        return covariances
 
     def _pairs(self) -> Floats:
-        vectors, chosen = self._spectrum
-        pairs = np.zeros((self.n, self.n))
-        for weight, profile in zip(*pair_factors(chosen), strict=True):
-            kernel = (vectors * profile) @ vectors.T
-            pairs += weight * (np.outer(kernel.diagonal(), kernel.diagonal()) - kernel * kernel.T)
+        if self.law.k == 1:
+            return np.zeros((self.n, self.n))
+        pairs = self._covariances() + np.outer(self._inclusion, self._inclusion)
+        np.fill_diagonal(pairs, 0)
         return np.maximum(pairs, 0)
 
     @cached_property
@@ -89,42 +104,21 @@ def roots_of_unity(chosen: Heads) -> tuple[Array, Array]:
     return roots, weights / weights.real.sum()
 
 
-def pair_factors(chosen: Heads) -> tuple[Floats, Floats]:
-    """Weights s and profiles f with P(m and l are both chosen) = Σ_r s[r] f[r, m] f[r, l].
+def covariance_factors(chosen: Heads) -> tuple[Floats, Floats]:
+    """Weights s and profiles f with Cov(m is chosen, l is chosen) = Σ_r s[r] f[r, m] f[r, l].
 
     The size is fixed by a sum over roots of unity z, each of which gives the profile
-    qz / (1 − q + qz). That divides by no difference of eigenvalues, so ties are harmless. The sum
-    has a low rank, and each profile costs a matrix product, so it is compressed.
+    qz / (1 − q + qz), less its mean. That divides by no difference of eigenvalues, so ties are
+    harmless. The sum has a low rank, and each profile costs a matrix product, so it is compressed.
     """
     absent, present = chosen.absent, chosen.present
-    if chosen.k == 1:
-        return np.empty(0), np.empty((0, len(present)))
     roots, weights = roots_of_unity(chosen)
-    heads = roots[:, None] * present
-    scaled = heads / (absent + heads) * np.sqrt(weights)[:, None]
+    # A profile less q has the factor q(1 − q). It is left out until the end, so that eigenvectors
+    # that are nearly always or nearly never chosen stay accurate.
+    changes = (roots[:, None] - 1) / (absent + roots[:, None] * present)
+    scaled = (changes - (weights @ changes).real) * np.sqrt(weights)[:, None]
     profiles, signs = np.vstack([scaled.real, scaled.imag]), np.repeat([1.0, -1.0], len(roots))
-    # Compress relative to each eigenvector's own chance, so that small ones stay accurate.
-    norms = np.where(present > 0, present, 1)
-    basis, triangle = np.linalg.qr((profiles / norms).T)
+    basis, triangle = np.linalg.qr(profiles.T)
     values, mixes = np.linalg.eigh((triangle * signs) @ triangle.T)
     kept = abs(values) > 4 * EPSILON * abs(values).max()
-    return values[kept], (basis @ mixes[:, kept]).T * present
-
-
-def _left_singular(features: Floats) -> tuple[Floats, Floats]:
-    """The left singular vectors, and the singular values from the largest down."""
-    sizes = abs(features).max(axis=1)
-    live = sizes > 0
-    scaled = features[live] / sizes.max()
-    if sizes.max() / GRADED < sizes[live].min():
-        found, singular, _ = np.linalg.svd(scaled, full_matrices=False)
-    else:
-        from scipy.linalg.lapack import dgejsv
-
-        # Jacobi's method with full pivoting (joba=2) is accurate whatever the scale of the rows.
-        singular, found, *_, failed = dgejsv(scaled, joba=2, jobu=0, jobv=0, jobr=0, jobp=0)
-        if failed:
-            raise InputError("The kernel's eigenvectors did not converge. Rescale its items.")
-    vectors = np.zeros((len(features), len(singular)))
-    vectors[live] = found
-    return vectors, singular
+    return values[kept], (basis @ mixes[:, kept]).T * (absent * present)

@@ -11,6 +11,7 @@ from batchproof.oracle.values import Floats, Indices
 
 from . import kernels
 from .design import Design
+from .spread import scatter
 
 
 class Multinomial(Design):
@@ -31,8 +32,8 @@ class Multinomial(Design):
         scaled = self._inclusion * np.sqrt(1 - 1 / self.law.k)
         return np.outer(scaled, scaled)
 
-    def _spread(self, points: Floats) -> float:
-        return float(np.vdot(points / self._divisors[:, None], points))
+    def _spread(self, terms: Floats) -> float:
+        return scatter(self._inclusion, terms)
 
     @cached_property
     def _alias(self) -> "kernels.alias.Alias":

@@ -32,8 +32,9 @@ class Poisson(Design):
         np.fill_diagonal(pairs, 0)
         return pairs
 
-    def _spread(self, points: Floats) -> float:
-        return float(np.vdot(points * ((1 - self._inclusion) / self._divisors)[:, None], points))
+    def _spread(self, terms: Floats) -> float:
+        variances = self._inclusion * floats(1 - self.law.given)
+        return float(np.vdot(terms * variances[:, None], terms))
 
     @cached_property
     def _arrivals(self) -> tuple[float, "kernels.alias.Alias", Indices]:

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from batchproof.oracle.values import Floats
+from batchproof.oracle.values import Array, Floats
 
 from .coins import STEP, Coins, exactly_heads
 from .pool import TAIL
@@ -40,13 +40,26 @@ class Race:
         """Whether the places could be full, if on average `rung` clocks have rung (Chernoff)."""
         return rung >= places or places * np.log(places / max(rung, 1e-300)) - places + rung < TAIL
 
+    def _finishes(self) -> Iterator[tuple[Coins, Floats]]:
+        """For each time, the coins, and its share of each item's exclusion.
+
+        The imaginary part of the chance of k heads sums over which of them rings just now.
+        """
+        for absent, present, density in self._clocks():
+            coins = Coins(absent, present + 1j * STEP * density, self.k)
+            others = coins.without_one(exactly_heads(self.k)).imag
+            yield coins, absent * others * (self.step / STEP)
+
     def exclusion(self) -> Floats:
         """1 − inclusion, as the chance that another clock is the k-th to ring."""
-        total, last_place = np.zeros(len(self.rates)), exactly_heads(self.k - 1)
-        for absent, present, density in self._clocks():
-            # The imaginary part sums over which of the silent clocks rings now.
-            coins = Coins(absent + 1j * STEP * density, present, self.k)
-            total += absent * coins.without_one(last_place).imag
+        return sum((share for _, share in self._finishes()), np.zeros(len(self.rates)))
+
+    def flipped_pairs(self, flipped: Array, exclusion: Floats) -> Floats:
+        """The chance that items i and j are each out if flipped, and in if not."""
+        total = np.zeros((len(flipped), len(flipped)))
+        for coins, share in self._finishes():
+            if (share > np.exp(-TAIL) * exclusion).any():
+                total += coins.flipped_pairs(flipped)
         return total * (self.step / STEP)
 
     def pairs(self) -> Floats:

@@ -10,6 +10,7 @@ from batchproof.oracle.values import Floats, Indices
 
 from . import kernels
 from .design import Design
+from .spread import scatter
 
 
 class Residual(Design):
@@ -30,6 +31,9 @@ class Residual(Design):
         pairs = mixed + mixed.T + np.outer(drawn, drawn)
         np.fill_diagonal(pairs, copies * (copies - 1 + 2 * rest) + drawn**2)
         return pairs
+
+    def _spread(self, terms: Floats) -> float:
+        return scatter(self.law.split[1], terms)
 
     @cached_property
     def _tables(self) -> tuple[Indices, "kernels.alias.Alias"]:

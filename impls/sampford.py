@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from batchproof.oracle.laws import SampfordLaw
-from batchproof.oracle.values import Floats, Indices
+from batchproof.oracle.values import Array, Floats, Indices
 
 from . import kernels
+from .coin_design import CoinDesign
 from .coins import STEP, Coins, exactly_heads
 from .conditional_poisson import Heads
-from .design import Design
 
 
-class Sampford(Design):
+class Sampford(CoinDesign):
     """P(S) ∝ Σ (1 − π_i) · Π π_i / (1 − π_i) over the items of S. The inclusion must sum to k.
 
     All pairs cost O(n²k). A draw costs a few conditional Poisson draws, however near 1 the π are.
@@ -36,16 +36,26 @@ class Sampford(Design):
     def _first(self) -> Floats:
         return self.law.coins[1]
 
+    @cached_property
     def _exclusion(self) -> Floats:
         return self.law.coins[0]
 
-    def _pairs(self) -> Floats:
+    def _coins(self) -> tuple[Coins, float]:
+        """Coins whose imaginary parts follow the law, and the mass of all outcomes."""
         # The law is that of the coins, weighted by Σ π_i over the items outside S. That sum is the
         # derivative in ε of Π (1 + ε·π_i) over those items.
         absent, present, k = self._free
         coins = Coins(absent * (1 + 1j * STEP * present), present, k)
-        score = exactly_heads(k - 2) / (coins.heads()[k].imag or 1)
-        return self._with_held_pairs(coins.without_two(score, present))
+        return coins, coins.heads()[k].imag or 1
+
+    def _pairs(self) -> Floats:
+        coins, total = self._coins()
+        score = exactly_heads(coins.k - 2) / total
+        return self._with_held_pairs(coins.without_two(score, coins.present))
+
+    def _flipped_pairs(self, flipped: Array) -> Floats:
+        coins, total = self._coins()
+        return coins.flipped_pairs(flipped) / total
 
     @cached_property
     def _tables(self) -> tuple[Heads, float, float, "kernels.alias.Alias"]:

@@ -7,15 +7,15 @@ import numpy as np
 
 from batchproof.oracle.arithmetic import floats, safe_scale, shares
 from batchproof.oracle.laws import SuccessiveLaw
-from batchproof.oracle.values import Floats, Indices
+from batchproof.oracle.values import Array, Floats, Indices
 
 from . import kernels
-from .design import Design
+from .coin_design import CoinDesign
 from .finish import successive_inclusion
 from .race import Race
 
 
-class Successive(Design):
+class Successive(CoinDesign):
     """Draw an item by weight, remove it, and repeat k times. A batch is in the order drawn.
 
     The inclusion is not in proportion to the weights, and has no closed form: it is an integral.
@@ -29,13 +29,21 @@ class Successive(Design):
     def _first(self) -> Floats:
         return successive_inclusion(floats(self.law.weights), self.law.k)
 
+    @cached_property
+    def _race(self) -> Race:
+        return Race(floats(self.law.weights), self.law.k)
+
+    @cached_property
     def _exclusion(self) -> Floats:
         if self._inclusion.max() < 1 - 1e-4:
-            return super()._exclusion()
-        return Race(floats(self.law.weights), self.law.k).exclusion()
+            return 1 - self._inclusion
+        return self._race.exclusion()
 
     def _pairs(self) -> Floats:
-        return Race(floats(self.law.weights), self.law.k).pairs()
+        return self._race.pairs()
+
+    def _flipped_pairs(self, flipped: Array) -> Floats:
+        return self._race.flipped_pairs(flipped, self._exclusion)
 
     @cached_property
     def _alias(self) -> "kernels.alias.Alias":

@@ -1,16 +1,19 @@
 """Systematic and stratified sampling: items laid end to end, and one point in each unit length."""
 
 from functools import cached_property
+from itertools import pairwise
+from math import lcm
 from typing import Any
 
 import numpy as np
 
 from batchproof.oracle.arithmetic import floats, shares
 from batchproof.oracle.laws import StratifiedLaw, SystematicLaw
-from batchproof.oracle.values import Floats, Indices
+from batchproof.oracle.values import Array, Floats, Indices
 
 from . import kernels
 from .design import Design
+from .spread import range_sums, scatter
 
 
 class Line:
@@ -43,6 +46,17 @@ class Line:
         out, stream = np.empty((size, self.k), dtype=np.int64), kernels.bits.stream(rng)
         kernels.lattice.draw(self.ends, self.unit, *self._guide, fresh, stream, out)
         return out
+
+
+def _exact_ends(lengths: Array, k: int) -> tuple[Array, int]:
+    """Where Fractions end when laid end to end over k units, as Python integers; and the unit.
+
+    An item that misses a whole length by less than `Line` resolves still moves the variance.
+    """
+    scale = lcm(*(length.denominator for length in lengths))
+    whole = [length.numerator * (scale // length.denominator) for length in lengths]
+    ends = np.array([0, *whole], dtype=object).cumsum()
+    return ends * k, ends[-1]
 
 
 class Systematic(Design):
@@ -81,6 +95,20 @@ class Systematic(Design):
         np.fill_diagonal(pairs, copies * (copies - 1 + 2 * rests))
         return pairs
 
+    def _spread(self, terms: Floats) -> float:
+        """The batch changes only where u passes the end of an item."""
+        ends, unit = _exact_ends(self.law.exact_inclusion, self.law.k)
+        cuts, places = np.unique(ends % unit, return_inverse=True)
+        # An item has one more copy on its arc. If that is long, say one fewer on the other arc.
+        is_long = 2 * (np.diff(ends) % unit) > unit
+        starts = np.where(is_long, places[1:], places[:-1])
+        stops = np.where(is_long, places[:-1], places[1:])
+        stops[stops < starts] += len(cuts)  # an arc that passes 0 goes on in a second turn
+        signed = np.where(is_long[:, None], -terms, terms)
+        first_turn, second_turn = np.split(range_sums(starts, stops, signed, 2 * len(cuts)), 2)
+        chances = floats(np.diff(np.append(cuts, np.array(unit, dtype=object))) / unit)
+        return scatter(chances, first_turn + second_turn)
+
     def _draw(self, size: int, rng: np.random.Generator) -> Indices:
         return self._line.draw(size, rng, fresh=False)
 
@@ -111,6 +139,17 @@ class Stratified(Design):
         spread = csr_array((np.diff(cuts) / line.lengths[items], places), (line.k, self.n))
         apart = np.maximum(1 - (spread.T @ spread).toarray(), 0)
         return apart * np.outer(self._inclusion, self._inclusion)
+
+    def _spread(self, terms: Floats) -> float:
+        """The sum of the variances of the strata."""
+        ends, unit = _exact_ends(self.law.exact_weights, self.law.k)
+        edges = np.arange(self.law.k + 1, dtype=object) * unit
+        cuts = np.union1d(ends, edges)
+        chances, items = floats(np.diff(cuts) / unit), ends.searchsorted(cuts[:-1], "right") - 1
+        return sum(
+            scatter(chances[start:stop], terms[items[start:stop]])
+            for start, stop in pairwise(cuts.searchsorted(edges))
+        )
 
     def _draw(self, size: int, rng: np.random.Generator) -> Indices:
         return self._line.draw(size, rng, fresh=True)

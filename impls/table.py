@@ -10,6 +10,7 @@ from batchproof.oracle.laws import TableLaw
 from batchproof.oracle.values import Floats, Indices, stacked
 
 from .design import Design
+from .spread import scatter
 
 
 class Table(Design):
@@ -46,9 +47,10 @@ class Table(Design):
         np.fill_diagonal(pairs, self.probabilities @ (self._counts**2 - self._counts))
         return (pairs + pairs.T) / 2
 
-    def _spread(self, points: Floats) -> float:
-        errors = self._counts @ (points / self._divisors[:, None]) - points.sum(axis=0)
-        return float(np.vdot(errors * self.probabilities[:, None], errors))
+    def _spread(self, terms: Floats) -> float:
+        # An item that nearly every batch has cancels here exactly, whatever its size.
+        likeliest = np.full(len(self.batches), self.probabilities.argmax())
+        return scatter(self.probabilities, (self._counts - self._counts[likeliest]) @ terms)
 
     def _draw(self, size: int, rng: np.random.Generator) -> Indices | list[Indices]:
         rows = rng.choice(len(self.batches), size, p=self.probabilities)

@@ -7,6 +7,7 @@ from batchproof.oracle.values import Floats, Indices
 
 from . import kernels
 from .design import Design
+from .spread import scatter
 
 
 class Uniform(Design):
@@ -24,9 +25,9 @@ class Uniform(Design):
         n, k = self.n, self.law.k
         return (1 - np.eye(n)) * (k * (k - 1) / (n * max(n - 1, 1)))
 
-    def _spread(self, points: Floats) -> float:
+    def _spread(self, terms: Floats) -> float:
         n, k = self.n, self.law.k
-        return float(np.vdot(points, points)) * n * (n - k) / (k * max(n - 1, 1))
+        return scatter(self._inclusion, terms) * (n - k) / max(n - 1, 1)
 
     def _draw(self, size: int, rng: np.random.Generator) -> Indices:
         out = np.empty((size, self.law.k), dtype=np.int64)
