@@ -158,4 +158,4 @@ def test_outliers_do_not_cost_the_variance_its_digits(law, outliers, k):
     vectors = np.array([1, -2, 3, *outliers])[:, None]
     design = bp.catalog.NAMED[law].build(abs(vectors[:, 0]), k)
     due = oracle.variance(design.law, vectors, exact=True)
-    assert design.variance(vectors) == pytest.approx(due, rel=1e-5, abs=1e-5)
+    assert design.variance(vectors) == pytest.approx(due, rel=1e-9, abs=1e-9)
