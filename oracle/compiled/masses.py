@@ -95,7 +95,7 @@ class Weights(Products):
         self.factors = _relative_factors(weights[self.items], self.space)
 
 
-class Coins(Weights):
+class Tosses(Weights):
     """Poisson sampling. The sizes share one scale, because each mass is its true probability."""
 
     def __init__(self, law: laws.Law, size: int, chances: Floats) -> None:

@@ -8,7 +8,6 @@ from batchproof.oracle import laws
 from batchproof.oracle.arithmetic import floats
 
 from .masses import (
-    Coins,
     Masses,
     Minors,
     Multinomials,
@@ -16,6 +15,7 @@ from .masses import (
     SmallMinors,
     Strata,
     Successions,
+    Tosses,
     Volumes,
     Weights,
 )
@@ -62,7 +62,7 @@ def _(law: laws.DualVolumeLaw, size: int) -> Masses:
 
 @masses_of.register
 def _(law: laws.PoissonLaw, size: int) -> Masses:
-    return Coins(law, size, floats(law.given))
+    return Tosses(law, size, floats(law.given))
 
 
 @masses_of.register
