@@ -11,7 +11,7 @@ import numpy as np
 
 from batchproof.claim import Claim
 from batchproof.oracle.values import Array
-from batchproof.tracing import Trace, trace
+from batchproof.tracing import Trace, Tracer
 from batchproof.validation.batches import checked, indices, snapshot, snapshots
 from batchproof.validation.cases import Case
 from batchproof.validation.randomness import Stream
@@ -85,7 +85,7 @@ class Calls(Source):
 
         with warnings.catch_warnings(action="ignore"):
             names = getattr(self.caller.original, "__globals__", {})
-            return trace(call, names, self.stream.aside().rng, budget, is_damning)
+            return Tracer().trace(call, names, self.stream.aside().rng, budget)
 
 
 @dataclass

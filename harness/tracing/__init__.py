@@ -1,6 +1,6 @@
 """A sampler's exact law, from running its unmodified code once for each path of its randomness."""
 
-from .explorer import Trace, trace
+from .explorer import Trace, Tracer
 from .paths import Untraceable
 
-__all__ = ["Trace", "Untraceable", "trace"]
+__all__ = ["Trace", "Tracer", "Untraceable"]

@@ -21,35 +21,32 @@ Call: TypeAlias = Callable[[np.random.Generator], Result]
 
 COMPLETE = 1e-14  # untraced mass at which the walk ends
 UNREPLAYED = 1e-6  # the most mass that may fail to replay, as slivers left by rounding do
-REPLAYS = 1000  # before a trace is used against a sampler
+REPLAYS = 100  # beyond the one that each path gets
 
 
 @dataclass(frozen=True)
 class Trace:
     """The mass of each result. `untraced` is the rest, which may lie anywhere."""
 
-    masses: dict[Result, float]
+    masses: dict[tuple[int, ...], float]
     untraced: float
 
 
-def trace(
-    call: Call,
-    names: dict[str, Any],
-    rng: np.random.Generator,
-    budget: int,
-    is_damning: Callable[[Trace], bool],
-) -> Trace:
-    """The law of `call`, from at most `budget` paths, or raise Untraceable.
+class Tracer:
+    """Finds exact laws. One serves a whole validation run."""
 
-    `names` is the sampler's module, where it may have imported functions that must be replaced.
-    A trace that `is_damning` is put through further checks.
-    """
-    walk = Walk(call, rng)
-    with _replaced(stand_ins(walk.generator), names):
-        found = walk.explore(budget)
-        if is_damning(found):
+    def trace(
+        self, call: Call, names: dict[str, Any], rng: np.random.Generator, paths: int
+    ) -> Trace:
+        """The law of `call`, from at most so many paths, or raise Untraceable.
+
+        `names` is the sampler's module, where it may have imported functions to be replaced.
+        """
+        walk = Walk(call, rng)
+        with _replaced(stand_ins(walk.generator), names):
+            found = walk.explore(paths)
             walk.confirm()
-    return found
+        return found
 
 
 class Walk:
@@ -99,7 +96,13 @@ class Walk:
                 raise Untraceable(_UNREPLAYED)
         self._check_sources(before)
         untraced = lost + math.fsum(branch.mass for branch in waiting)
-        return Trace({result: math.fsum(parts) for result, parts in masses.items()}, untraced)
+        broken = math.fsum(masses[None])
+        if untraced + broken > 0.5:
+            if broken > untraced:
+                raise Untraceable("its traced calls raise, or give malformed batches")
+            raise Untraceable("it has too many paths")
+        formed = {batch: math.fsum(parts) for batch, parts in masses.items() if batch is not None}
+        return Trace(formed, untraced + broken)
 
     def _check_sources(self, before: list[Any]) -> None:
         if _global_states(self.generator) != before:
