@@ -1,164 +1,170 @@
 """Walking the tree of a sampler's paths, likeliest first, and checking each by a replay."""
 
-import gc
 import heapq
 import math
-import random
-import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextvars import copy_context
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from .paths import Branch, Path, Postponed, Replay, Untraceable
-from .sources import Generator, Source, stand_ins
+from .paths import (
+    CURRENT,
+    TOO_MANY_PATHS,
+    Branch,
+    BranchingCall,
+    ReplayedCall,
+    Spares,
+    TracedCall,
+    Untraceable,
+)
+from .replacing import Namespace, importers_of_refused_functions, with_stand_ins
+from .stand_ins import BranchingGenerator
+from .watching import GeneratorWatch, generators_in_process, without_entropy
 
-Result: TypeAlias = tuple[int, ...] | None  # a batch in order, or None if the call went wrong
-Call: TypeAlias = Callable[[np.random.Generator], Result]
+Returned: TypeAlias = tuple[int, ...] | None  # a batch in order, or None if the call went wrong
+Call: TypeAlias = Callable[[np.random.Generator], Returned]
 
-COMPLETE = 1e-14  # untraced mass at which the walk ends
+COMPLETE = 1e-14  # unexplored mass at which the walk ends
 UNREPLAYED = 1e-6  # the most mass that may fail to replay, as slivers left by rounding do
-REPLAYS = 100  # beyond the one that each path gets
+MAX_UNTRACED = 0.5
+CONFIRMATIONS = 50  # each is two calls
+
+HIDDEN = "a replay gives another result, so it has hidden state or other randomness"
+BROKEN = "its traced calls raise, or give malformed batches"
+UNFOLLOWED = "it does something with random numbers that a trace cannot follow"
 
 
 @dataclass(frozen=True)
 class Trace:
-    """The mass of each result. `untraced` is the rest, which may lie anywhere."""
+    """The mass of each well-formed batch. `untraced` is the rest, which may lie anywhere."""
 
     masses: dict[tuple[int, ...], float]
     untraced: float
 
 
 class Tracer:
-    """Finds exact laws. One serves a whole validation run."""
+    """Finds exact laws. One serves a whole validation run, and searches the process only once."""
 
-    def trace(
-        self, call: Call, names: dict[str, Any], rng: np.random.Generator, paths: int
-    ) -> Trace:
+    @cached_property
+    def _generators(self) -> list[Any]:
+        return generators_in_process()
+
+    @cached_property
+    def _importers(self) -> list[Namespace]:
+        return importers_of_refused_functions()
+
+    def trace(self, call: Call, names: Namespace, rng: np.random.Generator, paths: int) -> Trace:
         """The law of `call`, from at most so many paths, or raise Untraceable.
 
         `names` is the sampler's module, where it may have imported functions to be replaced.
         """
-        walk = Walk(call, rng)
-        with _replaced(stand_ins(walk.generator), names):
-            found = walk.explore(paths)
-            walk.confirm()
-        return found
+        spare_seed, seed = rng.integers(2**63, size=2).tolist()
+        generator = BranchingGenerator(np.random.PCG64(seed))
+        watch = GeneratorWatch(generator, self._generators, [call, names])
+        walk = Walk(call, generator, Spares(spare_seed), watch)
+        return with_stand_ins([names, *self._importers], lambda: walk.trace(paths))
 
 
 class Walk:
-    def __init__(self, call: Call, rng: np.random.Generator) -> None:
-        self.call, self.source = call, Source(rng)
-        self.generator = Generator(self.source)
-        self.paths: list[tuple[Path, Result]] = []
+    def __init__(
+        self, call: Call, generator: BranchingGenerator, spares: Spares, watch: GeneratorWatch
+    ) -> None:
+        self.call = call
+        self.generator = generator
+        self.spares = spares
+        self.watch = watch
+        self.waiting = [Branch(1.0, ())]
+        self.finished: list[tuple[BranchingCall, Returned]] = []
+        self.lost = 0.0  # the mass that did not replay
 
-    def _run(self, path: Path | Replay) -> Result:
-        self.source.path = path
-        try:
-            return self.call(self.generator)
-        except (Postponed, Untraceable):
-            return None
-        finally:
-            self.source.path = None
+    def trace(self, paths: int) -> Trace:
+        self._explore(paths)
+        found = self._summary()
+        self._confirm()
+        self.watch.check()
+        return found
 
-    def _replays(self, path: Path, result: Result) -> bool:
-        replay = Replay(path, self.source.spare)
-        same = self._run(replay) == result
-        return same and not (replay.interruption or replay.picks or replay.values)
+    def _run(self, traced: TracedCall) -> Returned:
+        context = copy_context()  # which ends with the call, however that ends
+        context.run(CURRENT.set, traced)
+        result = context.run(self.call, self.generator)
+        if traced.refusal:
+            raise Untraceable(traced.refusal)
+        return result
 
-    def explore(self, budget: int) -> Trace:
-        waiting, lost, before = [Branch(1.0, ())], 0.0, _global_states(self.generator)
-        masses: dict[Result, list[float]] = defaultdict(list)
-        for step in range(budget):
+    def _explore(self, paths: int) -> None:
+        waiting, reached = self.waiting, 0.0
+        for step in range(paths):
             if not waiting or waiting[0].mass * len(waiting) < COMPLETE:
                 break
+            if reached + waiting[0].mass * (paths - step) < 1 - MAX_UNTRACED:
+                raise Untraceable(TOO_MANY_PATHS)
             start = heapq.heappop(waiting)
-            result = self._run(path := Path(start, floor=start.mass / budget**2))
-            if isinstance(path.interruption, Untraceable):
-                raise path.interruption
+            path = BranchingCall(self.spares, start, floor=start.mass / paths**2)
+            result = self._run(path)
             if step == 0:
-                self._check_sources(before)
-                if not path.decisions and not path.variables:
-                    raise Untraceable("it uses no randomness that a trace can see")
-                if not path.interruption and path.mass * budget < 0.3:
-                    raise Untraceable("it has too many paths")
+                self._check_first(path, paths)
             for fork in path.forks:
                 heapq.heappush(waiting, fork)
-            if path.interruption:
-                continue
-            if self._replays(path, result):
-                masses[result].append(path.mass)
-                self.paths.append((path, result))
-            elif (lost := lost + path.mass) > UNREPLAYED:
-                raise Untraceable(_UNREPLAYED)
-        self._check_sources(before)
-        untraced = lost + math.fsum(branch.mass for branch in waiting)
-        broken = math.fsum(masses[None])
-        if untraced + broken > 0.5:
-            if broken > untraced:
-                raise Untraceable("its traced calls raise, or give malformed batches")
-            raise Untraceable("it has too many paths")
-        formed = {batch: math.fsum(parts) for batch, parts in masses.items() if batch is not None}
-        return Trace(formed, untraced + broken)
+            if not path.is_stopped:
+                self._finish(path, result)
+                reached += path.mass
 
-    def _check_sources(self, before: list[Any]) -> None:
-        if _global_states(self.generator) != before:
-            raise Untraceable("it draws through compiled code, or a function that is not traced")
+    def _check_first(self, path: BranchingCall, paths: int) -> None:
+        """Most samplers that have no trace show it at once."""
+        self.watch.check()
+        if not path.decisions and not path.variables:
+            raise Untraceable("it uses no randomness that a trace can see")
+        if not path.is_stopped and path.mass * paths < 0.3:
+            raise Untraceable(TOO_MANY_PATHS)
 
-    def confirm(self) -> None:
-        """Replay paths by their probability, and watch every other generator in the process."""
-        others = [
-            each for each in gc.get_objects()
-            if issubclass(type(each), (np.random.BitGenerator, random.Random))
-            and not isinstance(each, random.SystemRandom)
-            and each is not self.source.spare.bit_generator
-        ]  # fmt: skip
-        before = list(map(_state, others))
-        masses = np.array([path.mass * (path.mass > UNREPLAYED) for path, _ in self.paths])
-        for index in self.source.spare.choice(len(masses), REPLAYS, p=masses / masses.sum()):
-            if not self._replays(*self.paths[index]):
-                raise Untraceable(_UNREPLAYED)
-        if list(map(_state, others)) != before:
-            raise Untraceable("it has a generator of its own")
+    def _finish(self, path: BranchingCall, result: Returned) -> None:
+        if path.place < len(path.decisions):
+            raise Untraceable(HIDDEN)
+        if difference := self._replay(path, result):
+            self.lost += path.mass
+            if self.lost > UNREPLAYED:
+                raise Untraceable(difference)
+        else:
+            self.finished.append((path, result))
 
+    def _replay(self, path: BranchingCall, result: Returned) -> str:
+        """Why the path goes otherwise with ordinary numbers, if it does."""
+        replay = ReplayedCall(path)
+        again = self._run(replay)
+        if again == result and replay.kept_to_its_path:
+            return ""
+        if path.variables and (again is None) != (result is None):
+            return UNFOLLOWED
+        return HIDDEN
 
-_UNREPLAYED = "a replay gives another result, so it has hidden state or other randomness"
+    def _summary(self) -> Trace:
+        parts: dict[Returned, list[float]] = defaultdict(list)
+        for path, result in self.finished:
+            parts[result].append(path.mass)
+        broken = math.fsum(parts[None])
+        unexplored = self.lost + math.fsum(branch.mass for branch in self.waiting)
+        if broken + unexplored > MAX_UNTRACED:
+            raise Untraceable(BROKEN if broken > unexplored else TOO_MANY_PATHS)
+        masses = {batch: math.fsum(each) for batch, each in parts.items() if batch is not None}
+        return Trace(masses, broken + unexplored)
 
+    def _confirm(self) -> None:
+        """Take paths again by their probability, since state may show only after many calls."""
+        masses = np.array([path.mass for path, _ in self.finished])
+        chosen = self.spares.generator.choice(len(masses), CONFIRMATIONS, p=masses / masses.sum())
+        without_entropy(lambda: self._repeat(*self.finished[chosen[0]]))
+        for index in chosen[1:]:
+            self._repeat(*self.finished[index])
 
-def _state(generator: Any) -> Any:
-    if isinstance(generator, random.Random):
-        return generator.getstate()
-    state = generator.state["state"]
-    return [np.asarray(part).tolist() for part in state.values()], generator.state.get("buffer_pos")
-
-
-def _global_states(generator: Generator) -> list[Any]:
-    states = [
-        _state(generator.bit_generator),
-        _state(np.random.get_bit_generator()),  # type: ignore[attr-defined]
-        random.getstate(),
-    ]
-    if torch := sys.modules.get("torch"):
-        states.append(torch.get_rng_state().numpy().tobytes())
-    if numba := sys.modules.get("numba._helperlib"):
-        pointers = numba.rnd_get_np_state_ptr(), numba.rnd_get_py_state_ptr()
-        states += map(numba.rnd_get_state, pointers)
-    return states
-
-
-@contextmanager
-def _replaced(replacements: list[tuple[Any, str, Any]], names: dict[str, Any]) -> Iterator[None]:
-    from unittest.mock import patch
-
-    by_original = {id(getattr(owner, name)): new for owner, name, new in replacements}
-    with ExitStack() as stack:
-        for name, value in list(names.items()):
-            if id(value) in by_original:
-                stack.callback(names.__setitem__, name, value)
-                names[name] = by_original[id(value)]
-        for owner, name, new in replacements:
-            stack.enter_context(patch.object(owner, name, new))
-        yield
+    def _repeat(self, path: BranchingCall, result: Returned) -> None:
+        if difference := self._replay(path, result):
+            raise Untraceable(difference)
+        # Ordinary numbers would seldom reveal a threshold that has moved a little.
+        again = BranchingCall(self.spares, Branch(path.mass, tuple(path.decisions)), math.inf)
+        if self._run(again) != result or again.conditions() != path.conditions():
+            raise Untraceable(HIDDEN)

@@ -1,22 +1,49 @@
-"""One run of a sampler: the decisions that it took, and the uniform variables that it drew."""
+"""One call of a sampler under a trace: the decisions that it takes, and the numbers that it draws.
 
+Nothing of ours is ever raised through the sampler, which might swallow it or retry for ever.
+A call that the trace stops following runs to its end on real random numbers, and is discarded.
+"""
+
+import random
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import Any, TypeVar
 
 import numpy as np
 
 from .variables import Variable, example_values
 
 MAX_DECISIONS = 2000
+MAX_VARIABLES = 10_000
+TOO_MANY_PATHS = "it has too many paths"
+
+T = TypeVar("T")
 
 
-class Untraceable(BaseException):
-    """Says why a trace cannot be trusted. The sampler's own `except Exception` lets it through."""
+class Untraceable(Exception):
+    """Says why a sampler has no trace, in words such as "it has too many paths"."""
 
 
-class Postponed(BaseException):
-    """The path has become less likely than others that wait, as it does in a rejection loop."""
+class Stopped(Exception):
+    """The call is no longer followed: it is postponed, or it has left the path that it replays."""
+
+
+class SpareBits(np.random.PCG64):
+    """A type of its own, so that no trace mistakes another's spare for a sampler's generator."""
+
+
+class SpareRandom(random.Random):
+    """The same, for Python's functions."""
+
+
+class Spares:
+    """Real generators, which check a stand-in's arguments and answer when it cannot."""
+
+    def __init__(self, seed: int) -> None:
+        self.generator = np.random.Generator(SpareBits(seed))
+        self.legacy = np.random.RandomState(self.generator.bit_generator)
+        self.python = SpareRandom(seed)
 
 
 @dataclass(frozen=True)
@@ -30,55 +57,114 @@ class Branch:
         return self.mass > other.mass
 
 
-class Path:
-    """Follows a branch, then always takes the likeliest option and notes the others."""
+class TracedCall:
+    """The two kinds of randomness, `pick` and `uniform`, from which all the rest is made."""
 
-    def __init__(self, start: Branch, floor: float) -> None:
-        self.mass, self.decisions, self.floor = start.mass, list(start.decisions), floor
+    def __init__(self, spares: Spares) -> None:
+        self.spares = spares
+        self.is_stopped = False
+        self.refusal = ""  # why the sampler can have no trace at all
+
+    def pick(self, weights: Sequence[float]) -> int:
+        raise NotImplementedError
+
+    def uniform(self) -> Variable | float:
+        raise NotImplementedError
+
+    def give_up(self, reason: str) -> None:
+        self.is_stopped = True
+        self.refusal = self.refusal or reason
+
+    def follow(self, traced: Callable[[], T], real: Callable[[], T], gap: str) -> T:
+        """The traced answer if there is one, or else the real one. `gap` names the operation."""
+        if not self.is_stopped:
+            try:
+                return traced()
+            except Stopped:
+                self.is_stopped = True
+            except Untraceable as reason:
+                self.give_up(str(reason))
+            except Exception:  # the gap is ours, so it must not become the sampler's error
+                self.give_up(gap)
+        return real()
+
+
+# Each thread has its own, so the stand-ins can tell the sampler's calls from everybody else's.
+CURRENT: ContextVar[TracedCall | None] = ContextVar("traced call", default=None)
+
+
+class BranchingCall(TracedCall):
+    """Follows a branch, then always takes the likeliest option and notes the others.
+
+    Below a mass of `floor`, which a rejection loop soon reaches, the rest is postponed.
+    """
+
+    def __init__(self, spares: Spares, start: Branch, floor: float) -> None:
+        super().__init__(spares)
+        self.mass = start.mass
+        self.decisions = list(start.decisions)
+        self.floor = floor
         self.place = 0
         self.forks: list[Branch] = []
-        self.picks: list[int] = []  # the discrete decisions, which a replay repeats
+        self.picks: list[tuple[tuple[float, ...], int]] = []  # the weights, and the one picked
         self.variables: list[Variable] = []
-        self.interruption: BaseException | None = None
 
-    def interrupt(self, reason: BaseException) -> NoReturn:
-        self.interruption = self.interruption or reason  # in case the sampler swallows it
-        raise reason
-
-    def decide(self, chances: Callable[[], Sequence[float]]) -> int:
-        """One of the options. Their chances are asked for only the first time here."""
+    def decide(self, weights: Callable[[], Sequence[float]]) -> int:
+        """One of the options. Their weights are asked for only the first time here."""
         if self.place == len(self.decisions):
-            if self.place > MAX_DECISIONS:
-                self.interrupt(Untraceable("one call makes too many random decisions"))
-            here, masses = tuple(self.decisions), [self.mass * chance for chance in chances()]
-            if self.mass < self.floor and not self.interruption:
-                self.forks.append(Branch(self.mass, here))
-                self.interrupt(Postponed())
-            best = max(range(len(masses)), key=masses.__getitem__)
-            self.forks += [Branch(m, (*here, i)) for i, m in enumerate(masses) if m and i != best]
-            self.mass = masses[best]
-            self.decisions.append(best)
+            self._fork(weights)
         self.place += 1
         return self.decisions[self.place - 1]
 
-    def pick(self, chances: Callable[[], Sequence[float]]) -> int:
-        self.picks.append(self.decide(chances))
-        return self.picks[-1]
+    def _fork(self, weights: Callable[[], Sequence[float]]) -> None:
+        if self.place > MAX_DECISIONS:
+            raise Untraceable("one call makes too many random decisions")
+        here = tuple(self.decisions)
+        if self.mass < self.floor:
+            self.forks.append(Branch(self.mass, here))
+            raise Stopped
+        options = weights()
+        total = sum(options)
+        masses = [self.mass * (weight / total) for weight in options]
+        best = max(range(len(masses)), key=masses.__getitem__)
+        self.forks += [Branch(m, (*here, i)) for i, m in enumerate(masses) if m and i != best]
+        self.mass = masses[best]
+        self.decisions.append(best)
+
+    def pick(self, weights: Sequence[float]) -> int:
+        picked = self.decide(lambda: weights)
+        self.picks.append((tuple(weights), picked))
+        return picked
+
+    def uniform(self) -> Variable:
+        if len(self.variables) >= MAX_VARIABLES:
+            raise Untraceable("one call draws too many numbers")
+        self.variables.append(Variable())
+        return self.variables[-1]
+
+    def conditions(self) -> list[Any]:
+        """All that the path's mass depends on."""
+        return [self.picks, [(each.low, each.high, each.key) for each in self.variables]]
 
 
-class Replay:
-    """The same path with ordinary numbers: its discrete picks, and values that meet its bounds."""
+class ReplayedCall(TracedCall):
+    """A path again with ordinary numbers: its discrete picks, and values that meet its bounds."""
 
-    def __init__(self, path: Path, rng: np.random.Generator) -> None:
-        self.picks, self.values = path.picks[::-1], example_values(path.variables, rng)[::-1]
-        self.interruption: BaseException | None = None
+    def __init__(self, path: BranchingCall) -> None:
+        super().__init__(path.spares)
+        self.picks = path.picks[::-1]
+        self.values = example_values(path.variables, path.spares.generator)[::-1]
 
-    def interrupt(self, reason: BaseException) -> NoReturn:
-        self.interruption = reason
-        raise reason
-
-    def pick(self, chances: Callable[[], Sequence[float]]) -> int:
-        return self.picks.pop() if self.picks else self.interrupt(Postponed())
+    def pick(self, weights: Sequence[float]) -> int:
+        if not self.picks or self.picks[-1][0] != tuple(weights):
+            raise Stopped
+        return self.picks.pop()[1]
 
     def uniform(self) -> float:
-        return self.values.pop() if self.values else self.interrupt(Postponed())
+        if not self.values:
+            raise Stopped
+        return self.values.pop()
+
+    @property
+    def kept_to_its_path(self) -> bool:
+        return not (self.is_stopped or self.picks or self.values)

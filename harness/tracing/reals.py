@@ -1,20 +1,31 @@
 """A random real number that is not decided until the sampler compares it or rounds it.
 
 NumPy carries these through object arrays: its ufuncs call the methods of the same name.
+They follow NumPy's arithmetic, so a division by zero is infinite. Where Python's floats would
+raise instead, the replay of the path differs, and the sampler has no trace.
 """
 
 import math
+import operator
+import sys
 from collections.abc import Callable
+from math import exp, log
 from numbers import Real as Number
-from typing import Any, Literal, NamedTuple, NoReturn
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from .paths import Path, Untraceable
-from .variables import MAX_GROUP, Clock, Line, Variable, join, probability
+from .paths import CURRENT, TOO_MANY_PATHS, BranchingCall, TracedCall, Untraceable
+from .variables import MAX_GROUP, ExponentialKey, LinearKey, Variable, join, probability
 
-log, exp = math.log, math.exp  # the originals, as the module's are replaced during a trace
 NEGLIGIBLE = 1e-15  # of the guard in log(u + 1e-20)
+COARSE = 1e8  # a shift of so many scales rounds away half of a number's digits
+
+ARITHMETIC = "it does arithmetic on random numbers that a trace cannot follow"
+COMPILED = "it hands a random number to compiled code, or to an array of floats"
+EQUALITY = "it tests a random number for equality, or hashes it"
+ROUNDING = "its random numbers are so large or so small that rounding decides"
+TEXT = "it prints or pickles a random number"
 
 
 class Form(NamedTuple):
@@ -40,19 +51,68 @@ class Form(NamedTuple):
 LINEAR = Form("V")
 
 
+def unit(call: TracedCall) -> Any:
+    """A new number that is uniform between 0 and 1: a Real, or in a replay a float."""
+    drawn = call.uniform()
+    if isinstance(drawn, float):
+        return drawn
+    assert isinstance(call, BranchingCall)
+    return Real(call, drawn, LINEAR, 1.0, 0.0)
+
+
+def _operation(
+    real: Callable[..., Any], traced: Callable[..., Any] | None = None, gap: str = ARITHMETIC
+) -> Callable[..., Any]:
+    """A method that is `traced` while the call is followed, and is `real` on floats otherwise.
+
+    Without `traced` it ends the trace, and `gap` says why.
+    """
+
+    def method(self: "Real", *others: Any) -> Any:
+        if not all(isinstance(other, Real | Number) for other in others):
+            return NotImplemented
+        operands = [self, *(other if isinstance(other, Real) else float(other) for other in others)]
+        for operand in operands:
+            if isinstance(operand, Real):
+                operand._check_owner()
+
+        def on_floats() -> Any:
+            return real(*(x._settled() if isinstance(x, Real) else x for x in operands))
+
+        if traced is None:
+            self.path.give_up(gap)
+            return on_floats()
+        return self.path.follow(lambda: traced(*operands), on_floats, gap)
+
+    return method
+
+
+def _as_numpy(function: Callable[..., Any]) -> Callable[..., float]:
+    def real(*operands: float) -> float:
+        with np.errstate(all="ignore"):
+            return float(function(*operands))
+
+    return real
+
+
 class Real:
     """shift + scale·form(U), for one uniform variable U. It is monotone in U."""
 
-    __slots__ = ("form", "owner", "path", "scale", "shift", "variable")
+    __slots__ = ("form", "path", "scale", "shift", "variable")
 
     def __init__(
-        self, owner: Any, path: Path, variable: Variable, form: Form, scale: float, shift: float
+        self, path: BranchingCall, variable: Variable, form: Form, scale: float, shift: float
     ) -> None:
-        self.owner, self.path, self.variable = owner, path, variable
-        self.form, self.scale, self.shift = form, scale, shift
+        self.path = path
+        self.variable = variable
+        self.form = form
+        self.scale = scale
+        self.shift = shift
 
-    def _with(self, form: Form, scale: float, shift: float) -> "Real | float":
-        return Real(self.owner, self.path, self.variable, form, scale, shift) if scale else shift
+    def _with(self, form: Form, scale: float, shift: float) -> "Real":
+        if not sys.float_info.min <= abs(scale) < math.inf or not math.isfinite(shift):
+            raise Untraceable(ROUNDING)
+        return Real(self.path, self.variable, form, scale, shift)
 
     def _at(self, u: float) -> float:
         return self.shift + self.scale * (u if self.form is LINEAR else self.form.at(u))
@@ -61,172 +121,158 @@ class Real:
         ends = self._at(self.variable.low), self._at(self.variable.high)
         return min(ends), max(ends)
 
-    def _is_left_over(self) -> bool:
-        """Whether the sampler kept this number from an earlier call."""
-        if self.owner.path is not None and self.owner.path is not self.path:
-            self._give_up("it keeps random numbers from one call to the next")
-        return self.owner.path is None
+    def _check_owner(self) -> None:
+        current = CURRENT.get()
+        if current is not self.path:
+            self.path.give_up("it hands random numbers to another thread")
+            if current:
+                current.give_up("it keeps random numbers from one call to the next")
 
-    def _give_up(self, reason: str) -> NoReturn:
-        path: Path = self.owner.path
-        path.interrupt(Untraceable(reason))
+    def _settled(self) -> float:
+        """A real draw, for a number that is no longer followed."""
+        variable = self.variable
+        value = self.path.spares.generator.uniform(variable.low, variable.high)
+        variable.low = variable.high = value
+        return self._at(value)
 
-    def _opaque(self, operation: Callable[..., Any], *others: Any) -> Any:
-        """An operation that cannot be followed. After the trace it is done on a real draw."""
-        if not self._is_left_over():
-            self._give_up("it does arithmetic on random numbers that a trace cannot follow")
-        return operation(float(self), *map(float, others))
+    def _plus(self, other: "Real | float") -> "Real | float":
+        if not isinstance(other, Real):
+            if not math.isfinite(other):
+                return other
+            return self._with(self.form, self.scale, self.shift + other)
+        if other.variable is not self.variable or other.form != self.form:
+            raise Untraceable(ARITHMETIC)
+        if self.scale == -other.scale:
+            return self.shift + other.shift
+        return self._with(self.form, self.scale + other.scale, self.shift + other.shift)
 
-    def __float__(self) -> float:
-        if not self._is_left_over():
-            self._give_up("it hands a random number to compiled code, or to an array of floats")
-        self.variable.low = self.variable.high = self.owner.spare.uniform(
-            self.variable.low, self.variable.high
-        )
-        return self._at(self.variable.low)
-
-    def __add__(self, other: Any) -> Any:
+    def _times(self, other: "Real | float") -> "Real | float":
         if isinstance(other, Real):
-            if other.variable is not self.variable or other.form != self.form:
-                return self._opaque(float.__add__, other)
-            return self._with(self.form, self.scale + other.scale, self.shift + other.shift)
-        if not isinstance(other, Number):
-            return NotImplemented
-        return self._with(self.form, self.scale * math.isfinite(other), self.shift + float(other))
+            raise Untraceable(ARITHMETIC)
+        if other == 0 or not math.isfinite(other):
+            return -other if self._is_below(0.0) else other
+        return self._with(self.form, self.scale * other, self.shift * other)
 
-    def __mul__(self, other: Any) -> Any:
+    def _over(self, other: "Real | float") -> "Real | float":
         if isinstance(other, Real):
-            return self._opaque(float.__mul__, other)
-        if not isinstance(other, Number):
-            return NotImplemented
+            raise Untraceable(ARITHMETIC)
+        if other == 0:
+            return self._times(math.copysign(math.inf, other))
         if not math.isfinite(other):
-            return float(other) * (-1 if self < 0 else 1)
-        return self._with(self.form, self.scale * float(other), self.shift * float(other))
+            return self._times(1 / other)
+        return self._with(self.form, self.scale / other, self.shift / other)
 
-    def __pow__(self, other: Any) -> Any:
-        if isinstance(other, np.ndarray):
-            return NotImplemented
-        if isinstance(other, Real) or not (plain := self._unshifted()):
-            return self._opaque(float.__pow__, other)
-        form, scale, power = *plain, float(other)
-        if power in (0, math.inf):
-            return 1.0 if power == 0 else 0.0 if self < 1 else math.inf
-        if scale < 0 and power % 1:
-            return self._opaque(float.__pow__, other)
+    def _negative(self) -> "Real":
+        return self._with(self.form, -self.scale, -self.shift)
+
+    def _absolute(self) -> "Real":
+        return self._negative() if self._is_below(0.0) else self
+
+    def _power(self, power: "Real | float") -> "Real | float":
+        if isinstance(power, Real):
+            raise Untraceable(ARITHMETIC)
+        if power == 0:
+            return 1.0
+        if math.isinf(power):
+            return 0.0 if self._absolute()._is_below(1.0) == (power > 0) else math.inf
+        form, scale = self._unshifted()
+        if math.isnan(power) or (scale < 0 and power % 1):
+            raise Untraceable(ARITHMETIC)
         return self._with(form._replace(power=form.power * power), scale**power, 0.0)
 
-    def _unshifted(self) -> tuple[Form, float] | None:
-        """The same number as scale·V^power or scale·E^power, if it is one."""
-        if self.form == LINEAR and abs(self.shift + self.scale) <= NEGLIGIBLE * abs(self.scale):
+    def _unshifted(self) -> tuple[Form, float]:
+        """The same number as scale·V^power or scale·E^power."""
+        # A higher power is so often tiny that no shift is negligible beside it.
+        slack = NEGLIGIBLE * abs(self.scale) if abs(self.form.power) <= 1 else 0
+        if self.form == LINEAR and abs(self.shift + self.scale) <= slack:
             return Form("V", flipped=True), -self.scale
-        if self.form.kind != "log E" and abs(self.shift) <= NEGLIGIBLE * abs(self.scale):
+        if self.form.kind != "log E" and abs(self.shift) <= slack:
             return self.form, self.scale
-        return None
+        raise Untraceable(ARITHMETIC)
 
-    def log(self) -> Any:
-        if not (plain := self._unshifted()) or plain[1] < 0:
-            return self._opaque(log)
-        (kind, power, flipped), scale = plain
+    def _log(self) -> "Real":
+        (kind, power, flipped), scale = self._unshifted()
         if kind == "V":
             return self._with(Form("E", 1.0, flipped), -power, log(scale))
         return self._with(Form("log E", 1.0, flipped), power, log(scale))
 
-    def exp(self) -> Any:
+    def _exp(self) -> "Real":
         kind, power, flipped = self.form
         if kind == "log E":
             return self._with(Form("E", self.scale, flipped), exp(self.shift), 0.0)
         if kind == "E" and power == 1:
             return self._with(Form("V", -self.scale, flipped), exp(self.shift), 0.0)
-        return self._opaque(exp)
+        raise Untraceable(ARITHMETIC)
 
-    def log1p(self) -> Any:
-        return (self + 1).log()
-
-    def sqrt(self) -> Any:
-        return self**0.5
-
-    __radd__, __rmul__ = __add__, __mul__
-
-    def __neg__(self) -> Any:
-        return self * -1
-
-    def __abs__(self) -> Any:
-        return -self if self < 0 else self
-
-    def __sub__(self, other: Any) -> Any:
-        return self + -other
-
-    def __rsub__(self, other: Any) -> Any:
-        return -self + other
-
-    def __truediv__(self, other: Any) -> Any:
-        if isinstance(other, np.ndarray):
-            return NotImplemented
-        return self * (
-            other**-1 if isinstance(other, Real) else 1 / float(other) if other else math.inf
-        )
-
-    def __rtruediv__(self, other: Any) -> Any:
-        return self**-1 * other
-
-    def __floor__(self) -> int:
-        if self._is_left_over():
-            return math.floor(float(self))
+    def _floor(self) -> int:
         low, high = self._range()
         if high - low > 10_000:
-            self._give_up("it turns a random number into a large integer, such as a seed")
+            raise Untraceable("it turns a random number into a large integer, such as a seed")
         below, above = math.floor(low), math.floor(high)
         while below < above:
             middle = (below + above + 1) // 2
-            below, above = (below, middle - 1) if self < middle else (middle, above)
+            if self._is_below(middle):
+                above = middle - 1
+            else:
+                below = middle
         return below
 
-    def __ceil__(self) -> int:
-        return -math.floor(-self)
+    def _ceiling(self) -> int:
+        return -self._negative()._floor()
 
-    def __int__(self) -> int:
-        return self.__ceil__() if self < 0 else self.__floor__()
+    def _truncated(self) -> int:
+        return self._ceiling() if self._is_below(0.0) else self._floor()
 
-    __trunc__ = __int__
-
-    def __round__(self) -> int:
+    def _rounded(self, digits: float | None = None) -> int:
+        if digits is not None:
+            raise Untraceable(ARITHMETIC)
         return math.floor(self + 0.5)
 
-    def __floordiv__(self, other: Any) -> float:
-        return float(math.floor(self / other))
+    def _divided(self, other: "Real | float") -> tuple[float, Any]:
+        quotient = self._over(other)
+        if not isinstance(quotient, Real):
+            raise Untraceable(ARITHMETIC)
+        whole = float(quotient._floor())
+        return whole, self - whole * other
 
-    def __mod__(self, other: Any) -> Any:
-        return self - self // other * other
-
-    def __divmod__(self, other: Any) -> tuple[float, Any]:
-        return self // other, self % other
-
-    def __lt__(self, other: Any) -> Any:
-        if not isinstance(other, Real | Number):
-            return NotImplemented
-        if self._is_left_over():
-            return float(self) < float(other)
+    def _excess(self, other: "Real | float") -> float:
+        """A number with the sign of self − other, or NaN."""
         if not isinstance(other, Real):
-            return self._below(float(other))
-        if other.variable is self.variable:
-            return self - other < 0
-        return not other._is_left_over() and self._before(other)
+            if math.isnan(other):
+                return other
+            return -1 if self._is_below(other) else 1
+        if other.variable is not self.variable:
+            return -1 if self._is_before(other) else 1
+        difference = self._plus(other._negative())
+        return difference._excess(0.0) if isinstance(difference, Real) else difference
 
-    def __gt__(self, other: Any) -> Any:
-        if isinstance(other, Real):
-            return other < self
-        return other == other and not self < other if isinstance(other, Number) else NotImplemented
+    def _equals(self, other: "Real | float") -> bool:
+        """Tuples ask this before they order their keys, so the plain cases are answered."""
+        if not isinstance(other, Real):
+            low, high = self._range()
+            if math.isfinite(other) and low <= other <= high:
+                raise Untraceable(EQUALITY)
+            return False
+        if other.variable is not self.variable:
+            self._check_digits()
+            return False
+        if (self.form, self.scale, self.shift) != (other.form, other.scale, other.shift):
+            raise Untraceable(EQUALITY)
+        return True
 
-    # Ties have probability 0.
-    __le__, __ge__ = __lt__, __gt__
+    def _check_digits(self) -> None:
+        if abs(self.shift) > COARSE * abs(self.scale):
+            raise Untraceable(ROUNDING)
 
-    def _below(self, edge: float) -> bool:
+    def _is_below(self, edge: float) -> bool:
         variable = self.variable
         start, end = self._at(variable.low), self._at(variable.high)
+        if math.isfinite(edge) and min(start, end) <= edge <= max(start, end):
+            self._check_digits()
         if not min(start, end) < edge < max(start, end):
             return edge >= max(start, end)
-        if isinstance(variable.key, Clock):
-            self._give_up("it compares a key with a threshold as well as with other keys")
+        if isinstance(variable.key, ExponentialKey):
+            raise Untraceable("it compares a key with a threshold as well as with other keys")
         value = (edge - self.shift) / self.scale
         cut = min(max(self.form.solve(value), variable.low), variable.high)
         sides = (variable.low, cut), (cut, variable.high)
@@ -236,55 +282,110 @@ class Real:
 
         return (self._decide(narrow) == 0) == (start < end)
 
-    def _before(self, other: "Real") -> bool:
+    def _is_before(self, other: "Real") -> bool:
         (low, high), (other_low, other_high) = self._range(), other._range()
+        if other_low <= high and low <= other_high:
+            self._check_digits()
+            other._check_digits()
         if high <= other_low or other_high <= low:
             return high <= other_low
         (family, rises, key), (other_family, _, other_key) = self._key(), other._key()
         one, two = self.variable, other.variable
+        is_narrowed = min(one.high - one.low, two.high - two.low) < 1
         if (
             family != other_family
-            or {one.key, two.key} - {None, key, other_key}
             or (one.key or key, two.key or other_key) != (key, other_key)
-            or (isinstance(key, Clock) and min(one.high - one.low, two.high - two.low) < 1)
+            or (isinstance(key, ExponentialKey) and is_narrowed)
         ):
-            self._give_up("it compares random keys that are not a race of exponential clocks")
+            raise Untraceable("it compares random keys that are not a race of exponential clocks")
         one.key, two.key = key, other_key
         join(one, two)
         if len(one.group) > MAX_GROUP:
-            self._give_up("it has too many paths")
+            raise Untraceable(TOO_MANY_PATHS)
         known = one.earlier, two.earlier
 
         def order(side: int) -> None:
-            one.earlier, two.earlier = known[0] + [two] * side, known[1] + [one] * (1 - side)
+            if side:
+                one.earlier, two.earlier = [*known[0], two], known[1]
+            else:
+                one.earlier, two.earlier = known[0], [*known[1], one]
 
         return (self._decide(order) == 0) == rises
 
-    def _key(self) -> tuple[tuple[Any, ...], bool, Line | Clock]:
+    def _key(self) -> tuple[tuple[Any, ...], bool, LinearKey | ExponentialKey]:
         """Numbers of one family are in the order of their keys, if `rises`, or in the opposite."""
         kind, power, flipped = self.form
         if self.form is LINEAR:
             # A key and its negative are the same line, so both may be sorted in one path.
             sign = math.copysign(1, self.scale)
-            return ("line", sign), sign > 0, Line(sign * self.shift, sign * self.scale)
+            return ("line", sign), sign > 0, LinearKey(sign * self.shift, sign * self.scale)
         family: tuple[Any, ...]
         if kind == "V":
             family = kind, self.scale, self.shift, power > 0
-            return family, self.scale * power < 0, Clock(log(abs(power)), flipped)
+            return family, self.scale * power < 0, ExponentialKey(log(abs(power)), flipped)
         if kind == "E":
             family = kind, power, self.shift, self.scale > 0
-            return family, self.scale * power > 0, Clock(log(abs(self.scale)) / power, flipped)
-        return (kind, self.scale), self.scale > 0, Clock(self.shift / self.scale, flipped)
+            key = ExponentialKey(log(abs(self.scale)) / power, flipped)
+            return family, self.scale * power > 0, key
+        return (kind, self.scale), self.scale > 0, ExponentialKey(self.shift / self.scale, flipped)
 
     def _decide(self, assume: Callable[[int], None]) -> int:
         """Take one of two sides, by the probability of the variable's group under each."""
 
-        def chances() -> list[float]:
+        def weights() -> list[float]:
             masses = []
             for side in 0, 1:
                 assume(side)
                 masses.append(probability(self.variable.group))
-            return [mass / (sum(masses) or 1) for mass in masses]
+            return masses
 
-        assume(side := self.path.decide(chances))
+        assume(side := self.path.decide(weights))
         return side
+
+    __add__ = __radd__ = _operation(operator.add, _plus)
+    __sub__ = _operation(operator.sub, lambda x, y: x._plus(-y))
+    __rsub__ = _operation(lambda x, y: y - x, lambda x, y: x._negative()._plus(y))
+    __mul__ = __rmul__ = _operation(operator.mul, _times)
+    __truediv__ = _operation(_as_numpy(np.divide), _over)
+    __rtruediv__ = _operation(lambda x, y: y / x, lambda x, y: x._power(-1.0) * y)
+    __pow__ = _operation(_as_numpy(np.power), _power)
+    __neg__ = _operation(operator.neg, _negative)
+    __pos__ = _operation(operator.pos, lambda x: x)
+    __abs__ = _operation(abs, _absolute)
+    log = _operation(_as_numpy(np.log), _log)
+    log1p = _operation(_as_numpy(np.log1p), lambda x: x._plus(1.0)._log())
+    exp = _operation(_as_numpy(np.exp), _exp)
+    sqrt = _operation(_as_numpy(np.sqrt), lambda x: x._power(0.5))
+
+    __floor__ = _operation(math.floor, _floor)
+    __ceil__ = _operation(math.ceil, _ceiling)
+    __int__ = __trunc__ = _operation(int, _truncated)
+    __round__ = _operation(lambda x, *digits: round(x, *map(int, digits)), _rounded)
+    __divmod__ = _operation(divmod, _divided)
+    __floordiv__ = _operation(operator.floordiv, lambda x, y: x._divided(y)[0])
+    __mod__ = _operation(operator.mod, lambda x, y: x._divided(y)[1])
+
+    __lt__ = _operation(operator.lt, lambda x, y: x._excess(y) < 0)
+    __le__ = _operation(operator.le, lambda x, y: x._excess(y) <= 0)
+    __gt__ = _operation(operator.gt, lambda x, y: x._excess(y) > 0)
+    __ge__ = _operation(operator.ge, lambda x, y: x._excess(y) >= 0)
+    __eq__ = _operation(operator.eq, _equals)
+
+    __rpow__ = _operation(lambda x, y: y**x)
+    __rdivmod__ = _operation(lambda x, y: divmod(y, x))
+    __rfloordiv__ = _operation(lambda x, y: y // x)
+    __rmod__ = _operation(lambda x, y: y % x)
+    __float__ = _operation(float, gap=COMPILED)
+    __hash__ = _operation(hash, gap=EQUALITY)
+    __bool__ = _operation(bool, gap=EQUALITY)
+    __repr__ = _operation(repr, gap=TEXT)
+    __reduce__ = _operation(lambda x: (float, (x,)), gap=TEXT)
+
+    def __format__(self, specification: str) -> str:
+        return format(float(repr(self)), specification)
+
+    def __copy__(self) -> "Real":
+        return self
+
+    def __deepcopy__(self, memo: Any) -> "Real":
+        return self

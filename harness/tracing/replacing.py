@@ -1,0 +1,78 @@
+"""Putting the stand-ins in place while any thread traces, and the originals back afterwards."""
+
+import random
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from types import ModuleType
+from typing import Any, TypeAlias, TypeVar
+
+from batchproof.sharing import Shared
+
+from . import stand_ins
+
+Namespace: TypeAlias = dict[str, Any]
+T = TypeVar("T")
+
+BY_ORIGINAL = {id(each.original): each for each in stand_ins.REFUSING + stand_ins.BRANCHING}
+
+# A deadline may strike between any two lines. So a step is listed before the change that it
+# undoes, leaves the list only once it has run, and does no harm if it runs twice.
+_undo: list[Callable[[], object]] = []
+
+
+def importers_of_refused_functions() -> list[Namespace]:
+    """The modules with a line such as `from os import urandom`."""
+    refused = {id(each.original) for each in stand_ins.REFUSING}
+    refused |= set(map(id, stand_ins.REFUSING))  # as another thread may be tracing
+    modules = [vars(each) for each in list(sys.modules.values()) if type(each) is ModuleType]
+    return [names for names in modules if not refused.isdisjoint(map(id, list(names.values())))]
+
+
+def with_stand_ins(namespaces: list[Namespace], work: Callable[[], T]) -> T:
+    """work(), with the stand-ins in their own modules and in these."""
+    try:
+        with _in_use:
+            with _in_use.lock:
+                _replace([*map(vars, stand_ins.MODULES), *namespaces])
+            return work()
+    finally:
+        _restore()  # again, in case a deadline cut it short
+
+
+def _replace(namespaces: list[Namespace]) -> None:
+    for names in namespaces:
+        for name, value in list(names.items()):
+            if stand_in := BY_ORIGINAL.get(id(value)):
+                _undo.append(partial(_put_back, names, name, stand_in))
+                names[name] = stand_in
+    hidden = vars(stand_ins.HIDDEN_INSTANCE)
+    for name, stand_in in stand_ins.HIDDEN_METHODS.items():
+        if name not in hidden:
+            _undo.append(partial(hidden.pop, name, None))
+            hidden[name] = stand_in
+    if random.Random.seed is stand_ins.REAL_SEED:
+        _undo.append(partial(setattr, random.Random, "seed", stand_ins.REAL_SEED))
+        random.Random.seed = stand_ins.watched_seed  # type: ignore[method-assign]
+
+
+def _put_back(names: Namespace, name: str, stand_in: stand_ins.StandIn) -> None:
+    if names.get(name) is stand_in:  # unless its owner has given the name a new value
+        names[name] = stand_in.original
+
+
+def _restore() -> None:
+    with _in_use.lock:
+        while _undo and not _in_use.users:
+            _undo[-1]()
+            _undo.pop()
+
+
+@contextmanager
+def _restoring() -> Iterator[None]:
+    yield
+    _restore()
+
+
+_in_use = Shared(_restoring)
