@@ -14,7 +14,8 @@ jobs:
     timeout-minutes: 30
     env:
       # PyPI's build of PyTorch brings gigabytes of CUDA, which a runner cannot use.
-      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+      # Set this variable of the repository to an index of its CPU builds.
+      PIP_EXTRA_INDEX_URL: ${{ vars.TORCH_CPU_INDEX }}
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
