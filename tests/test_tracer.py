@@ -204,6 +204,20 @@ def test_a_rejection_loop_that_swallows_every_error_is_traced():
     assert found.masses == pytest.approx(FAIR, abs=1e-12)
 
 
+def test_a_postponed_call_is_not_run_to_its_end():
+    ended = count()
+
+    def rejection(rng):
+        while (item := rng.integers(4)) == 0:
+            pass
+        next(ended)
+        return item
+
+    with pytest.raises(Untraceable):
+        TRACER.trace(lambda rng: (rejection(rng),), {}, np.random.default_rng(0), 1)
+    assert next(ended) == 0
+
+
 def test_what_a_sampler_keeps_is_real_afterwards():
     kept = []
     with pytest.raises(Untraceable):

@@ -37,14 +37,14 @@ def _repeated(count: int, draw: Callable[[], Any]) -> list[Any]:
 def _like(real: Any, draw: Callable[..., Any], *parameters: Any) -> Any:
     """draw(*parameters) for each cell of the real answer."""
     if not isinstance(real, np.ndarray):
-        value = draw(*(np.asarray(parameter).item() for parameter in parameters))
+        value = draw(*[np.asarray(parameter).item() for parameter in parameters])
         return value if isinstance(value, Real) else type(real)(value)
     if not real.size:
         return real
     columns = [np.broadcast_to(parameter, real.shape).flat for parameter in parameters]
-    values = _repeated(real.size, lambda: draw(*(next(column).item() for column in columns)))
-    is_undecided = any(isinstance(value, Real) for value in values)
-    return np.array(values, dtype=object if is_undecided else real.dtype).reshape(real.shape)
+    values = _repeated(real.size, lambda: draw(*[next(column).item() for column in columns]))
+    dtype = object if Real in map(type, values) else real.dtype
+    return np.array(values, dtype).reshape(real.shape)
 
 
 def _only_float64(dtype: Any) -> None:

@@ -18,6 +18,7 @@ from .paths import (
     BranchingCall,
     ReplayedCall,
     Spares,
+    Stopped,
     TracedCall,
     Untraceable,
 )
@@ -91,7 +92,10 @@ class Walk:
     def _run(self, traced: TracedCall) -> Returned:
         context = copy_context()  # which ends with the call, however that ends
         context.run(CURRENT.set, traced)
-        result = context.run(self.call, self.generator)
+        try:
+            result = context.run(self.call, self.generator)
+        except Stopped:
+            result = None
         if traced.refusal:
             raise Untraceable(traced.refusal)
         return result
@@ -138,7 +142,8 @@ class Walk:
         again = self._run(replay)
         if again == result and replay.kept_to_its_path:
             return ""
-        if path.variables and (again is None) != (result is None):
+        went_wrong = result is None or (again is None and not replay.is_stopped)
+        if path.variables and went_wrong:
             return UNFOLLOWED
         return HIDDEN
 

@@ -1,7 +1,7 @@
 """One call of a sampler under a trace: the decisions that it takes, and the numbers that it draws.
 
-Nothing of ours is ever raised through the sampler, which might swallow it or retry for ever.
-A call that the trace stops following runs to its end on real random numbers, and is discarded.
+A call that the trace stops following is discarded. It is interrupted at most once, and gets real
+random numbers from then on, since a sampler might swallow the interruption and retry for ever.
 """
 
 import random
@@ -25,8 +25,8 @@ class Untraceable(Exception):
     """Says why a sampler has no trace, in words such as "it has too many paths"."""
 
 
-class Stopped(Exception):
-    """The call is no longer followed: it is postponed, or it has left the path that it replays."""
+class Stopped(BaseException):
+    """Interrupts a call that is postponed, or that has left the path which it replays."""
 
 
 class SpareBits(np.random.PCG64):
@@ -75,18 +75,19 @@ class TracedCall:
         self.is_stopped = True
         self.refusal = self.refusal or reason
 
-    def follow(self, traced: Callable[[], T], real: Callable[[], T], gap: str) -> T:
+    def follow(self, traced: Callable[..., T], real: Callable[..., T], gap: str, *given: Any) -> T:
         """The traced answer if there is one, or else the real one. `gap` names the operation."""
         if not self.is_stopped:
             try:
-                return traced()
+                return traced(*given)
             except Stopped:
                 self.is_stopped = True
+                raise
             except Untraceable as reason:
                 self.give_up(str(reason))
             except Exception:  # the gap is ours, so it must not become the sampler's error
                 self.give_up(gap)
-        return real()
+        return real(*given)
 
 
 # Each thread has its own, so the stand-ins can tell the sampler's calls from everybody else's.

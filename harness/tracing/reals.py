@@ -68,21 +68,24 @@ def _operation(
     Without `traced` it ends the trace, and `gap` says why.
     """
 
+    def on_floats(*operands: "Real | float") -> Any:
+        return real(*(x._settled() if isinstance(x, Real) else x for x in operands))
+
     def method(self: "Real", *others: Any) -> Any:
-        if not all(isinstance(other, Real | Number) for other in others):
-            return NotImplemented
-        operands = [self, *(other if isinstance(other, Real) else float(other) for other in others)]
-        for operand in operands:
-            if isinstance(operand, Real):
-                operand._check_owner()
-
-        def on_floats() -> Any:
-            return real(*(x._settled() if isinstance(x, Real) else x for x in operands))
-
+        operands: list[Real | float] = [self]
+        for other in others:
+            if type(other) is Real:
+                other._check_owner()
+                operands.append(other)
+            elif isinstance(other, (float, int, Number)):  # Number alone is slow to ask for
+                operands.append(float(other))
+            else:
+                return NotImplemented
+        self._check_owner()
         if traced is None:
             self.path.give_up(gap)
-            return on_floats()
-        return self.path.follow(lambda: traced(*operands), on_floats, gap)
+            return on_floats(*operands)
+        return self.path.follow(traced, on_floats, gap, *operands)
 
     return method
 
@@ -267,10 +270,11 @@ class Real:
     def _is_below(self, edge: float) -> bool:
         variable = self.variable
         start, end = self._at(variable.low), self._at(variable.high)
-        if math.isfinite(edge) and min(start, end) <= edge <= max(start, end):
+        low, high = (start, end) if start < end else (end, start)
+        if low <= edge <= high and math.isfinite(edge):
             self._check_digits()
-        if not min(start, end) < edge < max(start, end):
-            return edge >= max(start, end)
+        if not low < edge < high:
+            return edge >= high
         if isinstance(variable.key, ExponentialKey):
             raise Untraceable("it compares a key with a threshold as well as with other keys")
         value = (edge - self.shift) / self.scale
