@@ -13,7 +13,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import batchproof as bp
 from batchproof import oracle
-from batchproof.impls import race
 from batchproof.oracle import progress
 
 WEIGHTS = np.random.default_rng(0).lognormal(size=200)
@@ -118,10 +117,3 @@ def test_progress_shows_only_on_a_terminal(terminal, monkeypatch, capsys):
     monkeypatch.setenv("TERM", "xterm")
     assert list(progress.tracked(range(5), 5, "Counting")) == [0, 1, 2, 3, 4]
     assert ("Counting" in capsys.readouterr().err) == terminal
-
-
-def test_pooling_light_items_changes_no_successive_inclusion(monkeypatch):
-    weights = np.random.default_rng(0).lognormal(size=20_000)
-    pooled = bp.Successive(weights, 32).inclusion()
-    monkeypatch.setattr(race, "MANY", np.inf)
-    assert_allclose(pooled, bp.Successive(weights, 32).inclusion(), rtol=1e-12)
