@@ -55,3 +55,17 @@ class Poisson(Design):
         ends = sizes.cumsum()
         starts = ends - sizes
         return [items[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+
+
+def size_chances(inclusion: Floats) -> Floats:
+    """The chance of each size from 0 to n, to about 1e-16 each, in O(n log² n)."""
+    level = np.column_stack([1 - inclusion, inclusion])
+    while len(level) > 1:
+        width = level.shape[1]
+        if len(level) % 2:
+            level = np.vstack([level, np.arange(width) == 0])
+        # With 2^j + 1 terms each, a cyclic product of 2^(j + 1) wraps only its last term round.
+        spectra, last = np.fft.rfft(level, 2 * width - 2), level[::2, -1] * level[1::2, -1]
+        level = np.column_stack([np.fft.irfft(spectra[::2] * spectra[1::2], 2 * width - 2), last])
+        level[:, 0] -= last
+    return np.maximum(level[0, : len(inclusion) + 1], 0)
