@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import chi2
 
 import batchproof as bp
-from batchproof.validation.batches import Batches
+from batchproof.checks.observations import Batches
 
 ALPHA, POWER, RUNS = 1e-6, 0.9, 100
 

@@ -7,9 +7,10 @@ from workloads import SIZES, WEIGHTS, given
 import batchproof as bp
 from batchproof import catalog
 from batchproof.cli.arguments import function
-from batchproof.validation.cases import Case
-from batchproof.validation.randomness import Stream
-from batchproof.validation.subject import Subject
+from batchproof.clock import Clock
+from batchproof.search.scenario import Scenario
+from batchproof.subjects.randomness import Stream
+from batchproof.subjects.subject import Subject
 
 BATCHES = 20
 
@@ -26,11 +27,10 @@ def test_your_sampler(versus, pytestconfig, n, k):
         pytest.skip("the kernel is too large")
     weights, rng = given(entry, WEIGHTS["lognormal"](n), k), np.random.default_rng(0)
     subject = sample if isinstance(sample, Subject) else bp.Sampler(sample)
-    source = subject.source(Case(weights, k), Stream(rng, set()))
+    source = subject.source(Scenario(weights, k), Stream(rng))
 
     def yours(count=BATCHES):
-        source.draw(count, batches := [], deadline=np.inf)
-        return batches
+        return source.draw(count, Clock(np.inf))
 
     def check(*_):
         report = bp.validate_draws(yours(500), entry.claim(weights, k))

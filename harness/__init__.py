@@ -5,8 +5,10 @@ from types import ModuleType
 
 from batchproof import oracle
 from batchproof.api import Inconclusive, assert_follows, validate, validate_draws, validate_formula
-from batchproof.claim import Claim, Unsupported
+from batchproof.claims.claim import Claim
+from batchproof.claims.reported import Reported
 from batchproof.comparison import compare
+from batchproof.findings import Unsupported
 from batchproof.impls import (
     KDPP,
     ConditionalPoisson,
@@ -30,8 +32,9 @@ from batchproof.impls import (
 from batchproof.loading import BatchSampler
 from batchproof.optimal import optimal_design
 from batchproof.oracle import InputError, TooLarge
+from batchproof.report import Report
+from batchproof.search.inputs import Inputs
 from batchproof.subjects import Epochs, Exec, Sampler, Stateful
-from batchproof.validation import Inputs, Report, Reported
 
 __all__ = [
     "KDPP",

@@ -1,49 +1,18 @@
 """The table of named laws. A row gives a design its claim name, properties and benchmarks."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal, TypeAlias
 
 import numpy as np
 
 from batchproof import impls
-from batchproof.claim import Claim, Unsupported
+from batchproof.claims.claim import Claim
+from batchproof.claims.entry import CAPPED, COUNTS, Builder, ByInclusion, Entry
+from batchproof.claims.reported import Reported
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Floats
 
-Builder: TypeAlias = Callable[[Floats, int], impls.Design | Claim]
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A claim at every input. `given` is what the sampler and `build` take beside k."""
-
-    name: str
-    build: Builder
-    given: Literal["weights", "ones", "kernel", "matrix", "anything"] = "weights"
-    repeats: bool = False
-    avoids: Callable[[Floats, int], bool] | None = None  # inputs that the search leaves out
-
-    def require_unambiguous(self, weights: Floats, k: int) -> None:
-        if self.avoids and self.avoids(weights, k):
-            raise Unsupported(
-                "some k·w/Σw is within rounding of a whole number, where this law jumps and right "
-                "samplers disagree. Move the weights a little, or claim `unbiased`"
-            )
-
-    def claim(self, weights: Floats, k: int) -> Claim:
-        claim = Claim.of(self.build(weights.copy(), k))
-        # A resampler that rounds its way to a repeat is judged by how often, not at once.
-        return replace(claim, distinct=False) if self.repeats and claim.distinct else claim
-
-
-def _by_capped(design: Callable[[Floats], impls.Design | Claim]) -> Builder:
-    return lambda weights, k: design(impls.capped_marginals(weights, k))
-
-
-def _by_counts(design: Callable[[Floats], impls.Design | Claim]) -> Builder:
-    return lambda weights, k: design(impls.Multinomial(weights, k).inclusion())
+_by_capped = partial(ByInclusion, CAPPED)
+_by_counts = partial(ByInclusion, COUNTS)
 
 
 def _unweighted(build: Builder) -> Builder:
@@ -85,26 +54,23 @@ FAMILIES = [
     Entry("unbiased", _by_counts(partial(_only, distinct=False)), repeats=True),
 ]
 NAMED = {entry.name: entry for entry in DESIGNS + FAMILIES}
+# These need no law: the sampler's own word is checked.
+REPORTED = [Reported(values).entry for values in ("probabilities", "inclusion", "weights")]
+CLAIMS = NAMED | {entry.name: entry for entry in REPORTED}
 
 
-def lookup(claim: str | Builder) -> Entry:
+def lookup(claim: str | Builder | Reported | impls.Design | Claim) -> Entry:
+    if isinstance(claim, Reported):
+        return claim.entry
+    if isinstance(claim, impls.Design | Claim):
+        return Entry(type(claim).__name__, lambda weights, k: claim, given="anything")
     if callable(claim):
-        return Entry("the claimed law", claim)
+        return Entry("the claimed law", claim, repeats=None)
     if not isinstance(claim, str):
         raise InputError(
             f"A {type(claim).__name__} is not a claim. Give the name of a law, or a function such "
             "as `lambda weights, k: Multinomial(weights, k)`."
         )
-    if (name := claim.lower().replace("_", "-")) not in NAMED:
-        raise InputError(f"There is no law named {claim!r}. Choose from: {', '.join(NAMED)}.")
-    return NAMED[name]
-
-
-def probed(entry: Entry) -> Entry:
-    """The entry, knowing whether a user's own claim lets items repeat."""
-    if entry.name in NAMED:
-        return entry
-    try:
-        return replace(entry, repeats=not entry.claim(np.array([1.0, 2, 3]), 2).distinct)
-    except (InputError, Unsupported):
-        return entry
+    if (name := claim.lower().replace("_", "-")) not in CLAIMS:
+        raise InputError(f"There is no law named {claim!r}. Choose from: {', '.join(CLAIMS)}.")
+    return CLAIMS[name]

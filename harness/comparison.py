@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
@@ -9,21 +10,23 @@ from typing import Any
 import numpy as np
 
 from batchproof import catalog, impls
-from batchproof.claim import Claim, Unsupported
+from batchproof.clock import Clock, OutOfTime
+from batchproof.findings import Fault, Unsupported
 from batchproof.optimal import OptimalDesign, optimal_design
+from batchproof.options import Options
 from batchproof.oracle import InputError, TooLarge, inputs
 from batchproof.oracle.arithmetic import floats
 from batchproof.oracle.progress import tracked
 from batchproof.oracle.values import Array, Floats
-from batchproof.subjects import Epochs, Sampler
-from batchproof.validation.batches import are_binary, checked, snapshots
-from batchproof.validation.cases import Case
-from batchproof.validation.randomness import Stream
-from batchproof.validation.report import Fault
-from batchproof.validation.subject import Subject
+from batchproof.search.scenario import Scenario
+from batchproof.subjects import Sampler
+from batchproof.subjects.randomness import Globals, Stream
+from batchproof.subjects.reading import Reader, Results, snapshots
+from batchproof.subjects.subject import Subject
 
 EXACT_WORK = 2 * 10**8  # n²k, up to which all pairs are computed
 DRAWS = 20_000  # for a figure that is estimated
+LEAST_DRAWS = 30
 Z = 2.576  # standard errors in a 99% interval
 MAX_LEARNED, MAX_KERNEL = 120, 1500  # items
 NOTES = {
@@ -101,11 +104,13 @@ def compare(
     draws: Any = None,
     inclusion: Any = None,
     seed: int = 0,
+    seconds: float = Options.seconds,
 ) -> Comparison:
     """Every design's variance on these vectors, such as per-example gradients. Weights are norms.
 
     Your own `sampler`, which is given the norms, or `draws` join the table. Their figure is the
     mean squared error under the `inclusion` that you assume, by default the capped norms.
+    Your sampler is drawn from for `seconds` at most.
     """
     points, unit = inputs.reduced_vectors(vectors)
     n, rng = len(points), inputs.generator(seed)
@@ -122,7 +127,14 @@ def compare(
     rows: list[Row] = []
     skipped, optimal = {}, None
     try:
-        rows += _own_rows(points, norms, k, sampler, draws, inclusion, rng)
+        assumed = _assumed(inclusion, norms, k)
+        if draws is not None:
+            rows.append(_estimated("your draws", snapshots(draws), assumed, points))
+        if sampler is not None:
+            clock = Clock(Options(seconds=seconds).seconds)
+            batches = _drawn(sampler, Scenario(norms, k), _affordable(points, k), rng, clock)
+            each = clock.elapsed / len(batches)
+            rows.append(replace(_estimated("your sampler", batches, assumed, points), seconds=each))
     except Unsupported as refusal:
         raise InputError(f"Your sampler does not support these norms: {refusal}") from None
     except Fault as fault:
@@ -181,7 +193,9 @@ def _row(name: str, design: impls.Design, points: Floats, rng: np.random.Generat
     start = time.perf_counter()
     design.sample(count, rng)
     seconds = (time.perf_counter() - start) / count
-    is_linear = isinstance(design, impls.Uniform | impls.Multinomial | impls.Poisson | impls.Table)
+    is_linear = isinstance(
+        design, impls.Uniform | impls.Multinomial | impls.Poisson | impls.Residual | impls.Table
+    )
     if is_linear or isinstance(design, impls.KDPP) or design.n**2 * max(size, 20) <= EXACT_WORK:
         return Row(name, design.variance(points), seconds=seconds)
     draws = design.sample(_affordable(points, size), rng)
@@ -193,50 +207,47 @@ def _affordable(points: Floats, k: float) -> int:
     return int(np.clip(min(1e9 / (k * points.shape[1]), 2e7 / max(k, points.shape[1])), 200, DRAWS))
 
 
-def _own_rows(
-    points: Floats,
-    norms: Floats,
-    k: int,
-    sampler: Any,
-    draws: Any,
-    inclusion: Any,
-    rng: np.random.Generator,
-) -> Iterator[Row]:
-    assumed = (
-        impls.capped_marginals(norms, k)
-        if inclusion is None
-        else floats(inputs.weights(inclusion, "inclusion"))
-    )
-    if len(assumed) != len(points):
+def _assumed(inclusion: Any, norms: Floats, k: int) -> Floats:
+    if inclusion is None:
+        return impls.capped_marginals(norms, k)
+    assumed = floats(inputs.weights(inclusion, "inclusion"))
+    if len(assumed) != len(norms):
         raise InputError(
-            f"inclusion has {len(assumed)} entries, but there are {len(points)} vectors."
+            f"inclusion has {len(assumed)} entries, but there are {len(norms)} vectors."
         )
-    if draws is not None:
-        yield _estimated("your draws", snapshots(draws), assumed, points)
-    if isinstance(sampler, Epochs):
+    return assumed
+
+
+def _drawn(
+    sampler: Any, scenario: Scenario, count: int, rng: np.random.Generator, clock: Clock
+) -> list[Array]:
+    """So many batches of the user's sampler, or as many as there is time for."""
+    subject = sampler if isinstance(sampler, Subject) else Sampler(sampler)
+    if subject.in_epochs:
         raise InputError("compare needs independent batches. Give a function that returns one.")
-    if sampler is not None:
-        subject = sampler if isinstance(sampler, Subject) else Sampler(sampler)
-        batches: list[Array] = []
-        source, start = subject.source(Case(norms, k), Stream(rng, set())), time.perf_counter()
-        try:
-            source.draw(_affordable(points, k), batches, deadline=np.inf)
-        finally:
-            subject.close()
-        seconds = (time.perf_counter() - start) / len(batches)
-        yield replace(_estimated("your sampler", batches, assumed, points), seconds=seconds)
+    stream = Stream(rng)
+    source = subject.source(scenario, stream)
+    with closing(subject), Globals() as global_generators, suppress(OutOfTime), clock.watching():
+        global_generators.seed(stream)
+        source.draw(count, clock)
+    if len(source.lot) < LEAST_DRAWS:
+        raise InputError(
+            f"Your sampler gave {len(source.lot)} batches in the time allowed, but an interval "
+            f"needs {LEAST_DRAWS}. Raise seconds."
+        )
+    return source.lot
 
 
-def _estimated(name: str, draws: Any, assumed: Floats, points: Floats) -> Row:
+def _estimated(name: str, draws: Results, assumed: Floats, points: Floats) -> Row:
     """The mean squared error and the bias, with normal intervals."""
     from scipy.sparse import csr_array
 
-    if len(draws) < 30:
-        raise InputError(f"An interval needs 30 draws or more, but there are {len(draws)}.")
+    if len(draws) < LEAST_DRAWS:
+        raise InputError(
+            f"An interval needs {LEAST_DRAWS} draws or more, but there are {len(draws)}."
+        )
     n = len(points)
-    if n > 2 and all(are_binary(draw[None], n) for draw in draws):
-        draws = [draw == 1 for draw in draws]
-    rows = checked(draws, Claim(np.ones(n), size=n, distinct=False), short=True).rows
+    rows = Reader().batches(draws, n, assumed.sum()).rows
     terms = points * np.divide(1 / n, assumed, out=np.zeros(n), where=assumed > 0)[:, None]
     counts = csr_array(
         (np.ones(rows.size), rows.ravel(), rows.shape[1] * np.arange(len(rows) + 1)),

@@ -8,7 +8,7 @@ from batchproof import oracle
 from batchproof.api import validate
 from batchproof.impls import Successive, capped_marginals
 from batchproof.oracle.values import Floats, Indices
-from batchproof.validation import Report
+from batchproof.report import Report
 
 WEIGHTS, K = np.arange(1.0, 6), 2
 VALUES = np.array([[50.0], [40], [30], [20], [10]])

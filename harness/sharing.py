@@ -4,6 +4,8 @@ import threading
 import warnings
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
+from functools import cache
+from typing import Any
 
 
 class Shared:
@@ -31,4 +33,13 @@ class Shared:
                 self.entered.close()
 
 
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+# Our products are small. On a busy machine, waiting for a second thread costs 100 times as much.
+one_blas_thread = Shared(lambda: _thread_pools().limit(limits=1, user_api="blas"))
 ignoring_warnings = Shared(lambda: warnings.catch_warnings(action="ignore"))

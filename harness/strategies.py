@@ -65,7 +65,7 @@ def inputs(draw: st.DrawFn, /, law: str, **options: Any) -> tuple[Floats, int]:
         if np.linalg.matrix_rank(columns) < columns.shape[1]:
             columns = columns[:, [abs(columns).sum(axis=0).argmax()]]
         return columns.T, draw(st.integers(columns.shape[1], n))
-    values, k = draw(weights_and_sizes(repeats=entry.repeats, **options))
+    values, k = draw(weights_and_sizes(repeats=bool(entry.repeats), **options))
     return (np.ones(len(values)) if entry.given == "ones" else values), k
 
 

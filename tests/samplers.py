@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import os
 import random
 from itertools import accumulate, count
 
@@ -208,3 +209,19 @@ def shared_seed(block):
     """Two workers with one seed, which take turns to give `block` batches."""
     calls, workers = count(), [np.random.default_rng(0), np.random.default_rng(0)]
     return lambda weights, k, rng: choice(weights, k, workers[next(calls) // block % 2])
+
+
+def two_of_five():
+    return random.sample(range(5), 2)
+
+
+class Reshuffled:
+    def __init__(self, n):
+        self.n = n
+
+    def __iter__(self):
+        return iter(random.sample(range(self.n), self.n))
+
+
+def ends_its_process(weights, k, rng):
+    os._exit(1)

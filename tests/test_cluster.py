@@ -89,7 +89,11 @@ def test_validation_gives_the_same_run_on_any_workers(client):
 
 def test_a_generator_that_is_copied_to_the_workers_does_not_fail_its_sampler(client):
     own = np.random.default_rng(0)
-    assert bp.validate(lambda w, k: own.permutation(len(w))[:k], "uniform", executor=client, **ONE)
+    report = bp.validate(
+        lambda w, k: own.permutation(len(w))[:k], "uniform", executor=client, **ONE
+    )
+    assert report.verdict == "inconclusive"
+    assert "a generator of its own" in report.reason
 
 
 def test_the_command_takes_a_schedulers_address(client, command, tmp_path):

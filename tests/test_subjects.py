@@ -188,7 +188,7 @@ def with_values(design, values):
 def test_reported_values(claim, values):
     assert bp.validate(with_values(bp.Multinomial, values), claim, tolerance=0.06, seconds=600)
     report = bp.validate(with_values(bp.Successive, values), claim, **QUICK)
-    assert "follows from what it reports" in report.reason
+    assert "Against what the sampler reports" in report.reason
 
 
 def test_reported_values_that_change():
@@ -278,4 +278,4 @@ def test_a_fault_anywhere_in_an_epoch_is_caught():
         return iter(batches)
 
     report = bp.validate(bp.Epochs(build), "uniform", weights=np.ones(12), k=2)
-    assert report.reason.startswith("In a random batch of an epoch")
+    assert report.reason.startswith("The inclusion of item")

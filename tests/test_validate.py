@@ -67,7 +67,7 @@ def test_a_claim_can_be_a_function():
         ([-1, 0], "has -1"),
         ([0, 1.5], "has 1.5"),
         ([0, np.nan], "has nan"),
-        ([0], "has 1 items, where 2 are due"),
+        ([0], "has 1 items, where 2 are expected"),
         ([1, 1], "repeats"),
         ([0, 3], "item 3, whose weight is zero"),
         (None, "not a flat list"),

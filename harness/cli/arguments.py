@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from batchproof import files
-from batchproof.claim import Claim
+from batchproof.claims.claim import Claim
 from batchproof.files.draws import Draws, understood
 from batchproof.files.hints import Hints, Kind
 from batchproof.oracle import InputError, inputs

@@ -9,13 +9,13 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from batchproof import api, catalog, comparison, files
+from batchproof import catalog, comparison, files
 from batchproof import demo as numpy_demo
 from batchproof.files import Hints
+from batchproof.options import Options
 from batchproof.oracle import InputError
 from batchproof.oracle.feasible import LIMIT, TOLERANCE, feasibility
 from batchproof.subjects.conventions import KINDS
-from batchproof.validation.options import Options
 
 from . import arguments, display, html, isolation
 from .validating import Request
@@ -27,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-LAWS = ", ".join([*catalog.NAMED, *api.REPORTED])
+LAWS = ", ".join(catalog.CLAIMS)
 STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
@@ -116,7 +116,7 @@ def validate(
 ) -> None:
     """Give a verdict on a sampler, or on a file of its draws."""
     with working(as_json, page):
-        options = Options(alpha, allow, tolerance, seconds, seed, ordered, extreme, trace)
+        options = Options.among(locals())
         hints = Hints(header, index, decimal, key, empty_batches, base, epoch)
         request = Request(
             law, sampler, command, draws, weights, k, rng, max_n, formula, scheduler, hints
@@ -143,6 +143,7 @@ def compare(
         str | None, Option(metavar="FILE", help="What your estimate divides by.")
     ] = None,
     seed: Seed = 0,
+    seconds: Annotated[float, Option(help="The time limit for --sampler.")] = Options.seconds,
     as_json: AsJson = False,
     page: Html = None,
     header: Header = None,
@@ -162,6 +163,7 @@ def compare(
             draws=arguments.draws(draws, len(points), k, hints).batches() if draws else None,
             inclusion=inclusion and arguments.numbers(inclusion, "weights", hints),
             seed=seed,
+            seconds=seconds,
         )
         if page:
             html.of_comparison(result).save(page)

@@ -10,7 +10,7 @@ import numpy as np
 from batchproof.comparison import Comparison
 from batchproof.demo import VALUES, WEIGHTS, Demo, K
 from batchproof.oracle import Feasibility
-from batchproof.validation import Report
+from batchproof.report import Report
 
 COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 SHOWN = 25  # rows of a proof

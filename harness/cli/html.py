@@ -6,8 +6,7 @@ import numpy as np
 
 from batchproof.comparison import Comparison
 from batchproof.pages import Page
-from batchproof.validation import Report
-from batchproof.validation.report import Moments
+from batchproof.report import Profile, Report
 
 MAX_BARS = 64
 
@@ -19,7 +18,7 @@ def of_report(report: Report) -> Page:
     if moments := report.moments:
         source = f"over {moments.draws:,} draws" if moments.draws else "from its law"
         where = report.counterexample or report.inputs[0].input
-        page.heading("Seen against due")
+        page.heading("Seen against expected")
         page.paragraph(f"On {where}. What is seen is {source}.")
         with page.figure("The inclusion of each item, and a heat map of the pairs") as figure:
             _plot_moments(figure, moments)
@@ -29,14 +28,16 @@ def of_report(report: Report) -> Page:
     return page
 
 
-def _plot_moments(figure: Any, moments: Moments) -> None:
+def _plot_moments(figure: Any, moments: Profile) -> None:
     has_pairs = moments.seen_pairs is not None
     items, *pairs = figure.subplots(1, 1 + has_pairs, squeeze=False)[0]
     starts = np.unique(np.linspace(0, len(moments.due), MAX_BARS, endpoint=False).astype(int))
     widths = np.diff(starts, append=len(moments.due))
     seen, due = (np.add.reduceat(values, starts) / widths for values in (moments.seen, moments.due))
     items.bar(starts, seen, 0.8 * widths, color="#8cb4e0", label="seen")
-    items.hlines(due, starts - 0.45 * widths, starts + 0.45 * widths, color="black", label="due")
+    items.hlines(
+        due, starts - 0.45 * widths, starts + 0.45 * widths, color="black", label="expected"
+    )
     items.set(xlabel="item" if widths.max() == 1 else "items, in groups", ylabel="inclusion")
     items.locator_params(axis="x", integer=True)
     items.legend(frameon=False, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
@@ -47,7 +48,9 @@ def _plot_moments(figure: Any, moments: Moments) -> None:
         most = np.nan_to_num(abs(errors)).max() or 1
         figure.colorbar(pairs[0].imshow(errors, cmap="RdBu_r", vmin=-most, vmax=most))
         pairs[0].set(
-            title="pairs: seen − due" if is_claimed else "pairs: seen", xlabel="item", ylabel="item"
+            title="pairs: seen − expected" if is_claimed else "pairs: seen",
+            xlabel="item",
+            ylabel="item",
         )
         pairs[0].locator_params(integer=True)
 

@@ -11,11 +11,11 @@ from dataclasses import replace
 from multiprocessing.connection import Connection
 from typing import Any
 
+from batchproof.engine.session import Step
+from batchproof.findings import Finding
+from batchproof.options import Options
 from batchproof.oracle import InputError
-from batchproof.validation import Report
-from batchproof.validation.options import Options
-from batchproof.validation.report import Finding
-from batchproof.validation.trial import Step
+from batchproof.report import Report
 
 GRACE = 2.0  # seconds past the limit, in which the run can still end by itself
 LOADING = 30.0  # seconds that importing the sampler may take, however short the limit
@@ -59,7 +59,9 @@ def supervised(job: Callable[..., Report], claim: str, options: Options) -> Repo
             "did not finish in time" if status is None else f"ended the process ({_cause(status)})"
         )
         raise InputError(f"Importing the sampler {ending}. Move its work into the function.")
-    if step.tracing:  # a real draw did no such thing, so this is not held against the sampler
+    if (
+        step.doing == "tracing"
+    ):  # a real draw did no such thing, so this is not held against the sampler
         return supervised(job, claim, replace(options, trace=False))
     return _mishap(step, status, claim, options)
 
@@ -87,13 +89,21 @@ def _cause(status: int) -> str:
 
 
 def _mishap(step: Step, status: int | None, claim: str, options: Options) -> Report:
+    if step.doing == "claiming":
+        ending = "ran out of time" if status is None else f"ended the process ({_cause(status)})"
+        reason = f"Building the claim for {step.scenario} {ending}. Raise seconds, or lower n."
+        return Report("inconclusive", claim, reason, options)
     if status is None:
-        reason = f"A call on {step.case} had not returned when the {options.seconds:g} s ran out."
+        reason = (
+            f"A call on {step.scenario} had not returned when the {options.seconds:g} s ran out."
+        )
         return Report(
             "inconclusive", claim, f"{reason} Look for a loop, or raise seconds.", options
         )
     if status == -9:
-        reason = f"The process was killed on {step.case}, most likely for want of memory."
+        reason = f"The process was killed on {step.scenario}, most likely for want of memory."
         return Report("inconclusive", claim, reason, options)
     finding = Finding("exception", f"The sampler ended its process, with {_cause(status)}.")
-    return Report("fail", claim, finding.text, options, counterexample=step.case, finding=finding)
+    return Report(
+        "fail", claim, finding.text, options, counterexample=step.scenario, finding=finding
+    )

@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 
 from batchproof import api, catalog
-from batchproof.claim import Unsupported
+from batchproof.claims.entry import Entry
+from batchproof.engine.session import Observer
 from batchproof.files.hints import Hints, Kind
+from batchproof.findings import Unsupported
+from batchproof.options import Options
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Array
+from batchproof.report import Report
+from batchproof.search.inputs import Inputs
+from batchproof.search.scenario import shortest
 from batchproof.subjects import Exec, Sampler
-from batchproof.validation import Inputs, Report
-from batchproof.validation.cases import shortest
-from batchproof.validation.options import Options
-from batchproof.validation.run import Observer
-from batchproof.validation.search import given
 
 from . import arguments
 
@@ -41,7 +42,7 @@ class Request:
     def __post_init__(self) -> None:
         if [self.sampler, self.command, self.draws].count(None) != 2:
             raise InputError("Give either a sampler, as FILE.py:FUNC, or --exec, or --draws.")
-        if self.law not in api.REPORTED and ":" not in self.law:
+        if ":" not in self.law:
             catalog.lookup(self.law)
 
     @property
@@ -49,11 +50,8 @@ class Request:
         return arguments.function(self.law) if ":" in self.law else self.law
 
     @property
-    def entry(self) -> catalog.Entry:
-        """For reading --weights."""
-        return catalog.lookup(
-            "unbiased" if self.law in api.REPORTED and not self.draws else self.claim
-        )
+    def entry(self) -> Entry:
+        return catalog.lookup(self.claim)
 
     def _weights(self, text: str) -> Array:
         kinds: dict[str, Kind] = {"kernel": "square", "matrix": "vectors"}
@@ -80,9 +78,11 @@ class Request:
         assert self.draws
         if self.weights is None:
             raise InputError("--draws needs the --weights from which the batches were drawn.")
+        if self.entry in catalog.REPORTED:
+            raise InputError("A file of draws has no reported values. Name a law instead.")
         if Path(self.weights) == self.draws:
             raise InputError("--key names one array, so save the draws and the weights apart.")
-        values = given(self.entry, self._weights(self.weights))
+        values = self.entry.read(self._weights(self.weights))
         claim = cache(partial(self.entry.claim, values))
         draws = arguments.draws(self.draws, values.shape[-1], self.k, self.hints, claim)
         assert draws.k
@@ -94,7 +94,9 @@ class Request:
             draws.batches(), claim(draws.k), epoch=draws.epoch, **vars(options)
         )
         notes = {"Read as": ", ".join(draws.readings)}
-        return replace(report, claim=self.entry.name, notes=notes if draws.readings else {})
+        return replace(
+            report, claim=self.entry.name, notes=(notes if draws.readings else {}) | report.notes
+        )
 
     def with_replay(self, report: Report) -> Report:
         """The report with its replay as a shell command."""

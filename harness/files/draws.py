@@ -7,6 +7,7 @@ import numpy as np
 
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Array, Floats
+from batchproof.subjects.reading import are_masks
 
 from .hints import Hints
 
@@ -44,7 +45,7 @@ def understood(
     draws = Draws(np.asarray(values, dtype=np.float64), n, k)
     if varies and k is None:
         raise InputError("The size varies under this law, so give the expected size with -k.")
-    is_masks = _read_masks(draws, values.dtype == bool, varies)
+    is_masks = _read_masks(draws, values.dtype == bool)
     draws.k = k = draws.k or int(draws.sizes[0])
     if not is_masks:
         _read_base(draws, hints.base, possible(k))
@@ -53,7 +54,7 @@ def understood(
     return draws
 
 
-def _read_masks(draws: Draws, is_boolean: bool, varies: bool) -> bool:
+def _read_masks(draws: Draws, is_boolean: bool) -> bool:
     rows, sums = draws.rows, draws.rows.sum(axis=1)
     if rows.shape[1] != draws.n or not ((rows >= 0) & (rows % 1 == 0)).all():
         return False
@@ -66,7 +67,7 @@ def _read_masks(draws: Draws, is_boolean: bool, varies: bool) -> bool:
             "With two items, 0s and 1s may be indices or masks. Give the size with -k."
         )
     else:
-        is_masks = is_boolean or varies or draws.k != draws.n or (sums == draws.n).all()
+        is_masks = is_boolean or (sums == draws.n).all() or are_masks(rows, draws.n, draws.k)
     if is_masks:
         items = np.repeat(np.tile(np.arange(draws.n), len(rows)), rows.astype(np.int64).ravel())
         draws.rows = np.full((len(rows), int(sums.max())), np.nan)

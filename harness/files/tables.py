@@ -49,7 +49,7 @@ def read(text: str, kind: Kind, hints: Hints) -> Array:
         if row or (kind == "ragged draws" and hints.empty_batches is not False):
             lines.append(line)
             rows.append(row)
-    table = Table(lines, rows, kind, hints)
+    table = Sheet(lines, rows, kind, hints)
     table.drop_heading()
     table.check_empty_rows()
     table.check_commas(separator)
@@ -87,7 +87,7 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 
 @dataclass
-class Table:
+class Sheet:
     lines: list[int]
     rows: list[list[str]]
     kind: Kind

@@ -1,6 +1,7 @@
-"""The kinds of randomness that a user's function may take."""
+"""How a user's function is called, and the kinds of randomness that it may take."""
 
 import inspect
+import random
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import repeat
@@ -9,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from batchproof.oracle import InputError
-from batchproof.validation.randomness import Stream
+
+from .randomness import Stream
 
 
 def _torch(stream: Stream, count: int) -> Iterable[Any]:
@@ -25,10 +27,11 @@ def _jax(stream: Stream, count: int) -> Iterable[Any]:
     return np.asarray(jax.random.split(jax.random.PRNGKey(stream.seeds(1)[0]), count))
 
 
-# For each kind, the last argument of `count` calls.
+# For each kind, the randomness of `count` calls.
 KINDS: dict[str, Callable[[Stream, int], Iterable[Any]]] = {
     "generator": lambda stream, count: repeat(stream.rng, count),
     "random_state": lambda stream, count: repeat(np.random.RandomState(stream.seeds(1)), count),
+    "python": lambda stream, count: repeat(random.Random(stream.seeds(1)[0] << 64), count),
     "seed": Stream.seeds,
     "torch": _torch,
     "jax": _jax,
@@ -37,67 +40,147 @@ KINDS: dict[str, Callable[[Stream, int], Iterable[Any]]] = {
 # What a parameter of each name may be asking for. The first kind that it accepts is used.
 BY_NAME = {
     "seed": ["seed", "generator"],
+    "random_seed": ["seed", "generator"],
     "random_state": ["generator", "random_state"],
     "generator": ["generator", "torch"],
     "key": ["generator", "jax"],
+    **{name: ["generator"] for name in ("rng", "prng", "gen", "rs", "rand", "random")},
 }
+# One that refuses a Generator, and says so, is offered these.
+FALLBACKS = ["random_state", "python", "torch", "seed", "jax"]
+LEGACY_PROBES = 100  # calls: a RandomState shares so much with a Generator that one may not tell
+WEIGHT_NAMES = {"w", "weights", "p", "probs", "probabilities", "priorities", "kernel", "matrix"}
+OTHER_NAMES = {"n", "N", "k", "size", "batch_size", "num_samples", "num_items", *BY_NAME}
+
+
+def parameters(function: Any) -> dict[str, inspect.Parameter]:
+    try:
+        return dict(inspect.signature(function).parameters)
+    except (TypeError, ValueError):  # a compiled function need not have a signature
+        return {}
+
+
+def accepts(function: Any, count: int, keywords: Iterable[str] = ()) -> bool:
+    """Whether it can be called with so many arguments, and these keywords."""
+    try:
+        inspect.signature(function).bind(*range(count), **dict.fromkeys(keywords))
+    except TypeError:
+        return False
+    except ValueError:
+        return count > 0
+    return True
+
+
+def takes_an_input(function: Callable[..., Any]) -> bool:
+    """False for a live sampler, which needs no arguments, even if it has options."""
+    if not accepts(function, 0):
+        return True
+    first = next(iter(parameters(function).values()), None)
+    return bool(first and (first.name in WEIGHT_NAMES or first.kind is first.VAR_POSITIONAL))
 
 
 class Caller:
-    """A user's function of (weights, k, rng), or of (weights, k), with its kind of randomness."""
+    """A user's function as one of (weights, k, rng), however it takes its randomness."""
 
-    def __init__(self, function: Callable[..., Any], kind: str | None, extra: int = 0) -> None:
-        """`extra` counts further arguments, which come last."""
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        kind: str | None,
+        extra: int = 0,
+        named: Iterable[str] = (),
+    ) -> None:
+        """`extra` counts further arguments, which come last. `named` ones are keywords."""
         if kind not in (None, *KINDS):
             raise InputError(f"rng is {kind!r}, but must be one of: {', '.join(KINDS)}.")
-        self.original = self.function = function
-        names = bound_names(function, 3 + extra) if kind != "global" else None
-        if names and not kind and not extra and _is_a_flag(function, names):
-            names = None
-        if names is None and kind in (None, "global") and bound_names(function, 2 + extra):
-            self.function = partial(_without_rng, function)
-            self.kinds = ["global"]
-        elif names is None:
+        own = [one for name, one in parameters(function).items() if name not in named]
+        self.original = self.passing = function
+        self.first = own[0].name if own else ""
+        offers = []  # the kinds that it can be given, the likeliest first
+        name = next((one.name for one in own[2:] if one.name in BY_NAME), None)
+        if name and accepts(function, 2 + extra, [name, *named]) and not _is_third(name, own):
+            self.passing, offers = partial(_by_keyword, function, name), BY_NAME[name]
+        elif accepts(function, 3 + extra, named):
+            offers = BY_NAME.get(name or "", ["generator"])
+        self.kinds = [kind] if kind and offers else offers
+        if accepts(function, 2 + extra, named) and kind in (None, "global"):
+            if kind or not offers:
+                self.kinds = ["global"]
+            elif not name and not extra and len(own) > 2 and own[2].default is not own[2].empty:
+                # An option, such as a temperature, keeps its default. None may be for randomness.
+                self.kinds = ["global", *offers] if own[2].default is None else ["global"]
+        elif not offers or kind == "global":
             raise InputError(
                 f"{function!r} cannot be called with (weights, k, rng{', size' * extra}). "
                 "Wrap it in a function that can, and that returns item indices."
             )
-        else:
-            self.kinds = [kind] if kind else BY_NAME.get([*names, "", "", ""][2], ["generator"])
+        self.kind = self.kinds[0]
+        self.is_stated = self.is_settled = kind is not None
 
-    def arguments(self, stream: Stream, count: int, attempt: Callable[[Any], Any]) -> Iterable[Any]:
-        """The randomness for `count` calls. The first time, `attempt` settles which kind."""
-        if len(self.kinds) > 1:
-            self.kinds = [
-                next((k for k in self.kinds if _accepts(k, stream, attempt)), self.kinds[0])
-            ]
-        return KINDS[self.kinds[0]](stream, count)
+    @property
+    def function(self) -> Callable[..., Any]:
+        return partial(_without_rng, self.original) if self.kind == "global" else self.passing
+
+    def randomness(self, stream: Stream, count: int) -> Iterable[Any]:
+        return KINDS[self.kind](stream, count)
+
+    def settle(self, attempt: Callable[[int], object]) -> None:
+        """Find the kind that the function accepts. `attempt(count)` makes so many draws."""
+        if self.is_settled:
+            return
+        candidates, errors = list(self.kinds), []
+        try:
+            for self.kind in candidates:
+                try:
+                    attempt(LEGACY_PROBES if "random_state" in self.kinds else 1)
+                    self.is_settled = True
+                    return
+                except (TypeError, AttributeError, ValueError, ImportError) as error:
+                    errors.append(error)
+                    if self.kind == "generator" and _refuses_a_generator(error):
+                        candidates += [kind for kind in FALLBACKS if kind not in candidates]
+            raise errors[0]
+        finally:
+            self.kind = self.kind if self.is_settled else self.kinds[0]
+
+    def mistake(self, error: BaseException) -> str:
+        """What to do, if the error shows that the function wanted other arguments."""
+        if self.first in OTHER_NAMES and isinstance(error, TypeError | ValueError | AttributeError):
+            return f"Its first parameter is `{self.first}`, but it is given (weights, k, rng)."
+        if self.kind == "generator" and not self.is_stated and _refuses_a_generator(error):
+            return (
+                "Its third argument was a NumPy Generator. Say what it takes with rng=, one of: "
+                f"{', '.join(KINDS)}. If that parameter is an option, give it a default."
+            )
+        return ""
 
 
-def _without_rng(function: Callable[..., Any], weights: Any, k: int, rng: None, *rest: Any) -> Any:
-    return function(weights, k, *rest)
+def _is_third(name: str, own: list[inspect.Parameter]) -> bool:
+    return own[2].name == name and own[2].kind is not own[2].KEYWORD_ONLY
 
 
-def _is_a_flag(function: Callable[..., Any], names: list[str]) -> bool:
-    """Whether the third parameter is an option such as replace=False, and so not for randomness."""
-    return len(names) > 2 and isinstance(
-        inspect.signature(function).parameters[names[2]].default, bool
-    )
+def _refuses_a_generator(error: BaseException) -> bool:
+    if isinstance(error, AttributeError) and isinstance(error.obj, np.random.Generator):
+        name = error.name or ""  # a name that no kind has is the sampler's own slip
+        return name == "manual_seed" or any(
+            hasattr(k, name) for k in (np.random.RandomState, random.Random)
+        )
+    return isinstance(error, TypeError | ValueError) and "Generator" in str(error)
 
 
-def _accepts(kind: str, stream: Stream, attempt: Callable[[Any], Any]) -> bool:
-    try:
-        attempt(*KINDS[kind](stream.aside(), 1))
-    except (TypeError, AttributeError, ValueError, ImportError):
-        return False
-    return True
+def _without_rng(
+    function: Callable[..., Any], weights: Any, k: int, rng: None, /, *rest: Any, **named: Any
+) -> Any:
+    return function(weights, k, *rest, **named)
 
 
-def bound_names(function: Any, count: int) -> list[str] | None:
-    """The names of the parameters that so many arguments would fill, if it takes so many."""
-    try:
-        return list(inspect.signature(function).bind(*range(count)).arguments)
-    except TypeError:
-        return None
-    except ValueError:  # a compiled function need not have a signature
-        return ["weights"]
+def _by_keyword(
+    function: Callable[..., Any],
+    name: str,
+    weights: Any,
+    k: int,
+    rng: Any,
+    /,
+    *rest: Any,
+    **named: Any,
+) -> Any:
+    return function(weights, k, *rest, **{name: rng}, **named)

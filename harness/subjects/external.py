@@ -4,25 +4,24 @@ import json
 import shlex
 import subprocess
 import tempfile
-import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import IO, Any, NoReturn
 
-from batchproof.claim import Unsupported
+from batchproof.findings import Fault, Finding, Unsupported
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Array
-from batchproof.validation.batches import snapshot
-from batchproof.validation.cases import Case
-from batchproof.validation.randomness import Stream
-from batchproof.validation.report import Fault, Finding, listed
-from batchproof.validation.subject import Source, Subject
-from batchproof.validation.watchdog import OutOfTime
+from batchproof.search.scenario import Scenario, listed
+
+from .randomness import Stream
+from .reading import snapshot
+from .subject import Misuse, Running, Source, Subject
 
 
 class Exec(Subject):
     """A command, split into words as a shell would but not run by one."""
+
+    is_local = True
 
     def __init__(self, command: str | Sequence[str]) -> None:
         try:
@@ -32,13 +31,14 @@ class Exec(Subject):
         self.process: subprocess.Popen[bytes] | None = None
         self.errors: IO[bytes]
         self.has_answered = False
+        self.owed = 0  # lines of the last reply that have not been read
 
     @property
     def takes_seeds(self) -> bool:
         return True
 
-    def source(self, case: Case, stream: Stream) -> Source:
-        return Requests(self, case, stream)
+    def source(self, scenario: Scenario, stream: Stream) -> Source:
+        return Requests(self, scenario, stream)
 
     def close(self) -> None:
         if self.process:
@@ -47,24 +47,25 @@ class Exec(Subject):
                 self.process = None
 
     def send(self, request: dict[str, Any]) -> None:
+        if self.owed:
+            self.close()  # it is in the middle of a reply, so it must start anew
+        self.owed = request["count"]
         if not self.process:
             self.errors = tempfile.TemporaryFile()  # noqa: SIM115
             try:
                 self.process = subprocess.Popen(self.words, stdin=-1, stdout=-1, stderr=self.errors)
             except (OSError, IndexError) as error:
-                raise InputError(f"Cannot start {shlex.join(self.words)!r}: {error}.") from None
+                raise Misuse(f"Cannot start {shlex.join(self.words)!r}: {error}.") from None
         assert self.process.stdin
         with suppress(BrokenPipeError):  # `receive` reports how it ended
             self.process.stdin.write(json.dumps(request).encode() + b"\n")
             self.process.stdin.flush()
 
-    def receive(self, deadline: float) -> dict[str, Any]:
+    def receive(self) -> dict[str, Any]:
         """The next reply. Printing is not a fault, so any other line is passed over."""
         assert self.process
         assert self.process.stdout
         while line := self.process.stdout.readline(1 << 26):
-            if time.monotonic() > deadline:
-                raise OutOfTime
             try:
                 reply = json.loads(line)
             except ValueError:
@@ -73,6 +74,7 @@ class Exec(Subject):
             reply = {key: value for key, value in said if value is not None or key == "batch"}
             if reply.keys() & {"batch", "unsupported", "error"}:
                 self.has_answered = True
+                self.owed = 0 if reply.keys() & {"unsupported", "error"} else self.owed - 1
                 return reply
         self._ended(self.process.wait())
 
@@ -81,28 +83,24 @@ class Exec(Subject):
         last = " ".join(self.errors.read()[-400:].decode(errors="replace").split())
         text = f"The program ended with status {status}" + (f", saying: {last}" if last else ".")
         if not self.has_answered:
-            raise InputError(f'{text} It never answered. It must print {{"batch": [...]}} lines.')
+            raise Misuse(f'{text} It never answered. It must print {{"batch": [...]}} lines.')
         raise Fault(Finding("exception", text))
 
 
-@dataclass
-class Requests(Source):
-    program: Exec
-    case: Case
-    stream: Stream
+class Requests(Running):
+    def __init__(self, program: Exec, scenario: Scenario, stream: Stream) -> None:
+        super().__init__(scenario, stream)
+        self.program = program
 
-    def draw(self, count: int, into: list[Array], deadline: float) -> None:
-        request = {"weights": listed(self.case.weights), "k": self.case.k, "count": count}
-        try:
-            self.program.send(request | {"seed": self.stream.seeds(1)[0]})
-            for _ in range(count):
-                if (reply := self.program.receive(deadline)).keys() & {"unsupported", "error"}:
-                    break
-                into.append(snapshot(reply["batch"]))
-        except BaseException:
-            self.program.close()  # it is in the middle of a reply, so it must start anew
-            raise
-        if "unsupported" in reply:
-            raise Unsupported(reply["unsupported"])
-        if "error" in reply:
-            raise Fault(Finding("exception", f"The program reported an error: {reply['error']}"))
+    def results(self, count: int) -> Iterator[Array]:
+        request = {"weights": listed(self.scenario.weights), "k": self.scenario.k, "count": count}
+        self.program.send(request | {"seed": self.stream.seeds(1)[0]})
+        while True:
+            reply = self.program.receive()
+            if "unsupported" in reply:
+                raise Unsupported(reply["unsupported"])
+            if "error" in reply:
+                raise Fault(
+                    Finding("exception", f"The program reported an error: {reply['error']}")
+                )
+            yield snapshot(reply["batch"])

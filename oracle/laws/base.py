@@ -32,7 +32,7 @@ class Law(ABC):
     k: int | None  # None if the size varies
     replace: bool = False  # whether an item may repeat
     held: Outcome = ()  # items that every outcome has, and that enumeration holds apart
-    negatively_associated = False  # then the count in any set of items obeys Chernoff's bounds
+    independent = False  # whether a batch is made of independent coins, or independent draws
     limit: int = PYTHON_LIMIT
 
     @abstractmethod

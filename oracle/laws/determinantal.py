@@ -27,7 +27,6 @@ def _determinant(matrix: Any) -> Number:
 class KDPPLaw(Law):
     """P(S) ∝ det L_S, the principal minor of a positive semidefinite kernel L."""
 
-    negatively_associated = True
     k: int
     limit = COMPILED_LIMIT
 
@@ -74,7 +73,6 @@ class FeatureKDPPLaw(KDPPLaw):
 class DualVolumeLaw(Law):
     """P(S) ∝ det A_S A_Sᵀ, where A_S has the columns S of a (dim, n) matrix of rank dim ≤ k."""
 
-    negatively_associated = True
     k: int
     limit = STORED_LIMIT
 

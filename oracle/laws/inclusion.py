@@ -30,7 +30,7 @@ class InclusionLaw(Law):
 class PoissonLaw(InclusionLaw):
     """An independent coin for each item: P(S) = Π π_i over S · Π (1 − π_i) over the rest."""
 
-    negatively_associated = True
+    independent = True
 
     def __init__(self, inclusion: Any) -> None:
         self.given = inputs.inclusion(inclusion)
@@ -77,8 +77,6 @@ class FixedSizeLaw(InclusionLaw):
 
 class SampfordLaw(FixedSizeLaw):
     """P(S) ∝ Σ (1 − π_i) · Π π_i / (1 − π_i), both over the items of S that are not held."""
-
-    negatively_associated = True
 
     def mass(self, outcome: Outcome) -> Number:
         chances = [self.exact_inclusion[item] for item in outcome if item not in self.held]

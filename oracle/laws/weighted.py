@@ -18,7 +18,6 @@ from .base import COMPILED_LIMIT, STORED_LIMIT, Law, subsets
 class UniformLaw(Law):
     """Every k-subset alike."""
 
-    negatively_associated = True
     k: int
     limit = COMPILED_LIMIT
 
@@ -60,7 +59,7 @@ def _multinomial(shares: Array, counts: Counter[int]) -> Number:
 class MultinomialLaw(WeightedLaw):
     """k independent draws: P(S) = k! Π p_i^c_i / c_i!, with p = w / Σw."""
 
-    negatively_associated = True
+    independent = True
     replace = True
 
     def mass(self, outcome: Outcome) -> Number:
@@ -70,7 +69,6 @@ class MultinomialLaw(WeightedLaw):
 class ResidualLaw(WeightedLaw):
     """⌊m_i⌋ copies of item i, with m = k·w / Σw. The rest are independent draws by m − ⌊m⌋."""
 
-    negatively_associated = True
     replace = True
 
     @cached_property
@@ -100,7 +98,6 @@ class ResidualLaw(WeightedLaw):
 class StratifiedLaw(WeightedLaw):
     """The items lie end to end over [0, k). Draw j is that under a random point of [j, j + 1)."""
 
-    negatively_associated = True
     replace = True
 
     @cached_property
@@ -116,8 +113,6 @@ class StratifiedLaw(WeightedLaw):
 
 class ConditionalPoissonLaw(WeightedLaw):
     """P(S) ∝ Π w_i over the items of S. The `held` items are in every S, with no factor."""
-
-    negatively_associated = True
 
     given: Array | None = None  # the inclusion that the weights were fitted to, if they were
 

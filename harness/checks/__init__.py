@@ -1,0 +1,1 @@
+"""Checks: rules, and bounded statistics with their expected values. They know nothing of laws."""

@@ -1,0 +1,98 @@
+"""Testing the mean of a bounded quantity by betting against it.
+
+For draws v ≥ 0 whose mean, given the past, is at most m, and a stake f in (0, 1), the wealth
+Π(1 − f + f·v/m) is a supermartingale. By Ville's inequality it ever reaches 1/α with probability
+at most α: at any number of looks, any sample size and however rare v > 0 is. The same holds for a
+weighted sum of the wealths at a grid of stakes, and so for any one term of that sum.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from batchproof.oracle.values import Array, Floats
+
+CONFIDENCE = 0.99  # of a pass, and of every interval
+SURE = float(-np.log1p(-CONFIDENCE))  # the log e-value that gives that confidence
+BOLD_ODDS = 100.0
+
+
+@dataclass(frozen=True)
+class Stakes:
+    """Stake j has logit j·step, and a Cauchy weight. `bold` is kept for betting nearly all."""
+
+    step: float
+    centre: float
+    width: float
+    bold: float = 0.0
+
+    def log_weights(self, index: Floats) -> Floats:
+        total = np.pi * self.width / np.tanh(np.pi * self.width) / (1 - self.bold)
+        return -np.log1p(((index - self.centre) / self.width) ** 2) - np.log(total)
+
+
+# A fault may have any size. A margin is known, and a rare quantity meets it soonest by bold bets.
+FOR_FAULTS = Stakes(step=0.5, centre=-6, width=5)
+FOR_MARGINS = Stakes(step=1, centre=-3, width=2.5, bold=0.45)
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """The sums of v and of v² over `draws` draws, for many quantities v, each from 0 to its top."""
+
+    draws: Floats
+    sums: Floats
+    squares: Floats
+    tops: Floats
+
+    def __getitem__(self, chosen: Array) -> "Tally":
+        return Tally(self.draws[chosen], self.sums[chosen], self.squares[chosen], self.tops[chosen])
+
+    def mirrored(self) -> "Tally":
+        """The tally of top − v."""
+        sums = self.draws * self.tops - self.sums
+        squares = self.tops * (sums - self.sums) + self.squares
+        return Tally(self.draws, sums, squares, self.tops)
+
+    def against_at_most(self, means: Floats, stakes: Stakes = FOR_FAULTS) -> Floats:
+        """For each quantity, the logarithm of an e-value against E[v] ≤ mean.
+
+        log(1 − f + f·v/m) has a positive third derivative in v. So among all data with these two
+        sums, the wealth is least if each v is either 0 or squares / sums. That least wealth is
+        the one used, and it is exact where v takes only two values.
+        """
+        evidence = np.where(means < 0, np.inf, -np.inf)
+        (above,) = np.nonzero((self.sums > self.draws * means) & (means >= 0))
+        draws, sums, mean = self.draws[above], self.sums[above], np.maximum(means[above], 1e-200)
+        value = np.maximum(self.squares[above] / sums, sums / draws)
+        hits = sums / value
+
+        def wealth(odds: Floats | float) -> Floats:
+            return hits * np.log1p(odds * value / mean) - draws * np.log1p(odds)
+
+        # The best stake in hindsight has these odds. The nearest on the grid is played.
+        odds = (sums - draws * mean) / np.maximum(value * (draws - hits), 1e-3 * value)
+        index = np.round(np.log(np.maximum(odds, 1e-200)) / stakes.step)
+        best = wealth(np.exp(index * stakes.step)) + stakes.log_weights(index)
+        if stakes.bold:
+            best = np.maximum(best, wealth(BOLD_ODDS) + np.log(stakes.bold))
+        evidence[above] = best
+        return evidence
+
+    def against_at_least(self, means: Floats, stakes: Stakes = FOR_FAULTS) -> Floats:
+        """For each quantity, the logarithm of an e-value against E[v] ≥ mean."""
+        return self.mirrored().against_at_most(self.tops - means, stakes)
+
+    def intervals(self, among: int) -> tuple[Floats, Floats]:
+        """Limits for each mean. They hold at once for `among` quantities, at any look."""
+        needed = SURE + np.log(2 * among)
+        return self._lowest(needed), self.tops - self.mirrored()._lowest(needed)
+
+    def _lowest(self, needed: float) -> Floats:
+        """The largest means that the draws rule out, by bisection."""
+        low, high = np.zeros(len(self.sums)), self.sums / self.draws
+        for _ in range(30):
+            middle = (low + high) / 2
+            is_ruled_out = self.against_at_most(middle) >= needed
+            low, high = np.where(is_ruled_out, middle, low), np.where(is_ruled_out, high, middle)
+        return low

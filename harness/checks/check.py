@@ -1,0 +1,91 @@
+"""What the engine needs of a check."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from batchproof.findings import Finding
+from batchproof.oracle.values import Floats
+
+from .observations import Batches
+
+ROUNDING = 1e-12  # what the claim's own float64 numbers may be off by
+
+
+@dataclass(frozen=True)
+class View:
+    """The part of each observation that a check is shown, such as an epoch's first batch."""
+
+    place: str
+    select: Callable[[Batches], Batches]
+    within: "View | None" = None  # the view that it selects from, if not from the whole
+
+
+WHOLE = View("", lambda batches: batches)
+
+
+class Check(ABC):
+    """A rule raises a Fault in `add`. A statistic gathers evidence there."""
+
+    kind: str
+    share = 0.0  # of the input's error budget, relative to the other checks. A rule needs none.
+    view = WHOLE
+    width = 0  # cells of memory that `add` takes for each batch, if that is many more than k
+
+    @abstractmethod
+    def add(self, batches: Batches) -> None:
+        """Take in these observations."""
+
+
+class Statistic(Check):
+    """A check that a right sampler breaks only by chance."""
+
+    share = 1.0
+
+    @abstractmethod
+    def evidence(self) -> Floats:
+        """Log e-values against the claim, one for each quantity, which share the budget evenly."""
+
+    @abstractmethod
+    def finding(self, index: int) -> Finding:
+        """What is wrong with this quantity."""
+
+    def suspicion(self) -> float:
+        """Roughly the log odds that more draws would show a fault. It decides no verdict."""
+        return -np.inf
+
+
+def surprise(deviations: Floats, variances: Floats) -> float:
+    """The log odds of the largest of so many normal deviations."""
+    if not len(deviations):
+        return -np.inf
+    scores = np.maximum(deviations, 0) ** 2 / np.maximum(variances, 1e-300)
+    return float(scores.max() / 2 - np.log(len(scores)))
+
+
+class Limit(Check):
+    """A check of something that a pass bounds."""
+
+    limited = ""  # what that is, as `report.summary` knows it. Without it nothing is bounded.
+
+    @abstractmethod
+    def is_within(self, tolerance: float) -> bool:
+        """Whether the draws show that the error is at most this.
+
+        A pass needs every limit shown at once, so there is nothing to correct for their number:
+        if one error is larger, its own test errs with probability 1 − confidence at most.
+        """
+
+    @abstractmethod
+    def draws_needed(self, tolerance: float) -> int:
+        """About how many draws of a right sampler that takes."""
+
+    def bound(self, tolerance: float) -> float:
+        """The least tolerance that the draws so far would meet, to a few percent."""
+        low, high = (tolerance / 100, tolerance) if self.is_within(tolerance) else (tolerance, 1.0)
+        for _ in range(6):
+            middle = float(np.sqrt(low * high))
+            low, high = (low, middle) if self.is_within(middle) else (middle, high)
+        return high

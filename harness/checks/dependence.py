@@ -1,0 +1,111 @@
+"""Tests that whole batches do not come again."""
+
+import numpy as np
+
+from batchproof.findings import Finding
+from batchproof.oracle.values import Floats
+
+from .betting import Tally
+from .check import Statistic, surprise
+from .observations import Batches
+
+ADVICE = "Batches are not independent: do workers share a seed, or is a state carried over?"
+
+
+class Lags(Statistic):
+    """Is a batch repeated a few draws later more often, or less, than far away?
+
+    For disjoint triples (a, a few later, far away), 1 + [a = later] − [a = far] has mean 1 for
+    independent draws from any law at all. So `allow` has no part in this test.
+    """
+
+    kind, share = "dependence", 0.5
+    LAGS = np.arange(1, 41)
+    FRAME = 241  # draws that are cut into triples together; a prime, to fall in step with no cycle
+    # Pairs fill the first two thirds of a frame, in blocks of twice the lag.
+    PAIRS = np.arange(FRAME // 3)
+    FIRST = PAIRS // LAGS[:, None] * 2 * LAGS[:, None] + PAIRS % LAGS[:, None]
+    LATER = FIRST + LAGS[:, None]
+    USABLE = 2 * len(PAIRS) > LATER
+    FAR = 2 * len(PAIRS) + PAIRS
+
+    def __init__(self) -> None:
+        self.draws = 0
+        self.triples, self.near, self.far, self.both = np.zeros((4, len(self.LAGS)))
+        self.waiting = np.empty(0, dtype=np.uint8)
+
+    def add(self, batches: Batches) -> None:
+        self.draws += len(batches)
+        # A byte of each key is enough. Chance matches are as likely near as far.
+        keys = np.append(self.waiting, batches.keys.astype(np.uint8))
+        whole = len(keys) // self.FRAME * self.FRAME
+        frames, self.waiting = keys[:whole].reshape(-1, self.FRAME).T, keys[whole:]
+        if not whole:
+            return
+        first, usable = frames[self.FIRST], self.USABLE[..., None]
+        near = (first == frames[self.LATER]) & usable
+        far = (first == frames[self.FAR]) & usable
+        self.triples += self.USABLE.sum(axis=1) * frames.shape[1]
+        for total, hits in (self.near, near), (self.far, far), (self.both, near & far):
+            total += [np.count_nonzero(at_lag) for at_lag in hits]
+
+    def evidence(self) -> Floats:
+        sums = self.triples + self.near - self.far
+        squares = self.triples + 3 * self.near - self.far - 2 * self.both
+        ones = np.ones(len(sums))
+        tally = Tally(self.triples, sums, squares, 2 * ones)
+        return np.maximum(tally.against_at_most(ones), tally.against_at_least(ones)) - np.log(2)
+
+    def suspicion(self) -> float:
+        return surprise(abs(self.near - self.far), self.near + self.far - 2 * self.both + 1)
+
+    def finding(self, index: int) -> Finding:
+        near, far = (float(hits[index] / self.triples[index]) for hits in (self.near, self.far))
+        what = f"The rate at which a batch comes again {self.LAGS[index]} later"
+        origin = "the rate at which it comes again far later"
+        return Finding(self.kind, what, near, far, self.draws, origin, advice=ADVICE)
+
+
+class Echoes(Statistic):
+    """Does a whole stretch of batches come twice?
+
+    If no outcome has a probability above q, two given stretches of length L agree with probability
+    at most q^L. L is long enough that no two ever should.
+    """
+
+    kind, share = "dependence", 0.1
+    REMEMBERED = 1 << 21
+    BASE = np.uint64(0x9E3779B97F4A7C15)
+
+    def __init__(self, likeliest: float, wanted: float) -> None:
+        """`wanted` is the log e-value that an echo must give."""
+        self.surprise = max(-np.log(likeliest), 1e-9)
+        self.length = int((wanted + 2 * np.log(self.REMEMBERED)) / self.surprise) + 1
+        self.keys = np.empty(0, dtype=np.uint64)
+        self.echo: tuple[int, int] | None = None
+
+    def add(self, batches: Batches) -> None:
+        if len(self.keys) >= self.REMEMBERED:
+            return
+        keys = self.keys = np.append(self.keys, batches.keys)[: self.REMEMBERED]
+        if len(keys) <= self.length:
+            return
+        # A rolling hash of every stretch, in arithmetic modulo 2^64.
+        powers = np.full(len(keys), self.BASE).cumprod()
+        sums = (keys * powers).cumsum()
+        hashes = (sums[self.length :] - sums[: -self.length]) * powers[: self.length - 1 : -1]
+        ordered = np.sort(hashes)
+        for twice in ordered[1:][ordered[1:] == ordered[:-1]][:1]:
+            first, second = np.flatnonzero(hashes == twice)[:2] + 1
+            if (keys[first : first + self.length] == keys[second : second + self.length]).all():
+                self.echo = first, second
+
+    def evidence(self) -> Floats:
+        evidence = self.length * self.surprise - 2 * np.log(self.REMEMBERED)
+        return np.array([evidence if self.echo else -np.inf])
+
+    def finding(self, index: int) -> Finding:
+        assert self.echo
+        first, second = self.echo
+        what = f"The {self.length} batches from draw {first} on come again from {second}."
+        return Finding(self.kind, what, advice=ADVICE)

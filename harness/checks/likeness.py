@@ -1,0 +1,182 @@
+"""Comparing each batch with one that the claimed design draws beside it.
+
+No closed form gives the law of, say, the number of distinct gaps in a Sampford sample. But if two
+batches have the same law, any feature is as likely to be larger in one as in the other. That is a
+fair coin to bet on, whatever the feature and the law.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from batchproof.findings import Finding
+from batchproof.oracle.values import Array, Floats
+
+from .betting import Tally
+from .check import Statistic, surprise
+from .observations import Batches, counted
+from .pools import BINS, Pools, binned
+
+FAR = 5  # standard deviations, beyond which a feature is a rarity to be counted apart
+RARITIES = ("", "far above its usual range", "far below its usual range")
+
+
+class Twins:
+    """One reference observation for each that is seen. Several checks share them."""
+
+    def __init__(self, draw: Callable[[Batches], Batches], origin: str) -> None:
+        self.draw, self.origin = draw, origin
+        self.last: tuple[Batches, Batches] | None = None
+
+    def of(self, batches: Batches) -> Batches:
+        if not self.last or self.last[0] is not batches:
+            self.last = batches, self.draw(batches)
+        return self.last[1]
+
+
+class Likeness(Statistic):
+    """Is a feature larger, or far from its usual range, more often in the sampler than in twins?"""
+
+    def __init__(self, twins: Twins, features: int, allow: float, rarities: bool = True) -> None:
+        self.twins, self.allow, self.features = twins, allow, features
+        self.draws = 0
+        self.quantities = features * (len(RARITIES) if rarities else 1)
+        self.wins, self.losses, self.seen, self.expected = np.zeros((4, self.quantities))
+        self.mean, self.spread = np.zeros((2, features))  # of the twins; Σ squared deviations
+        self.width = 4 * self.quantities
+
+    @abstractmethod
+    def measure(self, batches: Batches) -> Array:
+        """A row of features for each batch."""
+
+    @abstractmethod
+    def describe(self, feature: int) -> str:
+        """The feature in words, in lower case."""
+
+    def both(self, batches: Batches) -> tuple[Array, Array]:
+        return self.measure(batches), self.measure(self.twins.of(batches))
+
+    def add(self, batches: Batches) -> None:
+        seen, twin = self.both(batches)
+        weights = batches.masses if len(seen) > batches.count else None
+        weights = np.ones(len(seen)) if weights is None else weights
+        ours, theirs = self._with_rarities(seen), self._with_rarities(twin)
+        self.wins += weights @ (ours > theirs)
+        self.losses += weights @ (ours < theirs)
+        self.seen += weights @ ours
+        self.expected += weights @ theirs
+        self.draws += batches.count
+        before, self.mean = self.mean, self.expected[: self.features] / self.draws
+        self.spread += weights @ ((twin - before) * (twin - self.mean))
+
+    def _with_rarities(self, features: Array) -> Array:
+        """The usual range is that of the twins of earlier lots, so it favours neither side."""
+        if self.quantities == self.features:
+            return features
+        reach = FAR * np.sqrt(abs(self.spread) / self.draws) if self.draws > 8 else np.inf
+        return np.hstack([features, features > self.mean + reach, features < self.mean - reach])
+
+    def evidence(self) -> Floats:
+        """Ties are passed over. A law within `allow` tilts each coin, tied or not, that much."""
+        half = np.full(self.quantities, 0.5)
+        tally = Tally(self.wins + self.losses, self.wins, self.wins, 2 * half)
+        fair = np.maximum(tally.against_at_most(half), tally.against_at_least(half))
+        return fair - np.log(2) - self.allow * self.draws
+
+    def suspicion(self) -> float:
+        slack = self.allow * self.draws
+        by_sign = surprise(abs(self.wins - self.losses) - slack, self.wins + self.losses + 1)
+        # A few large batches cannot show much by their signs, but can by how far they are off.
+        shift = abs(self.seen - self.expected)[: self.features]
+        by_size = surprise(shift, 4 * abs(self.spread) + self.draws) if self.draws < 64 else -np.inf
+        return max(by_sign, by_size)
+
+    def finding(self, index: int) -> Finding:
+        rarity, feature = divmod(index, self.features)
+        what = f"The mean {self.describe(feature)}"
+        if rarity:
+            what = f"The rate at which the {self.describe(feature)} is {RARITIES[rarity]}"
+        seen, due = self.seen[index] / self.draws, self.expected[index] / self.draws
+        return Finding(self.kind, what, float(seen), float(due), self.draws, self.twins.origin)
+
+
+class LikePools(Likeness):
+    """The counts in some pools.
+
+    A mean alone allows all of it to come from rare, large counts, so a shortfall takes thousands of
+    batches to show. Beside a twin it takes dozens.
+    """
+
+    kind = "pool"
+
+    def __init__(self, pools: Pools, twins: Twins) -> None:
+        super().__init__(twins, len(pools.expected), pools.allow, rarities=False)
+        self.pools = pools
+
+    def measure(self, batches: Batches) -> Array:
+        return self.pools.counts(batches)
+
+    def both(self, batches: Batches) -> tuple[Array, Array]:
+        """Call after the pools have counted the same batches."""
+        return self.pools.latest, self.measure(self.twins.of(batches))
+
+    def describe(self, feature: int) -> str:
+        return f"count in a batch of {self.pools.name(feature)}"
+
+
+class Copies(Likeness):
+    """How many of a batch's items repeat another."""
+
+    kind = "repeat"
+
+    def __init__(self, twins: Twins, allow: float) -> None:
+        super().__init__(twins, 1, allow)
+
+    def measure(self, batches: Batches) -> Array:
+        return _equal_neighbours(batches.sorted_rows, batches.n)[:, None]
+
+    def describe(self, feature: int) -> str:
+        return "number of repeats in a batch"
+
+
+class Clumping(Likeness):
+    """Whether a batch's items lie closer together, or more evenly apart, than the law has them."""
+
+    kind, share = "spread", 2
+    ORDERS = ("position", "weight", "remainder")
+
+    def __init__(self, inclusion: Floats, twins: Twins, allow: float) -> None:
+        self.bins, n = binned(inclusion), len(inclusion)
+        self.means = [np.bincount(way[:-1], inclusion, BINS) for way in self.bins]
+        # Each stratum of `stretch` items in a row has about one item of a batch, or far fewer.
+        stretch = max(round(n / max(inclusion.sum(), 2)), 2)
+        self.widths = sorted({2, max(stretch // 8, 2), stretch})
+        self.strata = np.append(inclusion.cumsum() - inclusion / 2, 2.0**40).astype(np.int64)
+        super().__init__(twins, len(self.ORDERS) + len(self.widths) + 2, allow)
+
+    def measure(self, batches: Batches) -> Array:
+        rows, n = batches.sorted_rows, batches.n
+        dispersions = [
+            ((counted(way[rows], BINS + 1)[:, :BINS] - means) ** 2 / (means + 0.1)).sum(axis=1)
+            for way, means in zip(self.bins, self.means, strict=True)
+        ]
+        is_padding = rows == n
+        neighbours = [_equal_neighbours(np.where(is_padding, n, rows // w), n) for w in self.widths]
+        gaps = np.sort(np.where(is_padding[:, 1:], n, np.diff(rows)), axis=1)
+        in_strata = _equal_neighbours(self.strata[rows], 2**40)
+        return np.column_stack([*dispersions, *neighbours, in_strata, _equal_neighbours(gaps, n)])
+
+    def describe(self, feature: int) -> str:
+        return [
+            *(f"χ² of a batch's counts in {BINS} pools by {order}" for order in self.ORDERS),
+            *(f"number of items that share a block of {w} with another" for w in self.widths),
+            "number of items that share a stratum of the total weight with another",
+            "number of gaps between a batch's items that equal another gap",
+        ][feature]
+
+
+def _equal_neighbours(ordered: Array, padding: int) -> Array:
+    return np.count_nonzero(
+        (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] < padding), axis=1
+    )

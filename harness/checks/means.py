@@ -1,0 +1,173 @@
+"""Bounded quantities of a batch, whose means a claim fixes. They serve draws and traces alike."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from batchproof.findings import Finding
+from batchproof.oracle.values import Array, Floats, Indices
+
+from .betting import FOR_MARGINS, SURE, Tally
+from .check import Limit, Statistic, surprise
+from .observations import Batches
+
+
+@dataclass(frozen=True)
+class Gap:
+    """How far an exact law is from the claim, at least, as some quantities of one check show it.
+
+    Their sum, over `top`, lies between 0 and 1. Its mean is `seen`, and should be `due`.
+    """
+
+    check: "Means"
+    indices: Indices
+    top: float
+    seen: float
+    due: float
+    finding: Finding
+
+    @property
+    def distance(self) -> float:
+        return abs(self.seen - self.due)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean as seen, with an interval, beside the value that is expected of it."""
+
+    name: str
+    seen: float
+    low: float
+    high: float
+    expected: float
+
+
+class Means(Statistic):
+    """Quantities from 0 to `tops`, whose means should be `expected`, which came from `origin`."""
+
+    def __init__(self, expected: Floats, tops: Array | float, origin: str, allow: float) -> None:
+        self.expected, self.origin, self.allow = expected, origin, allow
+        self.tops = np.broadcast_to(np.asarray(tops, dtype=float), expected.shape)
+        self.draws = 0
+        self.sums, self.squares = np.zeros(len(expected)), np.zeros(len(expected))
+
+    @abstractmethod
+    def totals(self, batches: Batches) -> tuple[Array, Array]:
+        """The sum of each quantity over the observations, and the sum of its squares.
+
+        For an observation of many batches, the mean of their squares will do for the square of
+        their mean: the logarithm is concave, so that can only lower a bet's wealth.
+        """
+
+    @abstractmethod
+    def describe(self, index: int) -> str:
+        """The quantity in words, as the subject of a sentence."""
+
+    def add(self, batches: Batches) -> None:
+        sums, squares = self.totals(batches)
+        self.draws += batches.count
+        self.sums += sums
+        self.squares += squares
+
+    @property
+    def tally(self) -> Tally:
+        return Tally(np.full(len(self.sums), float(self.draws)), self.sums, self.squares, self.tops)
+
+    @property
+    def slack(self) -> Floats:
+        """How far a law within `allow` of the claim can move each mean."""
+        return self.allow * self.tops
+
+    @property
+    def variances(self) -> Floats:
+        """Of one draw: as seen, or as for a binomial count if that is more."""
+        draws = max(self.draws, 1)
+        seen = self.squares / draws - (self.sums / draws) ** 2
+        return np.maximum(seen, self.expected * (1 - self.expected / np.maximum(self.tops, 1)))
+
+    def evidence(self) -> Floats:
+        tally, slack = self.tally, self.slack
+        too_high = tally.against_at_most(self.expected + slack)
+        return np.maximum(too_high, tally.against_at_least(self.expected - slack)) - np.log(2)
+
+    def suspicion(self) -> float:
+        deviations = abs(self.sums / self.draws - self.expected) - self.slack
+        return surprise(deviations, (self.variances + 1 / self.draws) / self.draws)
+
+    def finding(self, index: int) -> Finding:
+        return self._finding(index, self.sums[index] / self.draws, self.draws)
+
+    def _finding(self, index: int, seen: float, draws: int) -> Finding:
+        due = float(self.expected[index])
+        return Finding(self.kind, self.describe(index), float(seen), due, draws, self.origin)
+
+    def gap(self, law: Batches, untraced: float) -> Gap:
+        """The quantity that is furthest off under an exact law, wherever the untraced mass lies."""
+        seen, tops = self.totals(law)[0], np.maximum(self.tops, 1)
+        nearest = np.clip(self.expected, seen, seen + untraced * tops)
+        index = int((abs(nearest - self.expected) / tops).argmax())
+        top, finding = tops[index], self._finding(index, seen[index], draws=0)
+        due = self.expected[index] / top
+        return Gap(self, np.array([index]), top, nearest[index] / top, due, finding)
+
+
+class Probabilities(Means, Limit):
+    """Means that a pass holds to `tolerance` times their `scale`."""
+
+    scale = 1.0
+    is_binomial = True  # whether each draw was one batch, and `expected` was known before it
+
+    def add(self, batches: Batches) -> None:
+        super().add(batches)
+        self.is_binomial &= batches.units is None
+
+    def is_within(self, tolerance: float) -> bool:
+        margin = tolerance * self.scale
+        if self.draws * margin < SURE / 2:
+            return bool(self.tops.max() <= margin)
+        tally = self.tally
+        return bool(
+            (tally.against_at_least(self.expected + margin, FOR_MARGINS) >= SURE).all()
+            and (tally.against_at_most(self.expected - margin, FOR_MARGINS) >= SURE).all()
+        )
+
+    def draws_needed(self, tolerance: float) -> int:
+        return draws_for_margin(self.variances, self.tops, tolerance * self.scale)
+
+    def least_likely(self) -> tuple[float, int]:
+        """For quantities of 0 or 1: the least p-value, times their number, and whose it is."""
+        from scipy.special import bdtr, bdtrc
+
+        hits, slack = self.sums.astype(np.int64), self.slack
+        too_many = bdtrc(hits - 1, self.draws, np.clip(self.expected + slack, 0, 1))
+        tails = np.minimum(too_many, bdtr(hits, self.draws, np.clip(self.expected - slack, 0, 1)))
+        return 2 * len(tails) * tails.min(), int(tails.argmin())
+
+
+def draws_for_margin(variances: Floats, tops: Floats, margin: float) -> int:
+    """About 4 standard errors for the bet, and 3 for the largest of the chance deviations."""
+    return int((49 * variances / margin**2 + 7 * tops / margin).max())
+
+
+class Counts(Means):
+    """How many items of a batch are in each of some sets. An error in one biases an estimate."""
+
+    @abstractmethod
+    def name(self, index: int) -> str:
+        """The set in words, such as "item 3"."""
+
+    def estimates(self, indices: Indices) -> list[Estimate]:
+        """These quantities, with intervals that allow for their having been picked out."""
+        lows, highs = self.tally[indices].intervals(among=len(self.sums))
+        return [
+            Estimate(self.name(i), self.sums[i] / self.draws, low, high, self.expected[i])
+            for i, low, high in zip(indices.tolist(), lows.tolist(), highs.tolist(), strict=True)
+        ]
+
+    def established(self) -> list[Estimate]:
+        """The sets that are surest to be drawn too often, and too seldom, if that is shown."""
+        evidence = self.evidence() - np.log(len(self.sums))
+        errors = self.sums / self.draws - self.expected
+        sides = (np.where(side * errors > 0, evidence, -np.inf) for side in (1, -1))
+        return self.estimates(np.array([s.argmax() for s in sides if s.max() >= SURE], dtype=int))

@@ -1,0 +1,118 @@
+"""The plainest quantities of a batch: its items, their pairs, their places and their number."""
+
+import numpy as np
+
+from batchproof.oracle.values import Array, Floats
+
+from .means import Counts, Means, Probabilities
+from .observations import Batches
+
+MAX_COUNTED = 4  # with repeats, the largest k at which a pass bounds counts rather than shares
+
+
+class Items(Probabilities, Counts):
+    """c_i for each item, which is at most `top`."""
+
+    kind, share, limited = "inclusion", 3, "inclusion"
+
+    def __init__(self, inclusion: Floats, top: int, origin: str, allow: float) -> None:
+        super().__init__(inclusion, top, origin, allow)
+        self.has_repeats = top > 1
+        self.scale = top if top > MAX_COUNTED else 1
+
+    def totals(self, batches: Batches) -> tuple[Array, Array]:
+        n = batches.n
+        if batches.units is not None or (self.has_repeats and n <= 8 * batches.rows.shape[1]):
+            counts = batches.unit_counts
+            return np.einsum("ij->j", counts), np.einsum("ij,ij->j", counts, counts)
+        sums = batches.histogram(batches.rows, n)
+        if not self.has_repeats:
+            return sums, sums
+        cells = batches.sorted_rows + (n + 1) * np.arange(len(batches))[:, None]
+        cells, extra = np.unique_counts(cells[:, 1:][np.diff(cells) == 0])
+        return sums, sums + np.bincount(cells % (n + 1), extra * (extra + 1), n + 1)[:n]
+
+    def name(self, index: int) -> str:
+        return f"item {index}"
+
+    def describe(self, index: int) -> str:
+        return f"The inclusion of item {index}"
+
+
+class Pairs(Probabilities):
+    """c_i·c_j for each two items and, with repeats, the c_i(c_i − 1)/2 pairs of copies of one."""
+
+    kind, share, limited = "pair", 8, "pair probability"
+
+    def __init__(self, inclusion: Floats, pairs: Floats, top: int, origin: str, allow: float):
+        self.has_repeats, self.width = top > 1, len(inclusion)
+        self.low, self.high = np.triu_indices(len(inclusion), 0 if self.has_repeats else 1)
+        self.same = self.low == self.high
+        expected = pairs[self.low, self.high]
+        expected[self.same] = (expected[self.same] - inclusion[self.low[self.same]]) / 2
+        tops = np.where(self.same, top * (top - 1) // 2, max(top * top // 4, 1))
+        super().__init__(expected, tops, origin, allow)
+        self.scale = top * top if top > MAX_COUNTED else 1
+
+    def totals(self, batches: Batches) -> tuple[Array, Array]:
+        sums = batches.products[self.low, self.high]
+        if not self.has_repeats:
+            return sums, sums
+        squared = batches.counts**2
+        squares = (batches.weighted(squared).T @ squared)[self.low, self.high]
+        copies = (squared - batches.counts) / 2
+        sums[self.same], squares[self.same] = batches.total(copies), batches.total(copies**2)
+        return sums, squares
+
+    def describe(self, index: int) -> str:
+        if self.same[index]:
+            return f"The rate at which item {self.low[index]} pairs with itself"
+        return f"The rate at which items {self.low[index]} and {self.high[index]} come together"
+
+    def matrix(self, means: Floats, inclusion: Floats) -> Floats:
+        """E[c_i·c_j], given the means of these quantities."""
+        upper = np.zeros((len(inclusion),) * 2)
+        upper[self.low, self.high] = means
+        return upper + upper.T + np.diag(inclusion)
+
+
+class Places(Means):
+    """Whether each of the first places of a batch holds each item."""
+
+    kind, share = "order", 2
+
+    def __init__(self, places: Floats, origin: str, allow: float) -> None:
+        self.places, self.n = places.shape
+        super().__init__(places.ravel(), 1, origin, allow)
+
+    def totals(self, batches: Batches) -> tuple[Array, Array]:
+        cells = batches.rows[:, : self.places] + self.n * np.arange(self.places)
+        sums = batches.histogram(cells, len(self.expected))
+        return sums, sums
+
+    def describe(self, index: int) -> str:
+        place, item = divmod(index, self.n)
+        return f"The probability that place {place} holds item {item}"
+
+
+class Sizes(Means):
+    """Whether a batch has each size from `least` up, and whether it has at most that size."""
+
+    kind = "size"
+
+    def __init__(self, chances: Floats, allow: float) -> None:
+        self.least = int((chances.cumsum() > 1e-10).argmax())
+        at_most = np.minimum(chances.cumsum(), 1)
+        expected = np.append(chances[self.least :], at_most[self.least :])
+        super().__init__(expected, 1, "a closed form", allow)
+        self.length = len(chances)
+
+    def totals(self, batches: Batches) -> tuple[Array, Array]:
+        counts = batches.histogram(batches.sizes[:, None], self.length)
+        sums = np.append(counts[self.least :], counts.cumsum()[self.least :])
+        return sums, sums
+
+    def describe(self, index: int) -> str:
+        is_cumulative, above = divmod(index, len(self.expected) // 2)
+        size = f"at most {self.least + above}" if is_cumulative else self.least + above
+        return f"The probability that a batch has {size} items"

@@ -1,0 +1,80 @@
+"""Counts in sets of many items, for inputs so large that each item is seldom drawn."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from batchproof.oracle.values import Array, Floats
+
+from .means import Counts
+from .observations import Batches, counted
+
+BINS = 16
+# The halves, quarters, eighths and sixteenths of the bins, as (width, first bin).
+STRETCHES = [(width, start) for width in (8, 4, 2, 1) for start in range(0, BINS, width)]
+MEMBERS = np.array([[s <= b < s + w for w, s in STRETCHES] for b in range(BINS)], dtype=float)
+REVERSED_BITS = np.array([int(f"{number:04b}"[::-1], 2) for number in range(BINS)])
+
+
+def binned(inclusion: Floats) -> Array:
+    """Each item's bin by position, by weight and by remainder. Padding has a bin of its own."""
+    n = len(inclusion)
+    bins = np.full((3, n + 1), BINS, dtype=np.uint8)
+    bins[0, :n] = np.arange(n) * BINS // n
+    bins[1, np.argsort(inclusion, kind="stable")] = bins[0, :n]
+    bins[2, :n] = np.resize(REVERSED_BITS, n)
+    return bins
+
+
+class Pools(Counts):
+    """How many items of a batch are in each of some sets."""
+
+    kind = "pool"
+
+    def __init__(self, inclusion: Floats, top: int, reach: int, origin: str, allow: float):
+        """An item comes at most `top` times in a batch, which all but never passes `reach`."""
+        tops = np.minimum(top * self.pooled(np.sign(inclusion)), reach)
+        super().__init__(self.pooled(inclusion), tops, origin, allow)
+        self.width = 4 * len(tops)
+        self.latest = np.zeros((0, len(tops)))
+
+    @abstractmethod
+    def pooled(self, of_items: Floats) -> Floats:
+        """The sum in each set, of a value for each item."""
+
+    @abstractmethod
+    def counts(self, batches: Batches) -> Floats:
+        """For each batch, its count in each set."""
+
+    def totals(self, batches: Batches) -> tuple[Array, Array]:
+        self.latest = self.counts(batches)
+        counts = np.minimum(self.latest, self.tops)
+        return batches.total(counts), batches.total(counts**2)
+
+    def describe(self, index: int) -> str:
+        return f"The mean count in a batch of {self.name(index)}"
+
+
+class Stretches(Pools):
+    """Stretches of the items, in three orders: by position, by weight, and by remainder."""
+
+    def __init__(self, inclusion: Floats, top: int, reach: int, origin: str, allow: float):
+        self.n, self.bins = len(inclusion), binned(inclusion)
+        super().__init__(inclusion, top, reach, origin, allow)
+
+    def pooled(self, of_items: Floats) -> Floats:
+        return np.hstack([np.bincount(way[:-1], of_items, BINS) @ MEMBERS for way in self.bins])
+
+    def counts(self, batches: Batches) -> Floats:
+        by_bin = (counted(way[batches.rows], BINS + 1)[:, :BINS] for way in self.bins)
+        return np.hstack([counts @ MEMBERS for counts in by_bin])
+
+    def name(self, index: int) -> str:
+        way, stretch = divmod(index, len(STRETCHES))
+        width, start = STRETCHES[stretch]
+        if way == 0:
+            first, end = (-(-edge * self.n // BINS) for edge in (start, start + width))
+            return f"items {first} to {end - 1}"
+        if way == 1:
+            return f"the items ranked {start / BINS:.0%} to {(start + width) / BINS:.0%} by weight"
+        return f"the items whose number is {REVERSED_BITS[start]} modulo {BINS // width}"

@@ -1,0 +1,109 @@
+"""Which checks a claim about batches calls for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from batchproof.checks.check import Check, View
+from batchproof.checks.dependence import Echoes, Lags
+from batchproof.checks.likeness import Clumping, Copies, LikePools, Twins
+from batchproof.checks.moments import Items, Pairs, Places, Sizes
+from batchproof.checks.observations import Batches, of_lists
+from batchproof.checks.outcomes import Spread, WholeBatches
+from batchproof.checks.pools import Pools, Stretches
+from batchproof.checks.rules import WellFormed
+from batchproof.checks.views import FULL_BATCHES, PLACES
+from batchproof.impls import Design
+
+from .claim import PAIR_LIMIT, Claim
+
+POOLED_FROM = 32  # items
+MAX_BOUNDED_PLACES = 12  # items, up to which a pass bounds each tested place of an epoch
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    """What the checks of one input are built with, beside its claim."""
+
+    allow: float
+    alpha: float  # for any bound on the side that a check relies on
+    rng: np.random.Generator
+    core: bool = True  # whether a pass must bound the errors here
+    in_epochs: bool = False
+
+
+def law_checks(claim: Claim, terms: Terms) -> list[Check]:
+    if not terms.in_epochs:
+        return [form(claim), *_statistics(claim, terms), *independence(claim, terms)]
+    checks = [form(claim, short=True)]
+    checks += seen_through(FULL_BATCHES, [form(claim), *_statistics(claim, terms)])
+    for place in PLACES:
+        at_place = _means(claim, terms, core=terms.core and claim.n <= MAX_BOUNDED_PLACES)
+        checks += seen_through(place, [*at_place, *independence(claim, terms)])
+    return checks
+
+
+def seen_through(view: View, checks: list[Check]) -> list[Check]:
+    for check in checks:
+        check.view = view
+    return checks
+
+
+def form(claim: Claim, short: bool = False) -> Check:
+    least = 0 if short else claim.size or 0
+    return WellFormed(claim.inclusion > 0, least, claim.longest, claim.distinct)
+
+
+def _statistics(claim: Claim, terms: Terms) -> list[Check]:
+    checks = _means(claim, terms, terms.core)
+    if claim.design and (claim.outcomes is None or claim.n >= POOLED_FROM):
+        checks += _likenesses(claim, claim.design, checks, terms)
+    return checks
+
+
+def _means(claim: Claim, terms: Terms, core: bool) -> list[Check]:
+    """The quantities whose expected values the claim gives."""
+    inclusion, origin, allow = claim.inclusion, claim.origin, terms.allow
+    moments: list[Items | Pairs] = [Items(inclusion, claim.top, origin, allow)]
+    if claim.pairs is not None and claim.longest > 1 and claim.n <= PAIR_LIMIT:
+        moments.append(Pairs(inclusion, claim.pairs, claim.top, origin, allow))
+    for check in moments:
+        check.limited = check.limited if core else ""
+    checks: list[Check] = [*moments]
+    if (places := claim.places) is not None:
+        checks.append(Places(places, "a closed form", allow))
+    if listed := claim.outcomes:
+        batches = of_lists(listed.batches, claim.n)
+        outcomes = WholeBatches(batches, listed.probabilities, claim.lists_orders, allow)
+        checks += [outcomes, Spread(outcomes)]
+    if (sizes := claim.sizes) is not None:
+        checks.append(Sizes(sizes, allow))
+    if claim.n >= POOLED_FROM:
+        checks.append(Stretches(inclusion, claim.top, claim.reach, origin, allow))
+    return checks
+
+
+def _likenesses(claim: Claim, design: Design, means: list[Check], terms: Terms) -> list[Check]:
+    def draw(batches: Batches) -> Batches:
+        return of_lists(design.sample(len(batches), terms.rng), claim.n)
+
+    twins = Twins(draw, "the claimed design's own draws")
+    checks: list[Check] = [] if claim.distinct else [Copies(twins, terms.allow)]
+    checks += [LikePools(pools, twins) for pools in means if isinstance(pools, Pools)]
+    return [*checks, Clumping(claim.inclusion, twins, terms.allow)]
+
+
+def independence(claim: Claim, terms: Terms) -> list[Check]:
+    # An echo counts as shown at once, whatever share of the budget its check has.
+    return [Lags(), Echoes(_likeliest(claim) + terms.allow, wanted=np.log(1000 / terms.alpha))]
+
+
+def _likeliest(claim: Claim) -> float:
+    """A probability that no outcome exceeds."""
+    if claim.outcomes is not None and not claim.lists_orders:
+        return float(claim.outcomes.probabilities.max())
+    if claim.size is None:
+        return float(np.maximum(claim.inclusion, 1 - claim.inclusion).min())
+    # A batch is no likelier than the least likely of its items.
+    rank = -claim.size if claim.distinct else -1
+    return float(np.partition(claim.inclusion, rank)[rank])

@@ -1,0 +1,39 @@
+"""From a session to its report."""
+
+from dataclasses import replace
+
+from batchproof.report import Report
+from batchproof.report.summary import summarise
+
+from .budget import Budget
+from .explaining import explained, is_replayable, profile
+from .run import Run
+from .session import Session
+
+SHRINKING_SHARE = 0.1  # of alpha
+
+
+def judged(session: Session) -> Report:
+    options, budget = session.options, Budget(session.options.alpha)
+    for_shrinking = budget.take(SHRINKING_SHARE if session.space.is_searched else 1e-9)
+    try:
+        with session.globals:
+            found = Run(session, budget.rest()).findings()
+            if not any(one.draws for one in found.results) and found.core and found.core[0].refusal:
+                raise found.core[0].refusal
+            failure = None
+            if found.failed:
+                spent = sum(result.draws for result in found.results)
+                failure = explained(found.failed, found.core, spent, for_shrinking)
+            shown = found.failed or next((one for one in found.core if one.draws), None)
+            replayable = is_replayable(shown) if shown else True
+    finally:
+        session.subject.close()
+    pace = session.clock.elapsed if found.is_out_of_time else None
+    report = summarise(found.results, failure, session.entry.name, options, pace)
+    if shown and not failure:
+        report = replace(report, moments=profile(shown))
+    if replayable is False:
+        note = "the sampler has randomness or state that the seed does not decide"
+        report = replace(report, notes=report.notes | {"Not replayable": note})
+    return replace(report, replayable=replayable)

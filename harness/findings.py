@@ -1,0 +1,70 @@
+"""What was wrong with a sampler, as data, and the one place that puts that into words."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A broken rule, or a mean that is not what the claim implies.
+
+    what:   for a rule, whole sentences. For a mean, its name, such as "The inclusion of item 3".
+    due:    the expected value, which comes from `origin`.
+    draws:  how many draws `seen` is the mean of, or 0 if it is exact.
+    limit:  "at most " or "at least ", if the claim only bounds the mean.
+    """
+
+    kind: str
+    what: str
+    seen: float | None = None
+    due: float | None = None
+    draws: int = 0
+    origin: str = ""
+    limit: str = ""
+    place: str = ""  # such as "the first batch of an epoch"
+    advice: str = ""
+
+    @property
+    def is_exact(self) -> bool:
+        return self.seen is not None and not self.draws
+
+    @property
+    def is_of_law(self) -> bool:
+        """Whether single batches come at the wrong rates, so that another law may fit them."""
+        return self.seen is not None and self.kind != "dependence"
+
+    def is_like(self, other: "Finding") -> bool:
+        """Whether this may be the same fault, seen at another input."""
+        return self.kind == other.kind or (self.is_of_law and other.is_of_law)
+
+    @property
+    def text(self) -> str:
+        text = self.what
+        if self.seen is not None and self.due is not None:
+            seen, due = _distinguished(self.seen, self.due)
+            over = f" over {self.draws:,} draws" if self.draws else ""
+            text = f"{text} is {seen}{over}, where {self.limit}{due} is expected."
+        if self.place:
+            text = f"In {self.place}: {text}"
+        return f"{text} {self.advice}".rstrip()
+
+
+def _distinguished(seen: float, due: float) -> tuple[str, str]:
+    """The two numbers, with enough digits to tell them apart."""
+    digits = next((d for d in range(4, 17) if f"{seen:.{d - 1}g}" != f"{due:.{d - 1}g}"), 4)
+    return f"{seen:.{digits}g}", f"{due:.{digits}g}"
+
+
+class Fault(Exception):
+    """Ends the work on an input that has failed."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding)
+        self.finding = finding
+
+
+class Unsupported(Exception):
+    """Raise this inside a sampler for an input that is outside what it promises."""
+
+
+class Unchecked(Exception):
+    """Ends the work on an input, with no verdict on it. The message says why."""

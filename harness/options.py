@@ -1,0 +1,72 @@
+"""The options of a validation run."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, fields
+from functools import wraps
+from numbers import Real
+from typing import Any, ParamSpec, TypeVar
+
+from batchproof.oracle import InputError, inputs
+
+Parameters = ParamSpec("Parameters")
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """
+    alpha:     the most that a right sampler's chance of failing may be, over the whole run.
+    allow:     how far from the claim, in total variation, a right sampler may be.
+    tolerance: the largest misplaced share, or error in a probability, that a pass leaves possible.
+    seconds:   the time after which the run ends as inconclusive.
+    seed:      decides the inputs and the draws.
+    ordered:   whether the order within a batch is claimed too.
+    extreme:   whether to try subnormal and overflowing scales, and inputs that must be refused.
+    trace:     whether to compute the exact law from the code, where that is possible.
+    """
+
+    alpha: float = 1e-6
+    allow: float = 1e-5
+    tolerance: float = 0.02
+    seconds: float = 60.0
+    seed: int = 0
+    ordered: bool = False
+    extreme: bool = False
+    trace: bool = True
+
+    def __post_init__(self) -> None:
+        inputs.whole(self.seed, "seed", least=0)
+        for name, is_valid, rule in [
+            ("alpha", lambda x: 0 < x < 1, "between 0 and 1"),
+            ("allow", lambda x: 0 <= x < 1, "from 0 up to, but not including, 1"),
+            ("tolerance", lambda x: 0 < x < 1, "between 0 and 1"),
+            ("seconds", lambda x: x > 0, "above 0"),
+        ]:
+            if not (isinstance(value := getattr(self, name), Real) and is_valid(value)):  # type: ignore[no-untyped-call]
+                raise InputError(f"{name} must be a number {rule}, but is {value!r}.")
+
+    @staticmethod
+    def among(arguments: dict[str, Any]) -> "Options":
+        """The options among the arguments of a call."""
+        return Options(**{option.name: arguments[option.name] for option in fields(Options)})
+
+    def stated(self) -> dict[str, Any]:
+        """The seed, and the options that are not at their defaults: what a replay needs."""
+        usual = asdict(Options()) | {"seed": None}
+        return {name: value for name, value in asdict(self).items() if value != usual[name]}
+
+
+def naming_options(function: Callable[Parameters, Answer]) -> Callable[Parameters, Answer]:
+    """Answer a misspelt keyword with an InputError that lists the right ones."""
+    parameters = inspect.signature(function).parameters
+    options = ", ".join(name for name, one in parameters.items() if one.kind is one.KEYWORD_ONLY)
+
+    @wraps(function)
+    def checked(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Answer:
+        __tracebackhide__ = True
+        for name in keywords.keys() - parameters.keys():
+            raise InputError(f"There is no option {name!r}. The options are {options}.")
+        return function(*arguments, **keywords)
+
+    return checked

@@ -1,0 +1,85 @@
+"""A verdict with its evidence, as Python, as text and as JSON."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal, TypeAlias
+
+from batchproof.findings import Finding
+from batchproof.options import Options
+from batchproof.search.scenario import Scenario, listed
+
+from .result import Profile, Result
+
+Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
+MAX_LISTED = 3  # inputs that were not checked
+
+
+@dataclass(frozen=True)
+class Report:
+    """A verdict with its evidence. It is true only if the verdict is "pass"."""
+
+    verdict: Verdict
+    claim: str
+    reason: str
+    options: Options
+    inputs: list[Result] = field(default_factory=list)
+    method: Literal["exact", "statistical"] = "statistical"
+    counterexample: Scenario | None = None
+    finding: Finding | None = None
+    follows: str | None = None
+    replay: str | None = None
+    replayable: bool | None = True  # whether the seed decides the draws; None if not tried
+    distance: float | None = None
+    moments: Profile | None = None
+    notes: dict[str, str] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return self.verdict == "pass"
+
+    @property
+    def draws(self) -> int:
+        return sum(result.draws for result in self.inputs)
+
+    @property
+    def details(self) -> dict[str, str]:
+        """The lines under the verdict, by their labels."""
+        skipped = [f"{one.input} ({one.note})" for one in self.inputs if one.status == "unchecked"]
+        if len(skipped) > MAX_LISTED:
+            skipped[MAX_LISTED:] = [f"and {len(skipped) - MAX_LISTED} more"]
+        lines = {
+            "Input": self.counterexample,
+            **self.notes,
+            "Replay": self.replay,
+            "Not checked": "; ".join(skipped) if self else None,
+        }
+        return {label: str(text) for label, text in lines.items() if text}
+
+    def cells(self) -> list[list[str]]:
+        """Each input that was reached, as text under its headings."""
+
+        def shown(value: float | None) -> str:
+            return "" if value is None else f"{value:.2g}"
+
+        reached = (one for one in self.inputs if one.draws or self.verdict != "fail")
+        rows = [
+            [one.input, one.status, f"{one.draws:,}", shown(one.bound), shown(one.distance)]
+            for one in reached
+        ]
+        return [["Input", "Status", "Draws", "Bound", "Distance"], *rows]
+
+    def __str__(self) -> str:
+        lines = [f"  {label}: {text}" for label, text in self.details.items()]
+        return "\n".join([f"{self.verdict.upper()} ({self.claim}). {self.reason}", *lines])
+
+    __repr__ = __str__
+
+    def as_json(self) -> dict[str, Any]:
+        fields = asdict(replace(self, counterexample=None, moments=None))
+        del fields["moments"]
+        if finding := self.finding:
+            fields["finding"] |= {"text": finding.text, "is_exact": finding.is_exact}
+        if scenario := self.counterexample:
+            fields["counterexample"] = {"weights": listed(scenario.weights), "k": scenario.k}
+            if history := scenario.history:
+                updates = [[items.tolist(), values.tolist()] for items, values in history.updates]
+                fields["counterexample"] |= {"start": history.start.tolist(), "updates": updates}
+        return {"schema": "batchproof/validate/1"} | fields

@@ -1,0 +1,54 @@
+"""What the engine hands over. All of it is data."""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from batchproof.checks.means import Estimate
+from batchproof.findings import Finding
+from batchproof.oracle.values import Floats
+from batchproof.search.scenario import Scenario
+
+# "disputed": it failed on the workers of an executor, and not in this process.
+Status: TypeAlias = Literal["passed", "screened", "failed", "disputed", "unsupported", "unchecked"]
+
+
+@dataclass(frozen=True)
+class Result:
+    """How far one input got. At 99% confidence, what is `limited` is within `bound`."""
+
+    input: str
+    core: bool
+    status: Status
+    draws: int
+    bound: float | None = None
+    note: str = ""
+    distance: float | None = None  # of the traced law from the claim, in total variation
+    untraced_mass: float | None = None
+    untraced: str = ""  # why the exact law is not known
+    origin: str = ""  # of the expected inclusion and pairs
+    limited: list[str] = field(default_factory=list)
+    needed: int | None = None  # about how many draws finish the work on this input
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """The inclusion and the pairs at one input, seen and expected. With no draws, it is exact."""
+
+    seen: Floats
+    due: Floats
+    seen_pairs: Floats | None
+    due_pairs: Floats | None
+    draws: int
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Failure:
+    scenario: Scenario
+    finding: Finding
+    profile: Profile | None = None
+    distance: float | None = None  # if the finding is exact
+    is_whole_distance: bool = False  # rather than a lower bound
+    untraced_mass: float = 0
+    untraced: str = ""
+    biases: list[Estimate] = field(default_factory=list)
+    follows: str | None = None

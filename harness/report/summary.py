@@ -1,0 +1,156 @@
+"""From the results of a run to its verdict, and that verdict in words."""
+
+from collections import Counter
+from datetime import timedelta
+
+from batchproof.checks.betting import CONFIDENCE
+from batchproof.checks.means import Estimate
+from batchproof.options import Options
+
+from .report import Report
+from .result import Failure, Result
+
+ASSUMPTIONS = (
+    "floats act as real numbers, the random functions that it calls follow their documented laws, "
+    "and it keeps no state between calls"
+)
+UNPLANNED = 1000  # draws that an input is taken to need, if it was never reached
+
+
+def summarise(
+    results: list[Result],
+    failure: Failure | None,
+    claim: str,
+    options: Options,
+    out_of_time_after: float | None = None,
+) -> Report:
+    """The one ladder from results to a verdict."""
+    if failure:
+        return failed_report(failure, results, claim, options)
+    core = [one for one in results if one.core and one.status != "unsupported"]
+    if disputed := [one for one in results if one.status == "disputed"]:
+        reason = (
+            f"On {disputed[0].input}, {disputed[0].note} Does the sampler have a generator of its "
+            "own, which is copied to each worker? Or do the workers differ from this process?"
+        )
+    elif out_of_time_after is not None:
+        reason = _time_needed(results, options, out_of_time_after)
+    elif not core:
+        note = results[0].note or "it raised Unsupported"
+        reason = f"No core input is supported ({note}). Say what is with inputs=."
+    elif undecided := [one for one in core if one.status != "passed"]:
+        reason = _shortfall(undecided[0], options)
+    else:
+        return _passed(results, core, claim, options)
+    return Report("inconclusive", claim, reason, options, results)
+
+
+def _passed(results: list[Result], core: list[Result], claim: str, options: Options) -> Report:
+    statuses = Counter(result.status for result in results)
+    where = f"{len(core)} core inputs" if len(core) > 1 else core[0].input
+    sentences = [f"On {where}, {_promise(core, options.tolerance)}."]
+    sentences += [f"{note[0].upper()}{note[1:]}." for note in {one.note for one in core} if note]
+    if screened := statuses["screened"]:
+        sentences.append(f"{_inputs(screened, 'other')} screened, and showed no fault.")
+    if unchecked := statuses["unchecked"]:
+        sentences.append(f"{_inputs(unchecked, 'other')} not checked.")
+    origins = Counter(result.origin for result in results if result.origin)
+    counted = (f"{origin} on {count} of the inputs" for origin, count in origins.items())
+    notes = {"Expected values": f"from {', '.join(counted if len(origins) > 1 else origins)}"}
+    reason = " ".join(sentences)
+    if all(result.distance is None for result in core):
+        if core[0].untraced:
+            notes["No exact law"] = core[0].untraced
+        return Report("pass", claim, reason, options, results, notes=notes)
+    traced = [result for result in results if result.distance is not None]
+    distance = max(result.distance or 0 for result in traced)
+    exact = f"traced on {len(traced)} of the inputs, with a distance of {distance:.1g} at most"
+    if (untraced := max(result.untraced_mass or 0 for result in traced)) > 1e-12:
+        exact += f" and an untraced mass of {untraced:.1g} at most"
+    notes |= {"Exact law": exact, "Assumes": ASSUMPTIONS}
+    return Report("pass", claim, reason, options, results, "exact", distance=distance, notes=notes)
+
+
+def _inputs(count: int, adjective: str) -> str:
+    return f"{count} {adjective} input was" if count == 1 else f"{count} {adjective} inputs were"
+
+
+def _promise(core: list[Result], tolerance: float) -> str:
+    limited = list(dict.fromkeys(what for result in core for what in result.limited))
+    if limited == ["entry"]:
+        return f"no entry is off by more than {max(result.bound or 0 for result in core):.1g}"
+    promise = f"no {' or '.join(limited)} is off by more than {tolerance:g}"
+    return f"{promise}, at {CONFIDENCE:.0%} confidence"
+
+
+def _shortfall(result: Result, options: Options) -> str:
+    """Why this input gives no verdict, and what would."""
+    if result.status == "unchecked":
+        return f"The core input with {result.input} was not checked: {result.note}."
+    reached = (
+        f"On {result.input}, {result.draws:,} draws show no fault, but bound the error only by "
+        f"{result.bound:.3g}, above the tolerance of {options.tolerance:g}."
+    )
+    if options.allow >= options.tolerance / 2:
+        return f"{reached} A sampler may be off by allow, so set tolerance to twice that."
+    return f"{reached} A verdict takes about {max(result.needed or 0, 2 * result.draws):,} draws."
+
+
+def _time_needed(results: list[Result], options: Options, elapsed: float) -> str:
+    done, usual = sum(result.draws for result in results), int(6 / options.tolerance**2)
+    needed = sum(one.needed or (usual if one.core else UNPLANNED) for one in results)
+    needed = max(needed, 2 * done)
+    if not done:
+        return f"The {options.seconds:g} s ran out before the first draws were in. Raise seconds."
+    duration = timedelta(seconds=round(elapsed / done * needed) + 1)
+    return (
+        f"The {options.seconds:g} s ran out after {done:,} draws, with no fault found. "
+        f"A verdict takes about {needed:,} draws, or {duration} at this pace. "
+        "Draw in bulk, raise seconds or tolerance, or narrow the inputs."
+    )
+
+
+def failed_report(failure: Failure, results: list[Result], claim: str, options: Options) -> Report:
+    finding, is_traced = failure.finding, failure.distance is not None
+    notes = {
+        "Distance": _distance(failure) if is_traced else None,
+        "Follows": failure.follows,
+        "Bias": _bias(failure.biases),
+        "Expected value": finding.origin and f"from {finding.origin}",
+        "Assumes": ASSUMPTIONS if is_traced else None,
+        "No exact law": failure.untraced,
+    }
+    return Report(
+        "fail",
+        claim,
+        finding.text,
+        options,
+        results,
+        method="exact" if is_traced else "statistical",
+        counterexample=failure.scenario,
+        finding=finding,
+        follows=failure.follows,
+        distance=failure.distance,
+        moments=failure.profile,
+        notes={label: text for label, text in notes.items() if text},
+    )
+
+
+def _distance(failure: Failure) -> str:
+    text = f"{failure.distance:.3g} in total variation"
+    if failure.untraced_mass > 1e-13:
+        text += f", with a mass of {failure.untraced_mass:.1g} untraced"
+    return text if failure.is_whole_distance else f"at least {text}"
+
+
+def _bias(biases: list[Estimate]) -> str | None:
+    """An estimate gives an item the weight seen / expected, where it should give 1."""
+    parts = []
+    for one in biases:
+        low, high = sorted(100 * abs(end / one.expected - 1) for end in (one.low, one.high))
+        amount = f"{low:.3g}%" if one.low == one.high else f"{low:.2g}% to {high:.3g}%"
+        parts.append(f"{one.name} {amount} too {'much' if one.seen > one.expected else 'little'}")
+    if not parts:
+        return None
+    sure = "" if biases[0].low == biases[0].high else f", at {CONFIDENCE:.0%} confidence"
+    return f"an estimate that assumes the claim counts {' and '.join(parts)}{sure}"

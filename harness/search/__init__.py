@@ -1,0 +1,1 @@
+"""Choosing the inputs of a run."""

@@ -1,0 +1,149 @@
+"""One input of a sampler: how it is written out, and which inputs are simpler."""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from batchproof.oracle.values import Array, Floats
+
+
+class Update(NamedTuple):
+    items: Array
+    values: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """The weights that a sampler was built with, and the updates that followed."""
+
+    start: Floats
+    updates: tuple[Update, ...]
+
+    def final(self) -> Floats:
+        weights = self.start.copy()
+        for items, values in self.updates:
+            weights[items] = values
+        return weights
+
+    def shorter(self) -> Iterator["History"]:
+        """With ever smaller stretches of the updates left out."""
+        length = len(self.updates)
+        while length:
+            for first in range(0, len(self.updates), length)[:4]:
+                yield replace(self, updates=self.updates[:first] + self.updates[first + length :])
+            length //= 2
+
+    def __str__(self) -> str:
+        steps = [f"{items.tolist()} set to {literal(values)}" for items, values in self.updates[:4]]
+        if len(self.updates) > 4:
+            steps.append(f"{len(self.updates) - 4} more updates")
+        return ", then ".join([f"built with {literal(self.start[:50])}", *steps])
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """One input. A core input is tested to the tolerance, and the others are screened."""
+
+    weights: Floats  # or a kernel
+    k: int
+    core: bool = False
+    invalid: str = ""  # why the sampler must refuse this input
+    history: History | None = None  # how the sampler comes to have these weights
+    name: str = ""  # to be shown in place of the weights
+
+    @property
+    def n(self) -> int:
+        return self.weights.shape[-1]
+
+    @property
+    def is_small(self) -> bool:
+        """Whether to write it out in full."""
+        return self.weights.size <= 50
+
+    @cached_property
+    def identity(self) -> tuple[int, ...]:
+        arrays = [self.weights]
+        if self.history:
+            arrays += [self.history.start, *chain(*self.history.updates)]
+        return self.n, self.k, zlib.crc32(b"".join(array.tobytes() for array in arrays))
+
+    def rng(self, seed: int) -> np.random.Generator:
+        """The same for the same input and seed, so that one input can be replayed alone."""
+        return np.random.default_rng([seed, *self.identity])
+
+    def simpler(self) -> Iterator["Scenario"]:
+        """Each is shorter, smaller or plainer, so shrinking comes to an end."""
+        bare = replace(self, core=False)
+        if not self.history:
+            yield from (replace(bare, weights=w, k=k) for w, k in _simpler(self.weights, self.k))
+            return
+        for history in self.history.shorter():
+            yield replace(
+                bare, weights=history.final(), history=history if history.updates else None
+            )
+        yield replace(bare, k=1)
+
+    def __str__(self) -> str:
+        if self.name:
+            return self.name
+        if not self.is_small:
+            low, high = self.weights.min(), self.weights.max()
+            values = f"of weight {low:.3g}" if low == high else f"from {low:.3g} to {high:.3g}"
+            return f"{self.n:,} items {values}, k = {self.k}"
+        name = "weights" if self.weights.ndim == 1 else "matrix"
+        history = f" ({self.history})" if self.history else ""
+        return f"{name} {literal(self.weights)}, k = {self.k}{history}"
+
+
+def _simpler(weights: Floats, k: int) -> Iterator[tuple[Floats, int]]:
+    n = weights.shape[-1]
+
+    def only(items: slice | list[int]) -> Floats:
+        is_kernel = weights.ndim == 2 and len(weights) == n
+        return (weights[items] if is_kernel else weights)[..., items]
+
+    if n > 12:
+        for items in (
+            slice(None, None, n // 4),
+            slice(None, None, 4),
+            slice(n // 2),
+            slice(n // 2, n),
+        ):
+            yield only(items), min(k, max(only(items).shape[-1] // 2, 1))
+    for smaller in sorted(size for size in {1, 2, k // 2, k - 1} if 0 < size < k):
+        yield weights, smaller
+    for dropped in reversed(range(n if 1 < n <= 12 else 0)):
+        yield only([item for item in range(n) if item != dropped]), k - (k == n)
+    if weights.ndim == 1 and np.isfinite(weights).all():
+        ranks = np.unique(np.append(weights, 0), return_inverse=True)[1][:-1].astype(float)
+        one_digit = np.array([float(f"{weight:.0e}") for weight in weights[:50]])
+        for plain in np.sign(weights), np.minimum(ranks, 2), ranks, one_digit:
+            if len(plain) == n and _intricacy(plain) < _intricacy(weights):
+                yield plain, k
+
+
+def _intricacy(weights: Floats) -> tuple[int, float]:
+    return sum(len(f"{weight:g}") for weight in weights[:50]), float(weights.max())
+
+
+def literal(values: Floats) -> str:
+    """Python source for an array, with no digit lost and none wasted."""
+    if values.ndim:
+        return f"[{', '.join(map(literal, values))}]"
+    return shortest(float(values)) if np.isfinite(values) else f'float("{values}")'
+
+
+def shortest(value: float) -> str:
+    return f"{value:g}" if float(f"{value:g}") == value else repr(float(value))
+
+
+def listed(values: Floats) -> Any:
+    """Numbers for JSON. It has no NaN or infinity, which an invalid input may hold as text."""
+    if np.isfinite(values).all():
+        return values.tolist()
+    return np.where(np.isfinite(values), values.astype(object), values.astype(str)).tolist()

@@ -1,0 +1,101 @@
+"""The inputs that a run may try: those that the user lists, or any that the sampler accepts."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from batchproof.claims.entry import Entry
+from batchproof.clock import Clock, OutOfTime
+from batchproof.options import Options
+from batchproof.oracle import InputError, inputs
+from batchproof.oracle.arithmetic import floats, read
+
+from . import candidates
+from .inputs import Inputs
+from .scenario import Scenario
+
+AnyInputs: TypeAlias = Inputs | Iterable[tuple[Any, int] | Scenario] | None
+
+
+@dataclass(frozen=True)
+class InputSpace:
+    """The inputs to start from. If they are searched, others that are `accepted` may follow."""
+
+    entry: Entry
+    scenarios: list[Scenario]
+    accepted: Inputs | None = None
+
+    @property
+    def is_searched(self) -> bool:
+        return self.accepted is not None
+
+    def admit(self, scenario: Scenario) -> Scenario | None:
+        """The form in which a further input may be tried, if there is one."""
+        return self.accepted.admit(scenario, self.entry) if self.accepted else None
+
+
+def space_of(
+    entry: Entry, weights: Any, k: int | None, given: AnyInputs, options: Options, clock: Clock
+) -> InputSpace:
+    if weights is not None and given is not None:
+        raise InputError("weights and inputs both say which inputs to try. Give one of them.")
+    if weights is not None:
+        sizes = _some_sizes(entry, weights) if k is None else [k]
+        return _listed(entry, [(weights, size) for size in sizes], options)
+    if given is not None and not isinstance(given, Inputs):
+        return _listed(entry, given, options)
+    accepted = given or Inputs()
+    with suppress(OutOfTime), clock.watching():  # the run then ends at its first step
+        entry = entry.probed()
+    return _searched(entry, accepted if k is None else replace(accepted, k=k), options)
+
+
+def _searched(entry: Entry, accepted: Inputs, options: Options) -> InputSpace:
+    rng = np.random.default_rng(options.seed)
+    distinct: dict[tuple[int, ...], Scenario] = {}
+    for candidate in candidates.candidates(entry, rng, options.extreme):
+        if scenario := accepted.adapt(candidate, entry, rng):
+            distinct.setdefault(scenario.identity, scenario)
+    if not distinct:
+        raise InputError("`inputs` rules out every input of the search. List some (weights, k).")
+    found = list(distinct.values())
+    if not any(scenario.core for scenario in found):
+        found[:3] = [replace(scenario, core=True) for scenario in found[:3]]
+    if options.extreme:
+        found += candidates.extremes(entry, found[0], accepted)
+    return InputSpace(entry, found, accepted)
+
+
+def _listed(entry: Entry, pairs: Iterable[Any], options: Options) -> InputSpace:
+    """The user's own inputs, all of which are core."""
+    try:
+        listed = [pair if isinstance(pair, Scenario) else Scenario(*pair) for pair in pairs]
+    except (TypeError, ValueError):
+        listed = []
+    if not listed:
+        raise InputError("inputs must be an Inputs(...), or a list of (weights, k) pairs.")
+    return InputSpace(entry, [_read(entry, scenario, options) for scenario in listed])
+
+
+def _read(entry: Entry, scenario: Scenario, options: Options) -> Scenario:
+    scenario = replace(scenario, k=inputs.whole(scenario.k, "k"), core=False, invalid="")
+    if options.extreme:
+        ndim = 2 if entry.given in ("kernel", "matrix") else 1
+        values = floats(read(scenario.weights, "weights", ndim))
+        try:
+            entry.build(entry.read(values), scenario.k)
+        except InputError as error:
+            why = str(error).partition(". ")[0].rstrip(".")
+            return replace(scenario, weights=values, invalid=why)
+    return replace(scenario, weights=entry.read(scenario.weights), core=True)
+
+
+def _some_sizes(entry: Entry, values: Any) -> list[int]:
+    """A few batch sizes for one set of weights, from 1 to the largest."""
+    weights = entry.read(values)
+    most = int(np.linalg.matrix_rank(weights) if weights.ndim == 2 else np.count_nonzero(weights))
+    least, most = (most, weights.shape[1]) if entry.given == "matrix" else (1, most)
+    return sorted({max(min(k, most), least) for k in (1, 2, 3, min(most // 2 + 1, 32), 32)})

@@ -1,0 +1,48 @@
+"""What functions, states and loaders share: each starts from a call with (weights, k, rng)."""
+
+from itertools import islice
+from typing import Any
+
+from batchproof.clock import Clock
+from batchproof.oracle.values import Floats
+from batchproof.search.scenario import Scenario
+
+from .conventions import Caller
+from .randomness import Stream
+from .reading import Results
+from .subject import Running, Subject
+
+
+class Called(Subject):
+    """A subject whose code is entered through one function of (weights, k, rng)."""
+
+    caller: Caller
+
+    @property
+    def takes_seeds(self) -> bool:
+        return self.caller.kind == "seed"
+
+
+class CalledSource(Running):
+    """Finds the kind of randomness that the function takes, before its first draw."""
+
+    def __init__(self, subject: Called, scenario: Scenario, stream: Stream) -> None:
+        super().__init__(scenario, stream)
+        self.subject, self.caller = subject, subject.caller
+
+    def call(self, weights: Floats, *rest: Any, **named: Any) -> Any:
+        (rng,) = self.caller.randomness(self.stream, 1)
+        return self.caller.function(weights.copy(), self.scenario.k, rng, *rest, **named)
+
+    def draw(self, count: int, clock: Clock) -> Results:
+        if not self.scenario.invalid:
+            with self.blaming():
+                self.caller.settle(self._attempt)
+        return super().draw(count, clock)
+
+    def _attempt(self, count: int) -> None:
+        source = type(self)(self.subject, self.scenario, self.stream.aside())
+        self.lot.extend(islice(source.results(count), count))
+
+    def mistake(self, error: BaseException) -> str:
+        return "" if self.scenario.invalid else self.caller.mistake(error)

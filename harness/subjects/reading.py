@@ -1,0 +1,132 @@
+"""Reading what a sampler returned. Every way into validation reads its results here."""
+
+import reprlib
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from batchproof.checks.observations import Batches, padded
+from batchproof.checks.rules import shown
+from batchproof.findings import Fault, Finding
+from batchproof.oracle.values import Array, Indices
+
+Results: TypeAlias = Sequence[Any] | Array
+
+
+class WithValues(np.ndarray[Any, Any]):
+    """Two rows: a batch's indices, and the probabilities or weights that came with them."""
+
+
+def snapshot(result: Any) -> Array:
+    """A copy of one result, since a sampler may write its next batch into the same memory."""
+    is_array = hasattr(result, "tolist") or hasattr(result, "__array__")
+    if not is_array and not isinstance(result, list | tuple | str | bytes | Mapping):
+        result = list(result) if isinstance(result, Iterable) else result
+    if (
+        isinstance(result, tuple | list)
+        and len(result) in (1, 2)
+        and getattr(result[0], "ndim", isinstance(result[0], list))
+    ):
+        parts = [snapshot(part) for part in result]
+        if len(parts) == 1:  # as a DataLoader gives the one column of a TensorDataset
+            return parts[0]
+        if isinstance(result, tuple) and parts[0].shape == parts[1].shape and parts[0].ndim == 1:
+            # Two whole numbers, each in an array of its own, are a batch of two.
+            if parts[0].size == 1 and parts[1].dtype.kind in "iu":
+                return np.concatenate(parts)
+            return np.array(parts).view(WithValues)
+    try:
+        return _copy(result)
+    except (TypeError, ValueError, OverflowError):
+        raise _not_a_batch(result) from None
+
+
+def _copy(array: Any) -> Array:
+    with suppress(AttributeError, TypeError, RuntimeError):
+        return np.array(array.numpy()) if hasattr(array, "numpy") else np.array(array)
+    return np.array(array.tolist())  # such as a tensor on a GPU, or one that needs a gradient
+
+
+def snapshots(results: Any) -> Results:
+    """A copy of many results."""
+    if getattr(results, "ndim", 0) == 2:
+        return _copy(results)
+    return [snapshot(result) for result in results]
+
+
+def _not_a_batch(result: Any) -> Fault:
+    seen = reprlib.repr(result.tolist() if isinstance(result, np.ndarray) else result)
+    return Fault(Finding("malformed", f"A draw was {seen}, not a flat list of item indices."))
+
+
+def are_masks(rows: Array, n: int, size: float | None) -> bool:
+    """Whether rows have a 0 or a 1 for each item, and as masks come nearer any expected size."""
+    if rows.shape[1:] != (n,) or not ((rows == 0) | (rows == 1)).all():
+        return False
+    if rows.dtype == bool or size is None:
+        return True
+    return bool(abs(rows.sum() / len(rows) - size) < abs(n - size))
+
+
+class Reader:
+    """Turns one sampler's results into batches, and remembers whether it gives masks.
+
+    Where k = n, a mask of ones looks like a wrong list of indices. Another input tells which it is.
+    """
+
+    def __init__(self) -> None:
+        self.gives_masks = False
+
+    def batches(self, results: Results, n: int, size: float) -> Batches:
+        """`size` is the expected size of a batch."""
+        rows, sizes, values = _stacked(results)
+        if sizes.min() == n and are_masks(rows, n, None if self.gives_masks else size):
+            self.gives_masks = True
+            sizes = np.count_nonzero(rows, axis=1)
+            return Batches(padded(np.nonzero(rows)[1], sizes, n), n)
+        if rows.dtype == bool:
+            raise _not_a_batch(results[0])
+        return Batches(_indices(rows, sizes, n), n, values)
+
+
+def _stacked(results: Results) -> tuple[Array, Indices, Array | None]:
+    """The results as rows of equal length, the length of each, and any values beside them."""
+    with suppress(ValueError):  # the usual case, in one step
+        rows = np.asarray(results)
+        if rows.ndim == 2 and rows.dtype.kind in "biuf":
+            return rows, np.full(len(rows), rows.shape[1]), None
+    items = [_flat(result) for result in results]
+    sizes = np.fromiter(map(len, items), np.int64, len(items))
+    values = None
+    if all(isinstance(result, WithValues) for result in results):
+        values = padded(np.concatenate([result[1] for result in results]).astype(float), sizes, 1)
+    return padded(np.concatenate(items), sizes, 0), sizes, values
+
+
+def _flat(result: Array) -> Array:
+    if type(result) is np.ndarray and result.ndim == 1 and result.dtype.kind == "i":
+        return result
+    items = np.asarray(result[0] if isinstance(result, WithValues) else result)
+    if items.dtype == object:
+        items = snapshot(items.tolist())
+    if items.squeeze().ndim > 1 or items.dtype.kind not in "biuf":
+        raise _not_a_batch(result)
+    return items.reshape(-1)
+
+
+def _indices(rows: Array, sizes: Indices, n: int) -> Indices:
+    """The rows as item indices, padded with n."""
+    if rows.dtype.kind == "f" or rows.min(initial=0) < 0 or rows.max(initial=0) >= n:
+        is_item = (rows >= 0) & (rows < n) & (rows == np.floor(rows))
+        for row, place in np.argwhere(~is_item)[:1]:
+            what = (
+                f"The batch {shown(rows[row, : sizes[row]])} has {rows[row, place]}, "
+                f"but the items are numbered 0 to {n - 1}."
+            )
+            raise Fault(Finding("malformed", what))
+    rows = rows.astype(np.int64, copy=False)
+    if sizes.min() == rows.shape[1]:
+        return rows
+    return np.where(np.arange(rows.shape[1]) < sizes[:, None], rows, n)

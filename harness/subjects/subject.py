@@ -1,0 +1,116 @@
+"""What validation needs of a sampler of any kind."""
+
+import traceback
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from batchproof.checks.observations import Batches
+from batchproof.claims.claim import Claim
+from batchproof.clock import Clock
+from batchproof.findings import Fault, Finding, Unsupported
+from batchproof.oracle import InputError
+from batchproof.search.scenario import Scenario
+from batchproof.search.space import InputSpace
+from batchproof.sharing import ignoring_warnings
+from batchproof.tracing import Untraceable
+
+from .randomness import Stream
+from .reading import Reader, Results
+
+
+class Misuse(InputError):
+    """The sampler cannot be called as we call it. That is never held against it."""
+
+
+class Traceable(NamedTuple):
+    """One call of the sampler with a given Generator, and the globals of its module."""
+
+    call: Callable[[np.random.Generator], Any]
+    names: dict[str, Any]
+
+
+class Source(ABC):
+    """A sampler at one input."""
+
+    supply: int | None = None  # how many results there are, if they can run out
+
+    def __init__(self, scenario: Scenario, stream: Stream) -> None:
+        self.scenario, self.stream = scenario, stream
+        self.lot: list[Any] = []  # the results so far of the draw in progress
+
+    @abstractmethod
+    def draw(self, count: int, clock: Clock) -> Results:
+        """Copies of `count` results."""
+
+    def traceable(self) -> Traceable:
+        raise Untraceable("only a function of NumPy's Generator, or of the global ones, is traced")
+
+
+class Running(Source):
+    """A source that runs the user's code."""
+
+    @abstractmethod
+    def results(self, count: int) -> Iterator[Any]:
+        """Copies of at least `count` results."""
+
+    def draw(self, count: int, clock: Clock) -> Results:
+        self.lot = []
+        with self.blaming():
+            clock.collect(self.results(count), count, self.lot)
+        return self.lot
+
+    def mistake(self, error: BaseException) -> str:
+        """What to do, if this error came of how we call the sampler."""
+        return ""
+
+    @contextmanager
+    def blaming(self) -> Iterator[None]:
+        try:
+            with blaming_the_user("sampler"):
+                yield
+        except Fault as fault:
+            if fault.__cause__ and (advice := self.mistake(fault.__cause__)):
+                raise Misuse(f"{fault.finding.what} {advice}") from None
+            raise
+
+
+class Subject(ABC):
+    """A sampler under test."""
+
+    in_epochs = False  # whether a result is an epoch, rather than a batch
+    is_local = False  # whether it is tied to this process
+
+    @property
+    def takes_seeds(self) -> bool:
+        return False
+
+    @abstractmethod
+    def source(self, scenario: Scenario, stream: Stream) -> Source: ...
+
+    def read(self, results: Results, reader: Reader, claim: Claim) -> Batches:
+        return reader.batches(results, claim.n, claim.size or claim.inclusion.sum())
+
+    def scenarios(self, space: InputSpace, seed: int) -> list[Scenario]:
+        """The inputs to start from, with any that this kind of sampler needs beside them."""
+        return space.scenarios
+
+    def close(self) -> None:  # noqa: B027
+        """Release whatever a run has started."""
+
+
+@contextmanager
+def blaming_the_user(role: str) -> Iterator[None]:
+    """Turn an exception in the user's code into a Fault. A warning is not one."""
+    try:
+        with ignoring_warnings:
+            yield
+    except (Unsupported, MemoryError, Fault, Misuse):
+        raise
+    except (Exception, SystemExit) as error:
+        where = traceback.extract_tb(error.__traceback__)[-1]
+        what = f"The {role} raised {error!r} at {where.filename}:{where.lineno}."
+        raise Fault(Finding("exception", what)) from error
