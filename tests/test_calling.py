@@ -1,0 +1,143 @@
+"""A mistake of ours in calling a sampler, or in reading its result, is never its fail."""
+
+import array
+import random
+from collections import deque
+from functools import partial
+from inspect import signature
+
+import numpy as np
+import pytest
+import samplers as s
+
+import batchproof as bp
+
+ONE = {"weights": np.ones(5), "k": 2, "tolerance": 0.1, "seconds": 600}
+
+
+def with_an_option(weights, k, power=1.0):
+    return s.global_choice(weights**power, k, None)
+
+
+def with_an_option_of_none(weights, k, excluded=None):
+    return s.python_sample(weights, k, None) if excluded is None else []
+
+
+def needs_its_default_filled(weights, k, g=None):
+    return g.permutation(len(weights))[:k]
+
+
+def keyword_only(weights, k, *, rng):
+    return s.permutation(weights, k, rng)
+
+
+def fourth(weights, k, replace=False, rng=None):
+    return rng.choice(len(weights), k, replace=replace)
+
+
+def all_optional(weights=(1, 1), k=1):
+    return s.python_sample(weights, k, None)
+
+
+def legacy_now_and_then(weights, k, random_state):
+    if random_state.random() < 0.2:
+        return random_state.rand(len(weights)).argsort()[:k]
+    return random_state.permutation(len(weights))[:k]
+
+
+CALLED = {
+    "an option": with_an_option,
+    "an option of None": with_an_option_of_none,
+    "a default that will not do": needs_its_default_filled,
+    "keyword only": keyword_only,
+    "after an option": fourth,
+    "all optional": all_optional,
+    "a partial": partial(fourth, replace=False),
+    "a RandomState on some calls": legacy_now_and_then,
+    "a RandomState named rng": lambda w, k, rng: rng.rand(len(w)).argsort()[:k],
+    "Python's Random named rng": lambda w, k, rng: rng.sample(range(len(w)), k),
+    "a seed named rng": lambda w, k, rng: random.Random(rng + 0).sample(range(len(w)), k),
+}
+
+
+@pytest.mark.parametrize("sample", CALLED.values(), ids=CALLED)
+def test_it_is_called_as_it_asks(sample):
+    bp.assert_follows(sample, "uniform", **ONE)
+
+
+def test_a_live_method_keeps_its_options():
+    def draw(batch_size=2, beta=0.4, device=None):
+        return random.sample(range(5), batch_size)
+
+    bp.assert_follows(draw, bp.Uniform(5, 2), tolerance=0.1)
+
+
+def legacy_only_in_large_batches(weights, k, rng):
+    return rng.rand(len(weights)).argsort()[:k] if k > 2 else s.permutation(weights, k, rng)
+
+
+@pytest.mark.parametrize(
+    ("sample", "cause"),
+    [
+        (legacy_only_in_large_batches, "Say what it takes with rng="),
+        (lambda w, k, labels: [labels[0]], "give it a default"),
+        (lambda n, k, rng: random.sample(range(n), k), "first parameter is `n`"),
+    ],
+)
+def test_what_cannot_be_avoided_is_bad_input(sample, cause):
+    with pytest.raises(bp.InputError, match=cause):
+        bp.validate(sample, "uniform")
+
+
+def test_a_draw_function_of_the_wrong_shape_is_bad_input():
+    with pytest.raises(bp.InputError, match=r"draw\(state\)"):
+        bp.Stateful(lambda w, k, rng: None, lambda state, k: [0])
+
+
+@pytest.mark.parametrize(
+    "sample",
+    [
+        lambda w, k, rng: rng.permutashun(len(w))[:k],
+        bp.Sampler(lambda w, k, rng: rng.rand(k), rng="generator"),
+        lambda w, k, rng: bp.Uniform(1, 2),
+    ],
+    ids=["a slip", "the stated kind", "our error in its code"],
+)
+def test_its_own_mistakes_still_fail(sample):
+    assert bp.validate(sample, "uniform", **ONE).finding.kind == "exception"
+
+
+CONTAINERS = {
+    "dictionary keys": lambda items: dict.fromkeys(items).keys(),
+    "dictionary values": lambda items: dict(enumerate(items)).values(),
+    "deque": deque,
+    "array": partial(array.array, "q"),
+    "map": partial(map, int),
+    "frozenset": frozenset,
+}
+
+
+@pytest.mark.parametrize("container", CONTAINERS.values(), ids=CONTAINERS)
+def test_any_container_of_indices_is_read(container):
+    bp.assert_follows(lambda w, k, rng: container(s.permutation(w, k, rng)), "uniform", **ONE)
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 7])
+@pytest.mark.parametrize("as_masks", [False, True])
+def test_masks_of_integers_are_read_alike_by_every_way_in(n, as_masks):
+    def sample(weights, k, rng):
+        mask = rng.binomial(1, 0.3, n)
+        return mask if as_masks else np.flatnonzero(mask)
+
+    design, rng = bp.Poisson([0.3] * n), np.random.default_rng(0)
+    epochs = bp.Epochs(lambda w, k, rng: (sample(w, k, rng) for _ in range(3)))
+    assert bp.validate(sample, design, tolerance=0.1)
+    assert bp.validate(epochs, design, tolerance=0.1)
+    assert bp.validate_draws([sample(0, 0, rng) for _ in range(9000)], design, tolerance=0.1)
+
+
+def test_options_are_named_in_the_signatures():
+    for function in bp.validate, bp.assert_follows, bp.validate_draws, bp.validate_formula:
+        parameters = signature(function).parameters
+        assert parameters["alpha"].annotation is float
+        assert not any(one.kind is one.VAR_KEYWORD for one in parameters.values())
