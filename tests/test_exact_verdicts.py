@@ -1,0 +1,86 @@
+"""An exact verdict stands only if real draws bear it out, and expected values name a source."""
+
+import numpy as np
+import pytest
+import samplers as s
+
+import batchproof as bp
+from batchproof import impls
+from batchproof.claims import entry
+from batchproof.tracing import Trace, Tracer
+
+COIN = {"weights": [1, 1], "k": 1, "tolerance": 0.1, "seconds": 600}
+
+
+def tracing_as(monkeypatch, masses):
+    untraced = max(1 - sum(masses.values()), 0)
+    monkeypatch.setattr(Tracer, "trace", lambda *arguments: Trace(masses, untraced))
+
+
+@pytest.mark.parametrize("heads", [1, 0.7, 0.53])
+def test_real_draws_overturn_a_wrong_trace(monkeypatch, heads):
+    tracing_as(monkeypatch, {(0,): heads, (1,): 1 - heads})
+    report = bp.validate(s.permutation, "uniform", **COIN)
+    assert (report.verdict, report.method, report.distance) == ("pass", "statistical", None)
+    assert "real draws" in report.notes["No exact law"]
+
+
+def test_a_pass_prints_no_distance_that_real_draws_belie(monkeypatch):
+    tracing_as(monkeypatch, {(0, 1): 0.5, (2, 3): 0.5})
+    report = bp.validate(s.permutation, "proportional", weights=np.ones(4), k=2, tolerance=0.1)
+    assert (report.verdict, report.method) == ("pass", "statistical")
+    assert report.inputs[0].distance is None
+
+
+def test_a_traced_call_that_raises_counts_only_once_a_real_call_does():
+    def sample(weights, k, rng):
+        if rng.random() < 0.3 and type(rng) is not np.random.Generator:
+            raise TypeError("not a real Generator")
+        return s.permutation(weights, k, rng)
+
+    assert bp.validate(sample, "uniform", **COIN)
+
+
+def test_a_small_difference_stands_after_20_000_real_draws():
+    report = bp.validate(lambda w, k, rng: [int(rng.random() < 0.5001)], "uniform", **COIN)
+    assert (report.verdict, report.method, report.draws) == ("fail", "exact", 20_000)
+
+
+@pytest.mark.parametrize(
+    ("claim", "weights", "origin"),
+    [
+        ("successive", [1, 2, 3], "the oracle"),
+        ("proportional", [1, 2, 3], "the oracle"),
+        ("successive", np.arange(1, 200), "a closed form"),
+        (lambda w, k: bp.Claim(w / w.sum(), size=1), [1, 2, 3], "the claim as given"),
+    ],
+)
+def test_reports_say_where_expected_values_came_from(claim, weights, origin):
+    options = {"weights": weights, "k": 1, "tolerance": 0.2}
+    assert bp.validate(s.choice, claim, **options).notes["Expected values"] == f"from {origin}"
+    assert bp.validate(s.permutation, claim, **options).notes["Expected value"] == f"from {origin}"
+
+
+@pytest.mark.parametrize("law", ["proportional", "max-entropy", "sampford", "poisson"])
+def test_capping_is_not_checked_against_itself(monkeypatch, law):
+    assert bp.validate_formula(bp.capped_marginals, law)
+    capped = impls.capping.capped
+    monkeypatch.setattr(impls.capping, "capped", lambda norms, k: capped(norms**0.9, k))
+    assert bp.validate_formula(bp.capped_marginals, law).verdict == "fail"
+
+
+def test_expected_counts_are_not_checked_against_themselves(monkeypatch):
+    assert bp.validate_formula(entry.COUNTS.quick, "unbiased")
+    monkeypatch.setattr(bp.Multinomial, "_first", lambda self: np.full(self.n, self.k / self.n))
+    assert bp.validate_formula(entry.COUNTS.quick, "unbiased").verdict == "fail"
+
+
+def test_a_wrong_fit_is_not_checked_against_itself(monkeypatch):
+    monkeypatch.setattr(impls.conditional_poisson, "_fitted", lambda absent, present, k: present)
+
+    def fitted(weights, k):
+        return bp.ConditionalPoisson.from_inclusion(bp.capped_marginals(weights, k)).inclusion()
+
+    report = bp.validate_formula(fitted, "max-entropy")
+    assert report.verdict == "inconclusive"
+    assert "misses its inclusion" in report.reason
