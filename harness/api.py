@@ -17,8 +17,9 @@ from batchproof.impls import Design
 from batchproof.options import Options, naming_options
 from batchproof.oracle import InputError, Law
 from batchproof.oracle.arithmetic import floats
-from batchproof.oracle.inputs import whole
+from batchproof.oracle.inputs import as_labels, whole
 from batchproof.oracle.parallel import as_executor
+from batchproof.oracle.values import Array
 from batchproof.report import Report
 from batchproof.search.scenario import Scenario, literal
 from batchproof.search.space import AnyInputs, InputSpace, space_of
@@ -44,6 +45,7 @@ def validate(
     weights: Any = None,
     k: int | None = None,
     inputs: AnyInputs = None,
+    groups: Any = None,
     alpha: float = Options.alpha,
     allow: float = Options.allow,
     tolerance: float = Options.tolerance,
@@ -63,8 +65,9 @@ def validate(
             or, for one input, a design or a Claim.
 
     The run searches over inputs, unless `weights` and `k` fix one, or `inputs` lists several or
-    narrows the search. `Options` describes the keywords from `alpha` to `trace`. Draws run on the
-    `executor`, if one is given. `observer` is told of each step.
+    narrows the search. `groups` has a label for each item, and each label's share is tested and
+    reported. `Options` describes the keywords from `alpha` to `trace`. Draws run on the `executor`,
+    if one is given. `observer` is told of each step.
     """
     options = Options.among(locals())
     clock, entry, given = Clock(seconds), catalog.lookup(claim), as_subject(sample)
@@ -76,9 +79,13 @@ def validate(
         weights, k = given.completed(weights, k)
     if executor and given.subject.is_local:
         raise InputError("A program runs on this machine, and cannot be sent to an executor.")
+    if groups is not None and weights is None and inputs is None and entry.given == "ones":
+        weights = np.ones(np.size(groups))
+    space = space_of(entry, weights, k, inputs, options, clock)
     session = Session(
         subject=given.subject,
-        space=space_of(entry, weights, k, inputs, options, clock),
+        space=space,
+        groups=_labels(groups, space),
         options=options,
         clock=clock,
         observer=observer,
@@ -96,6 +103,7 @@ def assert_follows(
     weights: Any = None,
     k: int | None = None,
     inputs: AnyInputs = None,
+    groups: Any = None,
     alpha: float = Options.alpha,
     allow: float = Options.allow,
     tolerance: float = Options.tolerance,
@@ -127,6 +135,7 @@ def validate_draws(
     claim: Design | Claim | Law,
     *,
     epoch: int = 1,
+    groups: Any = None,
     alpha: float = Options.alpha,
     allow: float = Options.allow,
     tolerance: float = Options.tolerance,
@@ -151,7 +160,13 @@ def validate_draws(
     subject = Saved(draws, whole(epoch, "epoch"))
     space = InputSpace(entry, [scenario])
     report = verdict.judged(
-        Session(subject=subject, space=space, options=options, clock=Clock(seconds))
+        Session(
+            subject=subject,
+            space=space,
+            options=options,
+            clock=Clock(seconds),
+            groups=_labels(groups, space),
+        )
     )
     return replace(report, counterexample=None)
 
@@ -190,6 +205,16 @@ def _own_input(claim: Design | Claim, weights: Any, k: int | None) -> tuple[Any,
         weights = np.ones(claim.n) if isinstance(claim, Design) else claim.inclusion
     size = claim.k if isinstance(claim, Design) else claim.size
     return weights, k or size or max(round(np.sum(weights)), 1)
+
+
+def _labels(groups: Any, space: InputSpace) -> Array | None:
+    if groups is None:
+        return None
+    if space.is_searched:
+        raise InputError("groups label one set of items. Give weights=, or a design as the claim.")
+    for scenario in space.scenarios:
+        labels = as_labels(groups, scenario.n)
+    return labels
 
 
 def _replay(report: Report, claim: AnyClaim) -> str | None:

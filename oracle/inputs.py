@@ -108,6 +108,16 @@ def fixed_inclusion(values: Any, repeats: bool) -> tuple[Array, int]:
     return array, k
 
 
+def as_labels(groups: Any, n: int) -> Array:
+    """One label for each item: numbers, or else text."""
+    labels = np.asarray(groups)
+    if labels.shape != (n,):
+        raise InputError(
+            f"groups has shape {labels.shape}, but needs one label for each of {n:,} items."
+        )
+    return labels.astype(str) if labels.dtype == object else labels
+
+
 def vectors(values: Any, n: int | None = None) -> Array:
     array = finite(values, "vectors", 2)
     if n is not None and len(array) != n:

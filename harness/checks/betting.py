@@ -14,26 +14,10 @@ from batchproof.oracle.values import Array, Floats
 
 CONFIDENCE = 0.99  # of a pass, and of every interval
 SURE = float(-np.log1p(-CONFIDENCE))  # the log e-value that gives that confidence
-BOLD_ODDS = 100.0
-
-
-@dataclass(frozen=True)
-class Stakes:
-    """Stake j has logit j·step, and a Cauchy weight. `bold` is kept for betting nearly all."""
-
-    step: float
-    centre: float
-    width: float
-    bold: float = 0.0
-
-    def log_weights(self, index: Floats) -> Floats:
-        total = np.pi * self.width / np.tanh(np.pi * self.width) / (1 - self.bold)
-        return -np.log1p(((index - self.centre) / self.width) ** 2) - np.log(total)
-
-
-# A fault may have any size. A margin is known, and a rare quantity meets it soonest by bold bets.
-FOR_FAULTS = Stakes(step=0.5, centre=-6, width=5)
-FOR_MARGINS = Stakes(step=1, centre=-3, width=2.5, bold=0.45)
+# Stake j has logit j·GRID, and a Cauchy weight around the stake CENTRE.
+GRID, CENTRE, WIDTH = 0.5, -6, 5
+LOG_WEIGHTS_SUM = np.log(np.pi * WIDTH / np.tanh(np.pi * WIDTH))
+FORESEEN = 0.8  # the weight of one stake that is chosen in advance, if there is one
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +38,14 @@ class Tally:
         squares = self.tops * (sums - self.sums) + self.squares
         return Tally(self.draws, sums, squares, self.tops)
 
-    def against_at_most(self, means: Floats, stakes: Stakes = FOR_FAULTS) -> Floats:
+    def against_at_most(self, means: Floats, foreseen: Floats | None = None) -> Floats:
         """For each quantity, the logarithm of an e-value against E[v] ≤ mean.
 
         log(1 − f + f·v/m) has a positive third derivative in v. So among all data with these two
         sums, the wealth is least if each v is either 0 or squares / sums. That least wealth is
         the one used, and it is exact where v takes only two values.
+
+        `foreseen` is f / m for a stake f that does not depend on the draws.
         """
         evidence = np.where(means < 0, np.inf, -np.inf)
         (above,) = np.nonzero((self.sums > self.draws * means) & (means >= 0))
@@ -67,21 +53,33 @@ class Tally:
         value = np.maximum(self.squares[above] / sums, sums / draws)
         hits = sums / value
 
-        def wealth(odds: Floats | float) -> Floats:
+        def wealth(odds: Floats) -> Floats:
             return hits * np.log1p(odds * value / mean) - draws * np.log1p(odds)
 
         # The best stake in hindsight has these odds. The nearest on the grid is played.
         odds = (sums - draws * mean) / np.maximum(value * (draws - hits), 1e-3 * value)
-        index = np.round(np.log(np.maximum(odds, 1e-200)) / stakes.step)
-        best = wealth(np.exp(index * stakes.step)) + stakes.log_weights(index)
-        if stakes.bold:
-            best = np.maximum(best, wealth(BOLD_ODDS) + np.log(stakes.bold))
+        index = np.round(np.log(np.maximum(odds, 1e-200)) / GRID)
+        best = wealth(np.exp(index * GRID))
+        best -= np.log1p(((index - CENTRE) / WIDTH) ** 2) + LOG_WEIGHTS_SUM
+        if foreseen is not None:
+            stake = np.minimum(foreseen[above] * mean, 0.98)
+            chosen = wealth(stake / (1 - stake)) + np.log(FORESEEN)
+            best = np.maximum(best + np.log1p(-FORESEEN), chosen)
         evidence[above] = best
         return evidence
 
-    def against_at_least(self, means: Floats, stakes: Stakes = FOR_FAULTS) -> Floats:
+    def against_at_least(self, means: Floats, foreseen: Floats | None = None) -> Floats:
         """For each quantity, the logarithm of an e-value against E[v] ≥ mean."""
-        return self.mirrored().against_at_most(self.tops - means, stakes)
+        return self.mirrored().against_at_most(self.tops - means, foreseen)
+
+    def shows_below(self, expected: Floats, margin: float, variances: Floats) -> bool:
+        """Whether every mean is shown to be under expected + margin.
+
+        `variances` are those foreseen. The best stake for an average run is margin / variance.
+        Two thirds of that serve better for the unluckiest of many quantities, which decides.
+        """
+        foreseen = margin / np.maximum(1.5 * variances, 1e-300)
+        return bool((self.against_at_least(expected + margin, foreseen) >= SURE).all())
 
     def intervals(self, among: int) -> tuple[Floats, Floats]:
         """Limits for each mean. They hold at once for `among` quantities, at any look."""

@@ -38,6 +38,10 @@ class Check(ABC):
     def add(self, batches: Batches) -> None:
         """Take in these observations."""
 
+    def suspicion(self) -> float:
+        """Roughly the log odds that more draws would show a fault. It decides no verdict."""
+        return -np.inf
+
 
 class Statistic(Check):
     """A check that a right sampler breaks only by chance."""
@@ -51,10 +55,6 @@ class Statistic(Check):
     @abstractmethod
     def finding(self, index: int) -> Finding:
         """What is wrong with this quantity."""
-
-    def suspicion(self) -> float:
-        """Roughly the log odds that more draws would show a fault. It decides no verdict."""
-        return -np.inf
 
 
 def surprise(deviations: Floats, variances: Floats) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from batchproof.findings import Finding
 from batchproof.oracle.values import Array, Floats, Indices
 
-from .betting import FOR_MARGINS, SURE, Tally
+from .betting import SURE, Tally
 from .check import Limit, Statistic, surprise
 from .observations import Batches
 
@@ -41,6 +41,11 @@ class Estimate:
     low: float
     high: float
     expected: float
+
+    def over(self, size: float) -> "Estimate":
+        """A count as a share of batches of this size."""
+        numbers = self.seen, self.low, self.high, self.expected
+        return Estimate(self.name, *(float(number / size) for number in numbers))
 
 
 class Means(Statistic):
@@ -84,7 +89,11 @@ class Means(Statistic):
         """Of one draw: as seen, or as for a binomial count if that is more."""
         draws = max(self.draws, 1)
         seen = self.squares / draws - (self.sums / draws) ** 2
-        return np.maximum(seen, self.expected * (1 - self.expected / np.maximum(self.tops, 1)))
+        return np.maximum(seen, self.binomial_variances)
+
+    @property
+    def binomial_variances(self) -> Floats:
+        return self.expected * (1 - self.expected / np.maximum(self.tops, 1))
 
     def evidence(self) -> Floats:
         tally, slack = self.tally, self.slack
@@ -126,10 +135,9 @@ class Probabilities(Means, Limit):
         margin = tolerance * self.scale
         if self.draws * margin < SURE / 2:
             return bool(self.tops.max() <= margin)
-        tally = self.tally
-        return bool(
-            (tally.against_at_least(self.expected + margin, FOR_MARGINS) >= SURE).all()
-            and (tally.against_at_most(self.expected - margin, FOR_MARGINS) >= SURE).all()
+        tally, variances = self.tally, self.binomial_variances
+        return tally.shows_below(self.expected, margin, variances) and (
+            tally.mirrored().shows_below(self.tops - self.expected, margin, variances)
         )
 
     def draws_needed(self, tolerance: float) -> int:
@@ -146,8 +154,8 @@ class Probabilities(Means, Limit):
 
 
 def draws_for_margin(variances: Floats, tops: Floats, margin: float) -> int:
-    """About 4 standard errors for the bet, and 3 for the largest of the chance deviations."""
-    return int((49 * variances / margin**2 + 7 * tops / margin).max())
+    """About 3 standard errors for the bet, and 3 for the largest of the chance deviations."""
+    return int((38 * variances / margin**2 + 6 * tops / margin).max())
 
 
 class Counts(Means):

@@ -81,6 +81,12 @@ class Batches:
         """The sum over the observations, of a matrix with a row for each batch."""
         return (np.ones(len(self)) if self.masses is None else self.masses) @ values
 
+    def per_unit(self, values: Floats) -> Array:
+        """For each observation, the mean of a value that each batch has."""
+        if self.units is None or self.masses is None:
+            return values
+        return np.bincount(self.units, values * self.masses)
+
     def histogram(self, cells: Indices, length: int) -> Array:
         """The total in each of `length` cells, given the cells that each batch falls in."""
         weights = None if self.masses is None else self.masses.repeat(cells.shape[1])

@@ -1,12 +1,13 @@
 """Counts in sets of many items, for inputs so large that each item is seldom drawn."""
 
 from abc import abstractmethod
+from typing import Any
 
 import numpy as np
 
 from batchproof.oracle.values import Array, Floats
 
-from .means import Counts
+from .means import Counts, Estimate
 from .observations import Batches, counted
 
 BINS = 16
@@ -78,3 +79,34 @@ class Stretches(Pools):
         if way == 1:
             return f"the items ranked {start / BINS:.0%} to {(start + width) / BINS:.0%} by weight"
         return f"the items whose number is {REVERSED_BITS[start]} modulo {BINS // width}"
+
+
+class Groups(Pools):
+    """The items of each of the user's labels."""
+
+    kind, share = "group", 2
+
+    def __init__(
+        self, labels: Array, inclusion: Floats, top: int, reach: int, origin: str, allow: float
+    ):
+        self.labels, numbers = np.unique(labels, return_inverse=True)
+        self.numbers = np.append(numbers, len(self.labels))
+        super().__init__(inclusion, top, reach, origin, allow)
+
+    def pooled(self, of_items: Floats) -> Floats:
+        return np.bincount(self.numbers[:-1], of_items)
+
+    def counts(self, batches: Batches) -> Floats:
+        return counted(self.numbers[batches.rows], len(self.labels) + 1)[:, :-1].astype(float)
+
+    def name(self, index: int) -> str:
+        return f"group {self.labels.tolist()[index]!r}"
+
+    def shares(self) -> dict[Any, Estimate]:
+        """Each label's share of all the items drawn."""
+        size = float(self.expected.sum())
+        estimates = self.estimates(np.arange(len(self.labels)))
+        return {
+            label: one.over(size)
+            for label, one in zip(self.labels.tolist(), estimates, strict=True)
+        }

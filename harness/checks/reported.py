@@ -6,6 +6,8 @@ from batchproof.findings import Fault, Finding
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Floats
 
+from .check import Limit
+from .misplaced import misplaced_share
 from .moments import Items
 from .observations import Batches
 
@@ -72,3 +74,25 @@ class ReportedItems(Items):
 
     def describe(self, index: int) -> str:
         return f"Against what the sampler reports, the inclusion of item {index}"
+
+
+class ReportedShare(Limit):
+    """The misplaced share among the items seen so far, plus the share of those not yet seen."""
+
+    kind = limited = "misplaced share"
+
+    def __init__(self, items: ReportedItems) -> None:
+        self.items = items
+        self.seen = misplaced_share(items.expected, items.k, items.k, items.allow)
+
+    def add(self, batches: Batches) -> None:
+        self.seen.add(batches)
+
+    def is_within(self, tolerance: float) -> bool:
+        # Good and Turing: new items come about as often as those that have come just once.
+        unseen = np.count_nonzero(self.items.sums == 1) / self.items.sums.sum()
+        return bool(unseen < tolerance and self.seen.is_within(tolerance - unseen))
+
+    def draws_needed(self, tolerance: float) -> int:
+        to_see_all = len(self.items.sums) * np.log(4 / tolerance) / self.items.k
+        return max(self.seen.draws_needed(tolerance), int(to_see_all))

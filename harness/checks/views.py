@@ -29,6 +29,7 @@ def _place(name: str, step: Callable[[Indices], Indices]) -> View:
 
 
 FULL_BATCHES = View("", _full)
+EACH_BATCH = View("", lambda full: full.only(slice(None)), within=FULL_BATCHES)
 PLACES = [
     _place("the first", np.zeros_like),
     _place("the second", np.ones_like),

@@ -6,14 +6,18 @@ import numpy as np
 
 from batchproof.checks.check import Check, View
 from batchproof.checks.dependence import Echoes, Lags
+from batchproof.checks.forecasts import CatchingUp, Overlaps, Scatter
 from batchproof.checks.likeness import Clumping, Copies, LikePools, Twins
+from batchproof.checks.misplaced import MAX_SIGNED, misplaced_share
 from batchproof.checks.moments import Items, Pairs, Places, Sizes
 from batchproof.checks.observations import Batches, of_lists
 from batchproof.checks.outcomes import Spread, WholeBatches
-from batchproof.checks.pools import Pools, Stretches
+from batchproof.checks.overdue import LikeOverdue, Overdue
+from batchproof.checks.pools import Groups, Pools, Stretches
 from batchproof.checks.rules import WellFormed
-from batchproof.checks.views import FULL_BATCHES, PLACES
+from batchproof.checks.views import EACH_BATCH, FULL_BATCHES, PLACES
 from batchproof.impls import Design
+from batchproof.oracle.values import Array
 
 from .claim import PAIR_LIMIT, Claim
 
@@ -30,6 +34,7 @@ class Terms:
     rng: np.random.Generator
     core: bool = True  # whether a pass must bound the errors here
     in_epochs: bool = False
+    groups: Array | None = None  # a label for each item
 
 
 def law_checks(claim: Claim, terms: Terms) -> list[Check]:
@@ -39,7 +44,9 @@ def law_checks(claim: Claim, terms: Terms) -> list[Check]:
     checks += seen_through(FULL_BATCHES, [form(claim), *_statistics(claim, terms)])
     for place in PLACES:
         at_place = _means(claim, terms, core=terms.core and claim.n <= MAX_BOUNDED_PLACES)
-        checks += seen_through(place, [*at_place, *independence(claim, terms)])
+        checks += seen_through(place, [*at_place, *_recurrences(claim, terms)])
+    if claim.is_independent:  # then so are the batches of an epoch
+        checks += seen_through(EACH_BATCH, independence(claim, terms))
     return checks
 
 
@@ -55,7 +62,14 @@ def form(claim: Claim, short: bool = False) -> Check:
 
 
 def _statistics(claim: Claim, terms: Terms) -> list[Check]:
-    checks = _means(claim, terms, terms.core)
+    inclusion, sizes = claim.inclusion, (claim.top, claim.reach)
+    checks = [misplaced_share(inclusion, *sizes, terms.allow), *_means(claim, terms, terms.core)]
+    if terms.groups is not None:
+        checks.append(Groups(terms.groups, inclusion, *sizes, claim.origin, terms.allow))
+    if claim.n > MAX_SIGNED:
+        checks.append(Scatter(inclusion, claim.reach, claim.origin, terms.allow))
+    if claim.n >= POOLED_FROM:
+        checks.append(Overdue(inclusion, terms.allow))
     if claim.design and (claim.outcomes is None or claim.n >= POOLED_FROM):
         checks += _likenesses(claim, claim.design, checks, terms)
     return checks
@@ -90,10 +104,19 @@ def _likenesses(claim: Claim, design: Design, means: list[Check], terms: Terms) 
     twins = Twins(draw, "the claimed design's own draws")
     checks: list[Check] = [] if claim.distinct else [Copies(twins, terms.allow)]
     checks += [LikePools(pools, twins) for pools in means if isinstance(pools, Pools)]
+    checks += [LikeOverdue(one, twins, terms.allow) for one in means if isinstance(one, Overdue)]
     return [*checks, Clumping(claim.inclusion, twins, terms.allow)]
 
 
 def independence(claim: Claim, terms: Terms) -> list[Check]:
+    """Tests that single batches do not depend on the ones before."""
+    given = claim.inclusion, claim.reach, claim.origin, terms.allow
+    # Among a few items, any overlap shows in how often whole batches come again.
+    overlaps = [Overlaps(*given)] if claim.n > MAX_SIGNED else []
+    return [*_recurrences(claim, terms), *overlaps, CatchingUp(*given)]
+
+
+def _recurrences(claim: Claim, terms: Terms) -> list[Check]:
     # An echo counts as shown at once, whatever share of the budget its check has.
     return [Lags(), Echoes(_likeliest(claim) + terms.allow, wanted=np.log(1000 / terms.alpha))]
 

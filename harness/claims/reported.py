@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from batchproof.checks.check import Check
-from batchproof.checks.reported import ReportedItems
+from batchproof.checks.reported import ReportedItems, ReportedShare
 from batchproof.findings import Unsupported
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Floats
@@ -56,4 +56,4 @@ class Reported:
         power = -self.beta if self.values == "weights" else 1
         unit = {"probabilities": k, "inclusion": 1, "weights": None}[self.values]
         items = ReportedItems(claim.n, k, power, unit, terms.allow, terms.alpha)
-        return [form(claim), items]
+        return [form(claim), items, ReportedShare(items)]

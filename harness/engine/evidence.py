@@ -81,8 +81,9 @@ class Evidence:
     @property
     def suspicion(self) -> float:
         """Roughly the log odds that more draws would show a fault."""
-        hunches = (check.suspicion() for check, _ in self.levels if check.view in self.fed)
-        return max([self.strongest, *hunches])
+        hunches = (check.suspicion() for check in self.checks if check.view in self.fed)
+        with one_blas_thread:
+            return max([self.strongest, *hunches])
 
     def is_within(self, tolerance: float) -> bool:
         with one_blas_thread:

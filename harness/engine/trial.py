@@ -25,7 +25,9 @@ from .evidence import Evidence
 from .feed import Feed
 from .session import Session
 
-SUSPICIOUS, DAMNING = 2.5, 8.0  # log odds of a fault, from which more draws are worth their time
+# Log odds of a fault, from which more draws are worth their time: after a screen, after a bound
+# has been met, and however long it takes.
+SUSPICIOUS, LINGERING, DAMNING = 3.0, 4.5, 8.0
 PATIENCE = 8  # times the planned draws, up to which a mere suspicion is followed
 LONGEST_CHASE = 30_000  # draws up to which a strong one is, however few were planned
 REFUSALS = 20  # calls with an invalid input
@@ -57,6 +59,7 @@ class Trial:
             rng=self.feed.stream.aside().rng,
             core=self.scenario.core,
             in_epochs=session.subject.in_epochs,
+            groups=session.groups,
         )
         with self.feed.watched("claiming"):
             checks = session.entry.checks(claim, terms)
@@ -109,11 +112,12 @@ class Trial:
         if self.gaps and is_rate:
             self.status, self.finding = "failed", finding
 
-    def follow(self, patience: int = PATIENCE) -> None:
+    def follow(self, threshold: float = SUSPICIOUS, chases: bool = True) -> None:
         """Draw on while there is reason to suspect a fault."""
-        mild, strong = patience * self.planned, max(patience**2 * self.planned, LONGEST_CHASE)
+        mild = PATIENCE * self.planned
+        strong = max(PATIENCE * mild, LONGEST_CHASE) if chases else mild
         with self._ending():
-            while self._is_open and (suspicion := self.evidence.suspicion) > SUSPICIOUS:
+            while self._is_open and (suspicion := self.evidence.suspicion) > threshold:
                 if self.draws >= (strong if suspicion > DAMNING else mild):
                     break
                 self._draw(self.draws // 2)
@@ -126,11 +130,11 @@ class Trial:
         most = PATIENCE * max(evidence.draws_needed(tolerance), self.draws)
         with self._ending():
             while not evidence.is_within(tolerance) and self._is_open and self.draws < most:
-                is_far = 8 * self.draws < evidence.draws_needed(tolerance)
-                self._draw(self.draws if is_far else self.draws // 6)
+                halfway = evidence.draws_needed(tolerance) // 2 - self.draws
+                self._draw(max(min(halfway, self.draws), self.draws // 8))
             is_within = self.status == "screened" and evidence.is_within(tolerance)
             self.planned = self.draws
-            self.follow()
+            self.follow(LINGERING)
             if is_within and self.status == "screened":
                 self.status = "passed"
 

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from batchproof.checks.pools import Groups
 from batchproof.report import Report
-from batchproof.report.summary import summarise
+from batchproof.report.summary import groups_in_words, summarise
 
 from .budget import Budget
 from .explaining import explained, is_replayable, profile
@@ -33,6 +34,11 @@ def judged(session: Session) -> Report:
     report = summarise(found.results, failure, session.entry.name, options, pace)
     if shown and not failure:
         report = replace(report, moments=profile(shown))
+    for groups in shown.evidence.of_kind(Groups) if shown and shown.draws else []:
+        shares = groups.shares()
+        report = replace(
+            report, groups=shares, notes=report.notes | {"Groups": groups_in_words(shares)}
+        )
     if replayable is False:
         note = "the sampler has randomness or state that the seed does not decide"
         report = replace(report, notes=report.notes | {"Not replayable": note})

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
+from batchproof.checks.means import Estimate
 from batchproof.findings import Finding
 from batchproof.options import Options
 from batchproof.search.scenario import Scenario, listed
@@ -31,6 +32,7 @@ class Report:
     distance: float | None = None
     moments: Profile | None = None
     notes: dict[str, str] = field(default_factory=dict)
+    groups: dict[Any, Estimate] = field(default_factory=dict)  # each label's share of the draws
 
     def __bool__(self) -> bool:
         return self.verdict == "pass"

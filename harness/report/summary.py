@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import timedelta
+from typing import Any
 
 from batchproof.checks.betting import CONFIDENCE
 from batchproof.checks.means import Estimate
@@ -14,6 +15,7 @@ ASSUMPTIONS = (
     "floats act as real numbers, the random functions that it calls follow their documented laws, "
     "and it keeps no state between calls"
 )
+SHOWN_GROUPS = 5
 UNPLANNED = 1000  # draws that an input is taken to need, if it was never reached
 
 
@@ -79,8 +81,13 @@ def _promise(core: list[Result], tolerance: float) -> str:
     limited = list(dict.fromkeys(what for result in core for what in result.limited))
     if limited == ["entry"]:
         return f"no entry is off by more than {max(result.bound or 0 for result in core):.1g}"
-    promise = f"no {' or '.join(limited)} is off by more than {tolerance:g}"
-    return f"{promise}, at {CONFIDENCE:.0%} confidence"
+    promises = []
+    if "misplaced share" in limited:
+        limited.remove("misplaced share")
+        promises.append(f"at most {100 * tolerance:g}% of the items drawn are misplaced")
+    if limited:
+        promises.append(f"no {' or '.join(limited)} is off by more than {tolerance:g}")
+    return f"{', and '.join(promises)}, at {CONFIDENCE:.0%} confidence"
 
 
 def _shortfall(result: Result, options: Options) -> str:
@@ -134,6 +141,19 @@ def failed_report(failure: Failure, results: list[Result], claim: str, options: 
         moments=failure.profile,
         notes={label: text for label, text in notes.items() if text},
     )
+
+
+def groups_in_words(groups: dict[Any, Estimate]) -> str:
+    """The groups that are furthest from their expected shares."""
+    worst = sorted(groups.items(), key=lambda pair: -abs(pair[1].seen - pair[1].expected))
+    parts = [
+        f"{label!r} gets {100 * one.low:.3g}% to {100 * one.high:.3g}% "
+        f"(expected {100 * one.expected:.3g}%)"
+        for label, one in worst[:SHOWN_GROUPS]
+    ]
+    if len(worst) > SHOWN_GROUPS:
+        parts.append(f"{len(worst) - SHOWN_GROUPS:,} more are in report.groups")
+    return "; ".join(parts)
 
 
 def _distance(failure: Failure) -> str:
