@@ -22,6 +22,7 @@ from batchproof.oracle.parallel import as_executor
 from batchproof.oracle.values import Array
 from batchproof.report import Report
 from batchproof.search.scenario import Scenario, literal
+from batchproof.search.source import SourceWatch
 from batchproof.search.space import AnyInputs, InputSpace, space_of
 from batchproof.subjects.live import as_subject
 from batchproof.subjects.saved import Saved
@@ -89,6 +90,7 @@ def validate(
         options=options,
         clock=clock,
         observer=observer,
+        watch=SourceWatch(given.subject.files),
         executor=executor and as_executor(executor),
     )
     report = verdict.judged(session)

@@ -33,6 +33,9 @@ STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
 Html = Annotated[Path | None, Option("--html", metavar="FILE.html", help="Also write a page.")]
 DrawsFile = Annotated[Path | None, Option(metavar="FILE", help="Saved batches, one in each row.")]
+GroupsFile = Annotated[
+    Path | None, Option(metavar="FILE", help="A label for each item, one in each line.")
+]
 Seed = Annotated[int, Option(help="Decides the inputs and the draws.")]
 Header = Annotated[
     bool | None, Option(help="Whether a file's first row of numbers names its columns.")
@@ -80,6 +83,7 @@ def validate(
     draws: DrawsFile = None,
     weights: Annotated[str | None, Option(metavar="1,2,3|FILE", help="Fix the weights.")] = None,
     k: Annotated[int | None, Option("-k", help="Fix the batch size.")] = None,
+    groups: GroupsFile = None,
     max_n: Annotated[int | None, Option(help="Search only up to so many items.")] = None,
     seed: Seed = Options.seed,
     alpha: Annotated[float, Option(help="A right sampler's chance of failing.")] = Options.alpha,
@@ -87,7 +91,7 @@ def validate(
         float, Option(help="The total variation that counts as right.")
     ] = Options.allow,
     tolerance: Annotated[
-        float, Option(help="The largest error that a pass leaves.")
+        float, Option(help="The largest misplaced share that a pass leaves.")
     ] = Options.tolerance,
     seconds: Annotated[float, Option(help="The time limit.")] = Options.seconds,
     ordered: Annotated[bool, Option("--ordered", help="Claim the order in a batch too.")] = False,
@@ -119,7 +123,18 @@ def validate(
         options = Options.among(locals())
         hints = Hints(header, index, decimal, key, empty_batches, base, epoch)
         request = Request(
-            law, sampler, command, draws, weights, k, rng, max_n, formula, scheduler, hints
+            law=law,
+            sampler=sampler,
+            command=command,
+            draws=draws,
+            weights=weights,
+            k=k,
+            groups=groups,
+            rng=rng,
+            max_n=max_n,
+            formula=formula,
+            scheduler=scheduler,
+            hints=hints,
         )
         if draws:
             report = request.of_draws(options)

@@ -25,7 +25,7 @@ from batchproof.subjects import Exec, Sampler
 from . import arguments
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Request:
     law: str
     sampler: str | None
@@ -33,6 +33,7 @@ class Request:
     draws: Path | None
     weights: str | None
     k: int | None
+    groups: Path | None
     rng: str | None
     max_n: int | None
     formula: bool
@@ -53,6 +54,10 @@ class Request:
     def entry(self) -> Entry:
         return catalog.lookup(self.claim)
 
+    def _labels(self, weights: Array | None) -> Array | None:
+        n = None if weights is None else weights.shape[-1]
+        return files.load_labels(self.groups, n, self.hints) if self.groups else None
+
     def _weights(self, text: str) -> Array:
         kinds: dict[str, Kind] = {"kernel": "square", "matrix": "vectors"}
         return arguments.numbers(text, kinds.get(self.entry.given, "weights"), self.hints)
@@ -71,7 +76,13 @@ class Request:
             )
         with arguments.cluster(self.scheduler) if self.scheduler else nullcontext() as client:
             return api.validate(
-                subject, self.claim, executor=client, observer=observer, **where, **vars(options)
+                subject,
+                self.claim,
+                groups=self._labels(values),
+                executor=client,
+                observer=observer,
+                **where,
+                **vars(options),
             )
 
     def of_draws(self, options: Options) -> Report:
@@ -91,7 +102,7 @@ class Request:
         except Unsupported as reason:
             raise InputError(f"There is no verdict here: {reason}.") from None
         report = api.validate_draws(
-            draws.batches(), claim(draws.k), epoch=draws.epoch, **vars(options)
+            draws.batches(), claim(draws.k), epoch=draws.epoch, groups=self._labels(values), **vars(options)
         )
         notes = {"Read as": ", ".join(draws.readings)}
         return replace(
@@ -112,11 +123,14 @@ class Request:
         if case.is_small and not case.history:
             rows = (",".join(map(shortest, row)) for row in np.atleast_2d(case.weights))
             weights, k = ";".join(rows), case.k
-        flags = {"weights": weights, "rng": self.rng, "max-n": None if weights else self.max_n}
-        words += [f"--{name}={value}" for name, value in flags.items() if value] + [
-            "-k",
-            str(k),
-        ] * bool(k)
+        flags = {
+            "weights": weights,
+            "groups": self.groups,
+            "rng": self.rng,
+            "max-n": None if weights else self.max_n,
+        }
+        words += [f"--{name}={value}" for name, value in flags.items() if value]
+        words += ["-k", str(k)] if k else []
         hints = {name: value for name, value in vars(self.hints).items() if value is not None}
         for name, value in (report.options.stated() | hints).items():
             name = name.replace("_", "-")

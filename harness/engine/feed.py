@@ -2,20 +2,25 @@
 
 import math
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
+from typing import Any
 
 from batchproof.checks.observations import Batches
 from batchproof.claims.claim import PAIR_LIMIT, Claim
+from batchproof.search.effort import screening_draws
 from batchproof.search.scenario import Scenario
 from batchproof.sharing import one_blas_thread
 from batchproof.subjects.randomness import Stream
 from batchproof.subjects.reading import Results
 from batchproof.subjects.remote import Remote
+from batchproof.subjects.subject import Source
 
 from .session import Session, Step
 
 SCREENED_PAIRS = 64  # items up to which pairs are tested outside the core
+WATCHED = 16  # calls at a small input, so that rare branches are seen too
+UNSEEN_STEPS = 100  # that a call is taken to cost, where it cannot be watched
 STEPS = 20  # a step outside the core may take `seconds` / STEPS
 
 
@@ -26,10 +31,12 @@ class Feed:
         self.session, self.scenario = session, scenario
         self.stream = Stream(scenario.rng(session.options.seed), session.used_seeds)
         self.for_globals = self.stream.aside()
+        self.early: list[Any] = []  # results that were drawn while watching, and are not yet used
+        self.source: Source
         if session.executor:
             self.source = Remote(session.executor, session.subject, scenario, self.stream)
         else:
-            self.source = session.subject.source(scenario, self.stream)  # type: ignore[assignment]
+            self.source = session.subject.source(scenario, self.stream)
 
     @property
     def patience(self) -> float:
@@ -52,9 +59,31 @@ class Feed:
             return claim.in_order() if self.session.options.ordered else claim
 
     def results(self, count: int) -> Results:
+        early, self.early = self.early[:count], self.early[count:]
+        if early:
+            return [*early, *self.results(count - len(early))] if count > len(early) else early
+        return self._drawn(count, nullcontext())
+
+    def _drawn(self, count: int, watch: AbstractContextManager[None]) -> Results:
         self.session.globals.seed(self.for_globals)
-        with self.watched("drawing", lambda: len(self.source.lot)):
+        with self.watched("drawing", lambda: len(self.source.lot)), watch:
             return self.source.draw(count, self.session.clock)
+
+    def plan(self) -> int:
+        """How many draws to screen with. In a search, the first few are watched to find out."""
+        session, steps = self.session, 0
+        if self.source.supply:
+            return self.source.supply
+        if session.space.is_searched and session.subject.is_python and not session.executor:
+            # The first call may import, compile or build, so only the later ones are counted.
+            count = WATCHED if self.scenario.n <= 12 and not session.subject.in_epochs else 1
+            first = self._drawn(1, session.watch.watching(is_new_input=True))
+            self.early = [*first, *self._drawn(count, session.watch.watching(is_new_input=False))]
+            steps = session.watch.steps // count
+        elif session.space.is_searched:
+            steps = UNSEEN_STEPS
+        items = self.scenario.n if session.subject.in_epochs else self.scenario.k
+        return screening_draws(self.scenario, steps, items)
 
     def read(self, results: Results) -> Batches:
         return self.session.subject.read(results, self.session.reader, self.claim)

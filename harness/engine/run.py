@@ -6,12 +6,17 @@ from dataclasses import dataclass, replace
 from batchproof.clock import OutOfTime
 from batchproof.oracle.progress import tracked
 from batchproof.report import Result
+from batchproof.search.explorer import Explorer
 from batchproof.search.scenario import Scenario
 
 from .budget import Budget
 from .exact import MAX_TRACED_ITEMS
 from .session import Session
 from .trial import Trial
+
+UNPLANNED_SHARE = 0.25  # of a search's budget, for the inputs that it adds on the way
+CORE_WEIGHT = 10  # a core input's part of the budget, over another's
+CLIMBS = 2  # steps from a suspicious input towards a larger error
 
 
 @dataclass
@@ -24,58 +29,130 @@ class Findings:
     is_out_of_time: bool
 
 
+class Failed(Exception):
+    """Ends the run."""
+
+
 class Run:
     def __init__(self, session: Session, budget: Budget) -> None:
-        self.session, self.budget = session, budget
-        self.scenarios = session.subject.scenarios(session.space, session.options.seed)
+        self.session = session
+        self.for_unplanned = budget.take(UNPLANNED_SHARE if session.space.is_searched else 1e-9)
+        self.for_planned = budget.rest()
+        self.planned = session.subject.scenarios(session.space, session.options.seed)
+        self.explorer = Explorer(session.space, self.planned, session.watch, session.options.seed)
+        self.started = 0  # of the planned inputs
         self.trials: list[Trial | Result] = []  # a result, once nothing more is to be done
         self.too_much: list[Scenario] = []
+        self.accepted: list[Scenario] = []
 
     def findings(self) -> Findings:
-        failed, is_out_of_time = None, True
-        with suppress(OutOfTime):
-            failed, is_out_of_time = self._first_failure(), False
-        trials = [trial for trial in self.trials if isinstance(trial, Trial)]
-        if is_out_of_time:  # perhaps in the trace that followed a failure
-            failed = next((trial for trial in trials if trial.finding), None)
-            if failed and failed.session.executor:
-                self._quote(failed)
-                failed = None
+        is_out_of_time = False
+        try:
+            with suppress(Failed):
+                self._screen_all()
+                self._deepen_the_core()
+        except OutOfTime:
+            is_out_of_time = True
+        for trial in self._live:
+            if trial.finding and trial.session.executor:  # the time ran out before it recurred
+                self._quote(trial)
+        failed = next((trial for trial in self._live if trial.finding), None)
         results = [one.result() if isinstance(one, Trial) else one for one in self.trials]
         results += [
             Result(str(one), one.core, "unchecked", 0, note="the run ended first")
-            for one in self.scenarios[len(self.trials) :]
+            for one in self.planned[self.started :]
         ]
-        return Findings(
-            results, [one for one in trials if one.scenario.core], failed, is_out_of_time
-        )
+        core = [trial for trial in self._live if trial.scenario.core]
+        # These may help to name the law that the sampler follows. They can fail no one.
+        later = (one for one in self.planned[self.started :] if one.core and failed)
+        core += [Trial(self.session, one, Budget(1e-9)) for one in later]
+        return Findings(results, core, failed, is_out_of_time)
 
-    def _first_failure(self) -> Trial | None:
-        for scenario in tracked(self.scenarios, len(self.scenarios), "Screening"):
-            trial = Trial(self.session, scenario, self.budget.take(1 / len(self.scenarios)))
-            self.trials.append(trial)
-            if failed := self._screened(trial):
-                return failed
-        core = [trial for trial in self.trials if isinstance(trial, Trial)]
-        for trial in tracked(core, len(core), "Drawing"):
+    @property
+    def _live(self) -> list[Trial]:
+        return [trial for trial in self.trials if isinstance(trial, Trial)]
+
+    def _screen_all(self) -> None:
+        weights = [CORE_WEIGHT if scenario.core else 1 for scenario in self.planned]
+        for scenario in tracked(self.planned, len(self.planned), "Screening"):
+            budget = self.for_planned.take(weights[self.started] / sum(weights))
+            self.started += 1
+            self._try(scenario, budget)
+        while found := list(self.explorer.from_source()):
+            for scenario in found:
+                self._try(scenario, self.for_unplanned.next())
+
+    def _deepen_the_core(self) -> None:
+        if all(trial.status == "unsupported" for trial in self._live):
+            self._promote()
+        for trial in tracked(self._live, len(self._live), "Drawing"):
             trial.deepen()
-            if trial.finding:
-                return self._at_home(trial)
-        return None
+            self._judge(trial)
 
-    def _screened(self, trial: Trial) -> Trial | None:
-        scenario = trial.scenario
+    def _promote(self) -> None:
+        """Nothing like the core is accepted, so the cheapest input that is becomes core."""
+        for scenario in sorted(self.accepted, key=lambda one: one.n**0.5 / one.k)[:1]:
+            promoted = replace(scenario, core=True, is_glance=False)
+            self.trials.append(trial := Trial(self.session, promoted, self.for_unplanned.next()))
+            trial.screen()
+            self._judge(trial)
+
+    def _try(self, scenario: Scenario, budget: Budget) -> None:
+        """Screen an input, or one like it that the sampler accepts, and follow any evidence."""
+        trial = self._screened(scenario, budget)
+        if trial.status == "unsupported" and not scenario.invalid:
+            self._retire(trial)
+            for other in self.explorer.instead_of(scenario):
+                if (
+                    trial := self._screened(other, self.for_unplanned.next())
+                ).status != "unsupported":
+                    self.explorer.was_accepted()
+                    break
+                self.trials.pop()
+            else:
+                return
+        if trial.is_suspicious:
+            self._climb(trial, CLIMBS)
+            trial.follow()
+            self._judge(trial)
+        self._retire(trial)
+
+    def _climb(self, suspicious: Trial, steps: int) -> None:
+        """Look for a larger error nearby, and go on from the input where it shows soonest."""
+        nearby = [
+            self._screened(scenario, self.for_unplanned.next())
+            for scenario in self.explorer.sharper(suspicious.scenario)
+        ]
+        best = max([suspicious, *(one for one in nearby if one.is_suspicious)], key=_pace)
+        if best is not suspicious:
+            if steps > 1:
+                self._climb(best, steps - 1)
+            best.follow()
+            self._judge(best)
+        for trial in nearby:
+            self._retire(trial)
+
+    def _screened(self, scenario: Scenario, budget: Budget) -> Trial:
+        self.trials.append(trial := Trial(self.session, scenario, budget))
         if not scenario.core and any(_is_harder(scenario, other) for other in self.too_much):
             trial.note = "a smaller input was already too much"
-        else:
-            examine(trial)
-            if trial.finding:
-                return self._at_home(trial)
-            if trial.status == "unchecked" and scenario.n > MAX_TRACED_ITEMS:
-                self.too_much.append(scenario)
-        if not scenario.core:
-            self.trials[-1] = trial.result()
-        return None
+            return trial
+        examine(trial)
+        self._judge(trial)
+        if trial.status == "unchecked" and scenario.n > MAX_TRACED_ITEMS:
+            self.too_much.append(scenario)
+        if trial.status == "screened" and not scenario.invalid:
+            self.accepted.append(scenario)
+        return trial
+
+    def _retire(self, trial: Trial) -> None:
+        """Keep only the result, since the checks of a large input hold much memory."""
+        if not trial.scenario.core:
+            self.trials[self.trials.index(trial)] = trial.result()
+
+    def _judge(self, trial: Trial) -> None:
+        if trial.finding and self._at_home(trial):
+            raise Failed
 
     def _at_home(self, failed: Trial) -> Trial | None:
         """A sampler's own generator is copied with it to the workers, and its draws then repeat.
@@ -90,6 +167,7 @@ class Run:
             replace(self.session, executor=None), failed.scenario, Budget(failed.budget.alpha)
         )
         examine(trial)
+        trial.follow()
         trial.deepen()
         if not trial.finding:
             return None
@@ -106,7 +184,11 @@ def examine(trial: Trial) -> None:
     trial.screen()
     trial.trace()
     trial.confirm()
-    trial.follow()
+    trial.follow(chases=False)
+
+
+def _pace(trial: Trial) -> float:
+    return trial.evidence.suspicion / trial.draws
 
 
 def _is_harder(scenario: Scenario, other: Scenario) -> bool:

@@ -11,6 +11,7 @@ from batchproof.options import Options
 from batchproof.oracle.values import Array
 from batchproof.report import Report
 from batchproof.search.scenario import Scenario
+from batchproof.search.source import SourceWatch
 from batchproof.search.space import InputSpace
 from batchproof.subjects.randomness import Globals
 from batchproof.subjects.reading import Reader
@@ -46,6 +47,7 @@ class Session:
     reader: Reader = field(default_factory=Reader)
     tracer: Tracer = field(default_factory=Tracer)
     globals: Globals = field(default_factory=Globals)
+    watch: SourceWatch = field(default_factory=SourceWatch)
     used_seeds: set[int] = field(default_factory=set)
 
     @property

@@ -15,7 +15,6 @@ from batchproof.findings import Fault, Finding, Unchecked, Unsupported
 from batchproof.oracle import InputError
 from batchproof.report import Result
 from batchproof.report.result import Status
-from batchproof.search.effort import screening_draws
 from batchproof.search.scenario import Scenario
 from batchproof.tracing import Untraceable
 
@@ -46,7 +45,7 @@ class Trial:
         self.gaps: exact.Gaps | None = None
         self.untraced = ""  # why there are no gaps
         self.draws = 0
-        self.planned = screening_draws(scenario)
+        self.planned = 0
         self.most_draws = np.inf
         self.refusal: InputError | None = None  # of the claim, for this input
 
@@ -73,9 +72,9 @@ class Trial:
                 self._expect_refusal()
                 return
             self._prepare()
-            self.planned = self.feed.source.supply or int(min(self.planned, at_most))
+            self.planned = int(min(self.feed.plan(), at_most))
             while self.draws < self.planned:
-                self._draw(max(self.draws, min(self.planned // 8, 125)), until=self.planned)
+                self._draw(max(self.draws, min(self.planned // 4, 125)), until=self.planned)
             if self.feed.source.supply:
                 self.evidence.last_look(self.budget.rest())
             self.status, self.note = "screened", ""
@@ -112,6 +111,10 @@ class Trial:
         if self.gaps and is_rate:
             self.status, self.finding = "failed", finding
 
+    @property
+    def is_suspicious(self) -> bool:
+        return self._is_open and self.evidence.suspicion > SUSPICIOUS
+
     def follow(self, threshold: float = SUSPICIOUS, chases: bool = True) -> None:
         """Draw on while there is reason to suspect a fault."""
         mild = PATIENCE * self.planned
@@ -133,7 +136,7 @@ class Trial:
                 halfway = evidence.draws_needed(tolerance) // 2 - self.draws
                 self._draw(max(min(halfway, self.draws), self.draws // 8))
             is_within = self.status == "screened" and evidence.is_within(tolerance)
-            self.planned = self.draws
+            self.planned = max(self.draws, 1)
             self.follow(LINGERING)
             if is_within and self.status == "screened":
                 self.status = "passed"
@@ -146,7 +149,7 @@ class Trial:
 
     def _prepare(self) -> None:
         try:
-            _ = self.evidence
+            _ = self.feed.claim
         except InputError as error:
             if not self.session.space.is_searched:
                 raise

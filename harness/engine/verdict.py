@@ -12,6 +12,7 @@ from .run import Run
 from .session import Session
 
 SHRINKING_SHARE = 0.1  # of alpha
+SHOWN_LINES = 12
 
 
 def judged(session: Session) -> Report:
@@ -39,6 +40,10 @@ def judged(session: Session) -> Report:
         report = replace(
             report, groups=shares, notes=report.notes | {"Groups": groups_in_words(shares)}
         )
+    if report and (lines := session.watch.unreached()):
+        more = f" and {len(lines) - SHOWN_LINES} more" if len(lines) > SHOWN_LINES else ""
+        note = f"{', '.join(lines[:SHOWN_LINES])}{more}, in the calls that were watched"
+        report = replace(report, notes=report.notes | {"Lines not reached": note})
     if replayable is False:
         note = "the sampler has randomness or state that the seed does not decide"
         report = replace(report, notes=report.notes | {"Not replayable": note})

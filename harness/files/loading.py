@@ -47,9 +47,7 @@ def _read(path: Path, kind: Kind, hints: Hints) -> Array:
         with zipfile.ZipFile(path) as archive, np.load(path, allow_pickle=False) as arrays:
             _require_size(path, sum(part.file_size for part in archive.infolist()), MAX_ARRAY_BYTES)
             return np.asarray(_chosen(arrays, hints))
-    _require_size(path, path.stat().st_size, MAX_TEXT_BYTES)
-    # Only the numbers matter, so a heading in some other encoding may be garbled.
-    text = (data := path.read_bytes()).decode(json.detect_encoding(data), errors="replace")
+    text = text_of(path)
     if suffix == ".jsonl":
         return _from_json(
             [json.loads(line) for line in text.splitlines() if line.strip()], kind, hints
@@ -57,6 +55,13 @@ def _read(path: Path, kind: Kind, hints: Hints) -> Array:
     if suffix == ".json":
         return _from_json(json.loads(text), kind, hints)
     return tables.read(text, kind, hints)
+
+
+def text_of(path: Path) -> str:
+    _require_size(path, path.stat().st_size, MAX_TEXT_BYTES)
+    data = path.read_bytes()
+    # A heading in some other encoding may be garbled, which changes no number.
+    return data.decode(json.detect_encoding(data), errors="replace")
 
 
 def _require_size(path: Path, size: int, limit: int) -> None:

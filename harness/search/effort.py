@@ -1,10 +1,46 @@
-"""How many draws an input gets before anything is known against it."""
+"""How many draws an input gets before anything is known against it.
+
+The clock has no say. A call's cost is reckoned from its size and from its lines of Python.
+"""
 
 import numpy as np
 
+from batchproof.oracle.arithmetic import shares
+
 from .scenario import Scenario
 
+SMALL, GLANCE, LEAST, MOST = 500, 200, 4, 3000  # draws
+# So many items, times √n, show a misplaced share of 0.1 even if it is scattered over all items.
+SCATTERED = 200
+POOLED = 1500  # items that show it if it goes by position, weight or remainder
+WORK = 300_000  # for one input, in units of about a microsecond
+STRAIGHT = 200  # lines that a call may run without a loop
 
-def screening_draws(scenario: Scenario) -> int:
-    """Fewer for a large input, where each costs more and says more."""
-    return int(np.clip(5e5 / (scenario.weights.size * scenario.k**0.5), 8, 1000))
+
+def screening_draws(scenario: Scenario, steps: int, items: int) -> int:
+    """A draw runs `steps` lines of Python, and gives so many items."""
+    affordable = WORK / _cost(scenario, steps, items)
+    glance = min(GLANCE, affordable / 4)
+    if scenario.core and scenario.k <= 4:
+        return 2 * SMALL
+    if scenario.is_glance:
+        return int(max(glance, LEAST))
+    return int(max(min(_wanted(scenario, items), affordable), glance, LEAST))
+
+
+def _wanted(scenario: Scenario, items: int) -> float:
+    if scenario.n < 11 or scenario.weights.ndim > 1:
+        return min(SMALL, 10 * POOLED / items)
+    if items == 1:  # a k of 3 is near enough, and says three times as much
+        return SMALL if scenario.n < 5000 else GLANCE
+    heavy = 3 / (shares(scenario.weights) ** 2).sum()  # the items that have most of the weight
+    scattered = SCATTERED * np.sqrt(min(heavy, scenario.n)) / items
+    return min(scattered, MOST) if scattered < 2.1 * MOST else POOLED / items
+
+
+def _cost(scenario: Scenario, steps: int, items: int) -> float:
+    """Weights that differ must be read. A line in a loop may be one step, or a pass over them."""
+    steps = 1 << max(steps, 1).bit_length() - 1  # so that a stray line changes nothing
+    each = 0.004 if np.ptp(scenario.weights) else 0.001
+    each += 2e-4 * max(steps - STRAIGHT, 0)
+    return 10 + 0.1 * steps + each * scenario.weights.size + 0.3 * items

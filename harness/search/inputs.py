@@ -46,8 +46,9 @@ class Inputs:
             if not entry.repeats and k < self.k:
                 weights = np.resize(weights, len(weights) + 2 * (self.k - k))
             k = self.k
-        if scenario.core:
+        if scenario.core and len(weights) > self.max_n:
             weights = weights[: self.max_n]
+            k = k if self.k or entry.repeats else min(k, max(self.max_n // 3, 3))
         if self.equal or entry.given == "ones":
             weights = np.ones(len(weights))
         if self.positive or (self.k == "n" and not entry.repeats):

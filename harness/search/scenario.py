@@ -54,6 +54,7 @@ class Scenario:
     core: bool = False
     invalid: str = ""  # why the sampler must refuse this input
     history: History | None = None  # how the sampler comes to have these weights
+    is_glance: bool = False  # whether a few draws will do, since only a gross fault is looked for
     name: str = ""  # to be shown in place of the weights
 
     @property
@@ -78,7 +79,7 @@ class Scenario:
 
     def simpler(self) -> Iterator["Scenario"]:
         """Each is shorter, smaller or plainer, so shrinking comes to an end."""
-        bare = replace(self, core=False)
+        bare = replace(self, core=False, is_glance=False)
         if not self.history:
             yield from (replace(bare, weights=w, k=k) for w, k in _simpler(self.weights, self.k))
             return

@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from batchproof.checks.misplaced import MAX_SIGNED
+from batchproof.checks.moments import MAX_COUNTED
 from batchproof.claims.entry import Entry
 from batchproof.clock import Clock, OutOfTime
 from batchproof.options import Options
@@ -34,7 +36,22 @@ class InputSpace:
 
     def admit(self, scenario: Scenario) -> Scenario | None:
         """The form in which a further input may be tried, if there is one."""
-        return self.accepted.admit(scenario, self.entry) if self.accepted else None
+        admitted = self.accepted.admit(scenario, self.entry) if self.accepted else None
+        return admitted and _affordable(admitted, self.entry)
+
+    def adapt(self, scenario: Scenario, rng: np.random.Generator) -> Scenario | None:
+        """The nearest input to this one that may be tried."""
+        adapted = self.accepted.adapt(scenario, self.entry, rng) if self.accepted else None
+        return adapted and _affordable(adapted, self.entry)
+
+
+def _affordable(scenario: Scenario, entry: Entry) -> Scenario:
+    """A searched input stays core only if its bound takes no more than some 30,000 draws."""
+    if scenario.n > MAX_SIGNED:
+        is_costly = scenario.k < np.sqrt(scenario.n) / 3
+    else:
+        is_costly = bool(entry.repeats) and 2 < scenario.k <= MAX_COUNTED
+    return replace(scenario, core=False) if is_costly else scenario
 
 
 def space_of(
@@ -55,18 +72,19 @@ def space_of(
 
 def _searched(entry: Entry, accepted: Inputs, options: Options) -> InputSpace:
     rng = np.random.default_rng(options.seed)
+    space = InputSpace(entry, [], accepted)
     distinct: dict[tuple[int, ...], Scenario] = {}
     for candidate in candidates.candidates(entry, rng, options.extreme):
-        if scenario := accepted.adapt(candidate, entry, rng):
+        if scenario := space.adapt(candidate, rng):
             distinct.setdefault(scenario.identity, scenario)
     if not distinct:
         raise InputError("`inputs` rules out every input of the search. List some (weights, k).")
     found = list(distinct.values())
     if not any(scenario.core for scenario in found):
-        found[:3] = [replace(scenario, core=True) for scenario in found[:3]]
+        found[:2] = [replace(scenario, core=True) for scenario in found[:2]]
     if options.extreme:
         found += candidates.extremes(entry, found[0], accepted)
-    return InputSpace(entry, found, accepted)
+    return replace(space, scenarios=found)
 
 
 def _listed(entry: Entry, pairs: Iterable[Any], options: Options) -> InputSpace:

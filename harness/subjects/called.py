@@ -22,6 +22,11 @@ class Called(Subject):
     def takes_seeds(self) -> bool:
         return self.caller.kind == "seed"
 
+    @property
+    def files(self) -> list[str]:
+        code = getattr(self.caller.original, "__code__", None)
+        return [code.co_filename] if code else []
+
 
 class CalledSource(Running):
     """Finds the kind of randomness that the function takes, before its first draw."""

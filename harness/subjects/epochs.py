@@ -12,6 +12,7 @@ from batchproof.claims.claim import Claim
 from batchproof.findings import Fault, Finding, Unsupported
 from batchproof.oracle.values import Array
 from batchproof.search.scenario import Scenario
+from batchproof.search.space import InputSpace
 
 from .called import Called, CalledSource
 from .conventions import Caller
@@ -35,6 +36,9 @@ class Epochs(Called):
 
     def source(self, scenario: Scenario, stream: Stream) -> Source:
         return Passes(self, scenario, stream)
+
+    def scenarios(self, space: InputSpace, seed: int) -> list[Scenario]:
+        return [one for one in space.scenarios if one.n <= 500 * one.k or not space.is_searched]
 
     def read(self, results: Results, reader: Reader, claim: Claim) -> Batches:
         return read_epochs(results, reader, claim)

@@ -21,7 +21,7 @@ from .subject import Misuse, Running, Source, Subject
 class Exec(Subject):
     """A command, split into words as a shell would but not run by one."""
 
-    is_local = True
+    is_local, is_python = True, False
 
     def __init__(self, command: str | Sequence[str]) -> None:
         try:

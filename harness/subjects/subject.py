@@ -82,11 +82,17 @@ class Subject(ABC):
     """A sampler under test."""
 
     in_epochs = False  # whether a result is an epoch, rather than a batch
+    is_python = True  # whether its code can be watched
     is_local = False  # whether it is tied to this process
 
     @property
     def takes_seeds(self) -> bool:
         return False
+
+    @property
+    def files(self) -> list[str]:
+        """Source files that are the sampler's own, even if they are in an installed library."""
+        return []
 
     @abstractmethod
     def source(self, scenario: Scenario, stream: Stream) -> Source: ...

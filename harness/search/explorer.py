@@ -1,0 +1,74 @@
+"""Which input a search tries next."""
+
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from . import neighbours
+from .scenario import Scenario
+from .source import SourceWatch
+from .space import InputSpace
+
+MAX_CONSTANTS = 8
+MAX_SHARPER = 15  # inputs in a run
+FULL_REPAIRS = 8  # declined inputs outside the core, for which every repair is tried
+
+
+class Explorer:
+    """Offers further inputs, each only once. Where the inputs are listed, it offers none."""
+
+    def __init__(self, space: InputSpace, planned: list[Scenario], watch: SourceWatch, seed: int):
+        self.space, self.watch = space, watch
+        self.rng = np.random.default_rng([seed, 1])
+        self.tried = {scenario.identity for scenario in planned}
+        self.constants: list[float] = []
+        self.helpful: deque[tuple[neighbours.Change, ...]] = deque()  # repairs, the latest first
+        self.declined = self.sharpened = 0
+        self.offered: tuple[neighbours.Change, ...] = ()
+
+    def _new(self, scenario: Scenario | None) -> Iterator[Scenario]:
+        if scenario and (admitted := self.space.admit(scenario)):  # noqa: SIM102
+            if admitted.identity not in self.tried:
+                self.tried.add(admitted.identity)
+                yield admitted
+
+    def from_source(self) -> Iterator[Scenario]:
+        """Around the constants that have come to light since this was last asked."""
+        found = []
+        for constant in self.watch.constants:
+            if constant not in self.constants and len(self.constants) < MAX_CONSTANTS:
+                around = list(neighbours.around(constant, self.rng))
+                self.constants += [constant] if around else []
+                found += around
+        found += neighbours.paired(self.constants, self.rng) if found else []
+        for scenario in sorted(found, key=lambda scenario: (scenario.n, scenario.k)):
+            yield from self._new(self.space.adapt(scenario, self.rng))
+
+    def sharper(self, suspicious: Scenario) -> Iterator[Scenario]:
+        for scenario in neighbours.sharper(suspicious, self.rng):
+            for new in self._new(scenario if self.sharpened < MAX_SHARPER else None):
+                self.sharpened += 1
+                yield new
+
+    def instead_of(self, declined: Scenario) -> Iterator[Scenario]:
+        """Inputs like one that the sampler declined. Stop asking once it has accepted one."""
+        if declined.weights.ndim > 1 or declined.history or not self.space.is_searched:
+            return
+        self.declined += not declined.core
+        known = list(self.helpful)
+        untried = (
+            neighbours.SINGLE_REPAIRS if declined.core or self.declined <= FULL_REPAIRS else []
+        )
+        if declined.core and not known:
+            untried = untried + neighbours.DOUBLE_REPAIRS
+        for repairs in known + [repairs for repairs in untried if repairs not in known]:
+            for scenario in self._new(neighbours.repaired(declined, repairs)):
+                self.offered = repairs
+                yield scenario
+
+    def was_accepted(self) -> None:
+        """The last input from `instead_of` was, so its repair is tried first from now on."""
+        if self.offered in self.helpful:
+            self.helpful.remove(self.offered)
+        self.helpful.appendleft(self.offered)

@@ -1,0 +1,99 @@
+"""Watching a few calls of a Python sampler: its constants, the lines that run, and its cost."""
+
+import sys
+import sysconfig
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import CodeType, FrameType
+from typing import Any
+
+MAX_STEPS = 100_000  # lines in one watch, after which the code runs on unwatched
+STEADY = 8  # inputs, at which an argument must be the same to count as a constant
+LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<")
+
+
+class SourceWatch:
+    """Follows the user's own code: these files, and any outside the installed libraries."""
+
+    def __init__(self, files: Iterable[str] = ()) -> None:
+        self.files = set(files)
+        self.steps = 0  # lines of Python that the latest watch saw run, in libraries too
+        self.reached: dict[CodeType, set[int]] = {}
+        self.cut_short: set[CodeType] = set()
+        self.written: dict[float, None] = {}  # the numbers in the code, in the order found
+        self.arguments: dict[tuple[CodeType, str], list[float]] = defaultdict(list)
+        self.entered: set[CodeType] = set()  # at the present input
+
+    @contextmanager
+    def watching(self, is_new_input: bool) -> Iterator[None]:
+        if is_new_input:
+            self.entered.clear()
+        self.steps, before = 0, sys.gettrace()
+        sys.settrace(self._on_call)
+        try:
+            yield
+        finally:
+            sys.settrace(before)
+
+    def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
+        module, code = str(frame.f_globals.get("__name__")), frame.f_code
+        if module.startswith("batchproof.impls"):
+            return self._on_line
+        if module.startswith(
+            ("batchproof", "traceback")
+        ):  # the clock's looks are no cost of theirs
+            return None
+        if code.co_filename in self.files or not _is_library(code.co_filename):
+            self._enter(frame)
+        return self._on_line
+
+    def _enter(self, frame: FrameType) -> None:
+        code = frame.f_code
+        if code in self.entered:
+            return
+        self.entered.add(code)
+        # A default, or a variable of a closure, is an argument that is the same at every input.
+        for name, value in frame.f_locals.items():
+            self.arguments[code, name] += _numbers([value])
+        if code not in self.reached:
+            self.reached[code] = {code.co_firstlineno}
+            owner = vars(type(frame.f_locals.get("self")))
+            named = (space.get(n) for n in code.co_names for space in (frame.f_globals, owner))
+            self.written |= dict.fromkeys(_numbers([*code.co_consts, *named]))
+
+    def _on_line(self, frame: FrameType, event: str, argument: Any) -> Any:
+        self.steps += 1
+        if (lines := self.reached.get(frame.f_code)) is not None:
+            lines.add(frame.f_lineno)
+        if self.steps >= MAX_STEPS:
+            self.cut_short |= self.entered
+            sys.settrace(None)
+        return self._on_line
+
+    @property
+    def constants(self) -> list[float]:
+        arguments = (seen for seen in self.arguments.values() if len(seen) >= STEADY)
+        steady = (seen[0] for seen in arguments if len(set(seen)) == 1)
+        return list(self.written | dict.fromkeys(steady))
+
+    def unreached(self) -> list[str]:
+        """Lines that no watched call ran, of functions that did run, as "file.py:12"."""
+        missed = {
+            (Path(code.co_filename).name, line)
+            for code, lines in self.reached.items()
+            if code not in self.cut_short and code.co_name != "<module>"
+            for start, _, line in code.co_lines()
+            if line and line not in lines and start > 2
+        }
+        return [f"{name}:{line}" for name, line in sorted(missed)]
+
+
+def _is_library(filename: str) -> bool:
+    return filename.startswith(LIBRARIES) or "site-packages" in filename
+
+
+def _numbers(values: Iterable[Any]) -> list[float]:
+    numbers = (value for value in values if type(value) in (int, float))
+    return [abs(float(number)) for number in numbers if abs(number) < 1e300]
