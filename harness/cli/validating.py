@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from batchproof import api, catalog
+from batchproof import api, catalog, files
 from batchproof.claims.entry import Entry
 from batchproof.engine.session import Observer
 from batchproof.files.hints import Hints, Kind
@@ -102,7 +102,11 @@ class Request:
         except Unsupported as reason:
             raise InputError(f"There is no verdict here: {reason}.") from None
         report = api.validate_draws(
-            draws.batches(), claim(draws.k), epoch=draws.epoch, groups=self._labels(values), **vars(options)
+            draws.batches(),
+            claim(draws.k),
+            epoch=draws.epoch,
+            groups=self._labels(values),
+            **vars(options),
         )
         notes = {"Read as": ", ".join(draws.readings)}
         return replace(
