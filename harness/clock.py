@@ -13,6 +13,7 @@ from itertools import islice
 from types import FrameType
 from typing import Any, TypeAlias
 
+STRIDE = 32  # results between looks at the time
 TICK = 0.05  # seconds between looks at the code that is watched
 # An import or a compilation that is cut short stays broken for the rest of the process.
 FRAGILE = ("importlib._bootstrap", "numba.core.compiler_lock")
@@ -50,12 +51,10 @@ class Clock:
             raise OutOfTime
 
     def collect(self, results: Iterator[Any], count: int, into: list[Any]) -> None:
-        """Append up to `count` results. This loop is much of what validation costs for a draw."""
-        append, now, deadline = into.append, time.monotonic, self.deadline
-        for result in islice(results, count):
-            append(result)
-            if now() > deadline:
-                raise OutOfTime
+        """Append `count` results, and stop at the deadline even if they swallow interruptions."""
+        for done in range(0, count, STRIDE):
+            into.extend(islice(results, min(STRIDE, count - done)))
+            self.check()
 
     @contextmanager
     def watching(

@@ -17,11 +17,11 @@ from batchproof.options import Options
 from batchproof.oracle import InputError, TooLarge, inputs
 from batchproof.oracle.arithmetic import floats
 from batchproof.oracle.progress import tracked
-from batchproof.oracle.values import Array, Floats
+from batchproof.oracle.values import Floats
 from batchproof.search.scenario import Scenario
 from batchproof.subjects import Sampler
 from batchproof.subjects.randomness import Globals, Stream
-from batchproof.subjects.reading import Reader, Results, snapshots
+from batchproof.subjects.reading import Reader, Results, restored, snapshots
 from batchproof.subjects.subject import Subject
 
 EXACT_WORK = 2 * 10**8  # n²k, up to which all pairs are computed
@@ -220,7 +220,7 @@ def _assumed(inclusion: Any, norms: Floats, k: int) -> Floats:
 
 def _drawn(
     sampler: Any, scenario: Scenario, count: int, rng: np.random.Generator, clock: Clock
-) -> list[Array]:
+) -> Results:
     """So many batches of the user's sampler, or as many as there is time for."""
     subject = sampler if isinstance(sampler, Subject) else Sampler(sampler)
     if subject.in_epochs:
@@ -235,7 +235,7 @@ def _drawn(
             f"Your sampler gave {len(source.lot)} batches in the time allowed, but an interval "
             f"needs {LEAST_DRAWS}. Raise seconds."
         )
-    return source.lot
+    return restored(source.lot)
 
 
 def _estimated(name: str, draws: Results, assumed: Floats, points: Floats) -> Row:

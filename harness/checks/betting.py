@@ -48,7 +48,11 @@ class Tally:
         `foreseen` is f / m for a stake f that does not depend on the draws.
         """
         evidence = np.where(means < 0, np.inf, -np.inf)
-        (above,) = np.nonzero((self.sums > self.draws * means) & (means >= 0))
+        # An excess of under two standard errors is no evidence, and most quantities have no more.
+        expected = self.draws * means
+        excess = self.sums - expected
+        spread = np.minimum(self.squares - means * (self.sums + excess), expected * self.tops)
+        (above,) = np.nonzero((excess * abs(excess) > 4 * np.maximum(spread, 0)) & (means >= 0))
         draws, sums, mean = self.draws[above], self.sums[above], np.maximum(means[above], 1e-200)
         value = np.maximum(self.squares[above] / sums, sums / draws)
         hits = sums / value

@@ -82,14 +82,16 @@ class Echoes(Statistic):
         self.surprise = max(-np.log(likeliest), 1e-9)
         self.length = int((wanted + 2 * np.log(self.REMEMBERED)) / self.surprise) + 1
         self.keys = np.empty(0, dtype=np.uint64)
+        self.searched = 0  # how many keys there were at the last search
         self.echo: tuple[int, int] | None = None
 
     def add(self, batches: Batches) -> None:
         if len(self.keys) >= self.REMEMBERED:
             return
         keys = self.keys = np.append(self.keys, batches.keys)[: self.REMEMBERED]
-        if len(keys) <= self.length:
+        if len(keys) <= max(self.length, 1.4 * self.searched):
             return
+        self.searched = len(keys)
         # A rolling hash of every stretch, in arithmetic modulo 2^64.
         powers = np.full(len(keys), self.BASE).cumprod()
         sums = (keys * powers).cumsum()

@@ -15,13 +15,13 @@ from .betting import Tally
 from .check import Statistic, surprise
 from .dependence import ADVICE
 from .observations import Batches, counted
-from .pools import BINS
 
+BINS = 4  # of more than twice so many items, for `CatchingUp`
 FEW = 64  # draws, below which their own spread says little
 
 
 class Forecasts(Statistic):
-    """Is a score above its forecast? To ask whether it is below, negate both."""
+    """Is a score above its forecast?"""
 
     def __init__(self, quantities: int, origin: str, allow: float) -> None:
         self.origin, self.allow, self.draws = origin, allow, 0
@@ -31,21 +31,21 @@ class Forecasts(Statistic):
     def record(
         self, scores: Array, means: Array, lowest: float, span: float, variances: Array
     ) -> None:
-        """A row for each observation. `variances` are summed, and as for independent items."""
+        """A column for each observation. `variances` are summed, and as for independent items."""
         means = means + self.allow * span
         excess = np.maximum(scores, lowest) - means
         gains = excess / np.maximum(means - lowest, 1)  # never below −1, so 1 + gain can be bet on
-        self.draws += len(scores)
-        self.gains += np.einsum("ij->j", gains)
-        self.squared_gains += np.einsum("ij,ij->j", gains, gains)
-        self.excess += np.einsum("ij->j", excess)
-        self.squared_excess += np.einsum("ij,ij->j", excess, excess)
+        self.draws += scores.shape[1]
+        self.gains += gains.sum(axis=1)
+        self.squared_gains += np.einsum("ij,ij->i", gains, gains)
+        self.excess += excess.sum(axis=1)
+        self.squared_excess += np.einsum("ij,ij->i", excess, excess)
         self.usual_variance += variances
 
     def evidence(self) -> Floats:
         ones = np.ones(len(self.gains))
         sums, squares = self.draws + self.gains, self.draws + 2 * self.gains + self.squared_gains
-        return Tally(self.draws * ones, sums, squares, np.inf * ones).against_at_most(ones)
+        return Tally(self.draws * ones, sums, squares, 1e100 * ones).against_at_most(ones)
 
     def suspicion(self) -> float:
         seen = self.squared_excess if self.draws >= FEW else 0
@@ -74,7 +74,7 @@ class Scatter(Forecasts):
             lowest = self.reach * min(scores.min(), 0)
             variance = batches.count * (self.inclusion @ scores**2)
             means, span = self.inclusion @ scores, self.reach - lowest
-            self.record(batches.per_unit(of_batches)[:, None], means, lowest, span, variance)
+            self.record(batches.per_unit(of_batches)[None], means, lowest, span, variance)
             self.seen += counts @ (scores > 0)
             self.expected += batches.count * (self.inclusion @ (scores > 0))
         self.counts += counts
@@ -120,17 +120,16 @@ class Overlaps(Forecasts):
 
         if (missing := batches.rows.shape[1] + 1 - self.history.shape[1]) > 0:
             self.history = np.pad(self.history, [(0, 0), (0, missing)])
-        counts, means = np.zeros((2, len(batches), len(self.windows)))
+        counts, means = np.zeros((2, len(self.windows), len(batches)))
         state = self.last_seen, self.history, self.masses
         rows = np.ascontiguousarray(batches.rows)
         overlaps(rows, self.draws, self.inclusion, self.windows, *state, counts, means)
-        self.seen += np.einsum("ij->j", counts)
-        self.expected += (expected := np.einsum("ij->j", means))
+        self.seen += counts.sum(axis=1)
+        self.expected += (expected := means.sum(axis=1))
         variances = np.tile(expected * (1 - expected / len(batches) / self.reach), 2)
         # What a batch lacks of the window's items is a score too, from 0 up.
-        lacking = self.reach - counts, self.reach - means
-        scores, means = np.hstack([counts, lacking[0]]), np.hstack([means, lacking[1]])
-        self.record(scores, means, 0, self.reach, variances)
+        scores = np.vstack([counts, self.reach - counts])
+        self.record(scores, np.vstack([means, self.reach - means]), 0, self.reach, variances)
 
     def finding(self, index: int) -> Finding:
         is_too_few, window = divmod(index, len(self.windows))
@@ -151,13 +150,13 @@ class CatchingUp(Forecasts):
     def __init__(self, inclusion: Floats, reach: int, origin: str, allow: float) -> None:
         super().__init__(1, origin, allow)
         n = len(inclusion)
-        self.bins = np.append(np.arange(n) * min(BINS, n) // n, BINS)
+        self.bins = np.append(np.arange(n) * (BINS if n > 2 * BINS else n) // n, BINS)
         self.means, self.reach = np.bincount(self.bins[:-1], inclusion), reach
         self.lead = np.zeros(len(self.means))  # of each bin, over its expected count so far
         self.seen = self.expected = 0.0
 
     def add(self, batches: Batches) -> None:
-        if batches.n <= BINS:
+        if batches.n <= 2 * BINS:
             counts = batches.counts
         else:
             counts = counted(self.bins[batches.rows], BINS + 1)[:, :BINS]
@@ -166,7 +165,7 @@ class CatchingUp(Forecasts):
         scores, means = np.einsum("ij,ij->i", is_behind, counts), is_behind @ self.means
         self.seen, self.expected = self.seen + scores.sum(), self.expected + means.sum()
         variance = means @ (1 - means / self.reach)
-        self.record(scores[:, None], means[:, None], 0, self.reach, variance)
+        self.record(scores[None], means[None], 0, self.reach, variance)
 
     def finding(self, index: int) -> Finding:
         what = "The mean count in a batch of the items that have so far come too seldom"

@@ -26,10 +26,11 @@ def overlaps(
         now, size = start + row, 0
         entry = history[now % len(history)]
         for w in range(len(windows)):
-            means[row, w] = masses[w]
+            means[w, row] = masses[w]
+            count = 0
             for item in rows[row]:
-                if item < n:
-                    counts[row, w] += now - last_seen[item] <= windows[w]
+                count += item < n and now - last_seen[item] <= windows[w]
+            counts[w, row] = count
         for item in rows[row]:
             if item < n and last_seen[item] != now:
                 for w in range(len(windows)):

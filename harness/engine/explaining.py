@@ -127,6 +127,6 @@ def is_replayable(trial: Trial) -> bool | None:
     count = 2 if session.subject.in_epochs else int(np.clip(trial.draws // 4, 2, 16))
     with suppress(*MISHAPS):
         feeds = (Feed(replace(session, used_seeds=set()), scenario) for _ in range(2))
-        one, other = (repr(feed.results(count)) for feed in feeds)
+        one, other = (repr(list(feed.results(count))) for feed in feeds)
         return one == other
     return True

@@ -1,9 +1,8 @@
 """Samplers that are functions."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain, repeat
 from typing import Any
-
-import numpy as np
 
 from batchproof.findings import Fault, Finding
 from batchproof.oracle.values import Array
@@ -12,7 +11,7 @@ from batchproof.search.scenario import Scenario
 from .called import Called, CalledSource
 from .conventions import Caller
 from .randomness import Stream
-from .reading import snapshot, snapshots
+from .reading import kept, snapshot, snapshots
 from .subject import Source, Traceable
 
 
@@ -32,13 +31,11 @@ class Sampler(Called):
 
 
 class Calls(CalledSource):
-    def results(self, count: int) -> Iterator[Array]:
-        # This loop is much of what validation itself costs for each draw.
-        sample, fresh, k = self.caller.function, self.scenario.weights.copy, self.scenario.k
-        array = np.ndarray
-        for rng in self.caller.randomness(self.stream, count):
-            batch = sample(fresh(), k, rng)
-            yield batch.copy() if type(batch) is array else snapshot(batch)
+    def results(self, count: int) -> Iterator[Array | bytes]:
+        weights, k = _copies(self.scenario.weights, count), repeat(self.scenario.k)
+        return kept(
+            map(self.caller.function, weights, k, self.caller.randomness(self.stream, count))
+        )
 
     def traceable(self) -> Traceable:
         if self.caller.kind not in ("generator", "global"):
@@ -46,6 +43,12 @@ class Calls(CalledSource):
         sample, weights, k = self.caller.function, self.scenario.weights, self.scenario.k
         names = getattr(self.caller.original, "__globals__", {})
         return Traceable(lambda rng: snapshot(sample(weights.copy(), k, rng)), names)
+
+
+def _copies(weights: Array, count: int) -> Iterator[Array]:
+    """An array for each call to keep. Making many at once is quicker."""
+    size = min(count, 1 + (1 << 12) // weights.size)
+    return chain.from_iterable(weights[None].repeat(size, axis=0) for _ in range(0, count, size))
 
 
 class BulkCalls(CalledSource):

@@ -1,7 +1,7 @@
 """Reading what a sampler returned. Every way into validation reads its results here."""
 
 import reprlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias
 
@@ -41,6 +41,23 @@ def snapshot(result: Any) -> Array:
         return _copy(result)
     except (TypeError, ValueError, OverflowError):
         raise _not_a_batch(result) from None
+
+
+def kept(results: Iterable[Any]) -> Iterator[Array | bytes]:
+    """A copy of each. This loop is much of what validation costs, and bytes are quickest."""
+    array, indices = np.ndarray, np.dtype(np.int64)
+    for result in results:
+        if type(result) is array and result.dtype is indices and result.ndim == 1:
+            yield result.tobytes()
+        else:
+            yield snapshot(result)
+
+
+def restored(copies: list[Any]) -> Results:
+    """What was `kept`, as arrays again."""
+    if set(map(type, copies)) == {bytes} and len(set(map(len, copies))) == 1 and copies[0]:
+        return np.frombuffer(b"".join(copies), np.int64).reshape(len(copies), -1)
+    return [np.frombuffer(one, np.int64) if type(one) is bytes else one for one in copies]
 
 
 def _copy(array: Any) -> Array:

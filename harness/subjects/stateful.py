@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from batchproof.search.space import InputSpace
 from .called import Called, CalledSource
 from .conventions import Caller, accepts
 from .randomness import Stream
-from .reading import snapshot
+from .reading import kept
 from .subject import Misuse, Source
 
 DRIFT_STEPS = 600
@@ -119,6 +120,5 @@ class State(CalledSource):
             state = updated if type(updated) is type(state) else state  # as in functional code
         return state
 
-    def results(self, count: int) -> Iterator[Array]:
-        draw, state = self.subject.draw, self.state
-        return (snapshot(draw(state)) for _ in range(count))
+    def results(self, count: int) -> Iterator[Array | bytes]:
+        return kept(map(self.subject.draw, repeat(self.state, count)))

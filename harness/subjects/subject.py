@@ -19,7 +19,7 @@ from batchproof.sharing import ignoring_warnings
 from batchproof.tracing import Untraceable
 
 from .randomness import Stream
-from .reading import Reader, Results
+from .reading import Reader, Results, restored
 
 
 class Misuse(InputError):
@@ -61,7 +61,9 @@ class Running(Source):
         self.lot = []
         with self.blaming():
             clock.collect(self.results(count), count, self.lot)
-        return self.lot
+        if len(self.lot) < count:  # an iterator of ours took it for its own end
+            raise Fault(Finding("exception", "The sampler raised StopIteration."))
+        return restored(self.lot)
 
     def mistake(self, error: BaseException) -> str:
         """What to do, if this error came of how we call the sampler."""
