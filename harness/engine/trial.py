@@ -27,7 +27,7 @@ from .session import Session
 # Log odds of a fault, from which more draws are worth their time: after a screen, after a bound
 # has been met, and however long it takes.
 SUSPICIOUS, LINGERING, DAMNING = 3.0, 4.5, 8.0
-PATIENCE = 8  # times the planned draws, up to which a mere suspicion is followed
+BRIEFLY, PATIENCE = 3, 8  # times the planned draws, up to which a mere suspicion is followed
 LONGEST_CHASE = 30_000  # draws up to which a strong one is, however few were planned
 REFUSALS = 20  # calls with an invalid input
 
@@ -116,12 +116,19 @@ class Trial:
         return self._is_open and self.evidence.suspicion > SUSPICIOUS
 
     def follow(self, threshold: float = SUSPICIOUS, chases: bool = True) -> None:
-        """Draw on while there is reason to suspect a fault."""
-        mild = PATIENCE * self.planned
-        strong = max(PATIENCE * mild, LONGEST_CHASE) if chases else mild
+        """Draw on while there is reason to suspect a fault.
+
+        Unless it `chases`, it stops early where a failure is still far off.
+        """
         with self._ending():
             while self._is_open and (suspicion := self.evidence.suspicion) > threshold:
-                if self.draws >= (strong if suspicion > DAMNING else mild):
+                if not chases and self.evidence.nearness < 0.5:
+                    most = BRIEFLY * self.planned
+                elif suspicion > DAMNING:
+                    most = max(PATIENCE**2 * self.planned, LONGEST_CHASE)
+                else:
+                    most = PATIENCE * self.planned
+                if self.draws >= most:
                     break
                 self._draw(self.draws // 2)
 

@@ -5,6 +5,7 @@ import sysconfig
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
@@ -95,5 +96,6 @@ def _is_library(filename: str) -> bool:
 
 
 def _numbers(values: Iterable[Any]) -> list[float]:
-    numbers = (value for value in values if type(value) in (int, float))
+    groups = (value if type(value) in (tuple, frozenset) else [value] for value in values)
+    numbers = (one for group in groups for one in islice(group, 8) if type(one) in (int, float))
     return [abs(float(number)) for number in numbers if abs(number) < 1e300]
