@@ -13,19 +13,20 @@ from batchproof.claims.reported import Reported
 from batchproof.clock import Clock
 from batchproof.engine import formulas, verdict
 from batchproof.engine.session import Observer, Session, unobserved
-from batchproof.impls import Design
+from batchproof.impls import Design, Poisson
 from batchproof.options import Options, naming_options
 from batchproof.oracle import InputError, Law
 from batchproof.oracle.arithmetic import floats
 from batchproof.oracle.inputs import as_labels, whole
 from batchproof.oracle.parallel import as_executor
-from batchproof.oracle.values import Array
+from batchproof.oracle.values import Array, Indices
 from batchproof.report import Report
 from batchproof.search.scenario import Scenario, literal
 from batchproof.search.source import SourceWatch
 from batchproof.search.space import AnyInputs, InputSpace, space_of
+from batchproof.subjects.conventions import accepts
 from batchproof.subjects.live import as_subject
-from batchproof.subjects.saved import Saved
+from batchproof.subjects.saved import as_saved
 
 AnyClaim: TypeAlias = str | Builder | Reported | Design | Claim
 
@@ -47,6 +48,7 @@ def validate(
     k: int | None = None,
     inputs: AnyInputs = None,
     groups: Any = None,
+    require: Callable[[Indices], object] | None = None,
     alpha: float = Options.alpha,
     allow: float = Options.allow,
     tolerance: float = Options.tolerance,
@@ -67,31 +69,37 @@ def validate(
 
     The run searches over inputs, unless `weights` and `k` fix one, or `inputs` lists several or
     narrows the search. `groups` has a label for each item, and each label's share is tested and
-    reported. `Options` describes the keywords from `alpha` to `trace`. Draws run on the `executor`,
-    if one is given. `observer` is told of each step.
+    reported. `require(batch)` must be true of every batch. `Options` describes the keywords from
+    `alpha` to `trace`. Draws run on the `executor`, if any. `observer` is told of each step.
     """
     options = Options.among(locals())
-    clock, entry, given = Clock(seconds), catalog.lookup(claim), as_subject(sample)
+    clock, entry = Clock(seconds), catalog.lookup(claim)
+    given = as_subject(sample, is_stated=weights is not None or entry.given == "anything")
+    subject = given.subject.under(entry)
     if isinstance(claim, Design | Claim):
         if inputs is not None:
             raise InputError("A design is for one input. To search, give `lambda weights, k: ...`.")
         weights, k = _own_input(claim, weights, k)
-    if given.is_live:
-        weights, k = given.completed(weights, k)
-    if executor and given.subject.is_local:
+    if given.rate and k is None and entry.name in ("bernoulli", "poisson"):
+        # The expected size need not be whole, as k must be.
+        entry = replace(entry, build=lambda weights, k: Poisson(np.full(len(weights), given.rate)))
+    if subject.is_live:
+        weights, k = given.completed(weights, k, entry)
+    if executor and subject.is_local:
         raise InputError("A program runs on this machine, and cannot be sent to an executor.")
     if groups is not None and weights is None and inputs is None and entry.given == "ones":
         weights = np.ones(np.size(groups))
-    space = space_of(entry, weights, k, inputs, options, clock)
+    space = space_of(entry, weights, k, inputs, options, clock, subject.fitted)
     session = Session(
-        subject=given.subject,
+        subject=subject,
         space=space,
-        groups=_labels(groups, space),
         options=options,
         clock=clock,
+        groups=_labels(groups, space),
+        require=_rule(require),
         observer=observer,
-        watch=SourceWatch(given.subject.files),
         executor=executor and as_executor(executor),
+        watch=SourceWatch(subject.files),
     )
     report = verdict.judged(session)
     return replace(report, replay=_replay(report, claim))
@@ -106,6 +114,7 @@ def assert_follows(
     k: int | None = None,
     inputs: AnyInputs = None,
     groups: Any = None,
+    require: Callable[[Indices], object] | None = None,
     alpha: float = Options.alpha,
     allow: float = Options.allow,
     tolerance: float = Options.tolerance,
@@ -134,10 +143,14 @@ def assert_follows(
 @naming_options
 def validate_draws(
     draws: Any,
-    claim: Design | Claim | Law,
+    claim: str | Builder | Design | Claim | Law,
     *,
-    epoch: int = 1,
+    weights: Any = None,
+    k: int | None = None,
+    epoch: int | None = None,
+    ranks: int | None = None,
     groups: Any = None,
+    require: Callable[[Indices], object] | None = None,
     alpha: float = Options.alpha,
     allow: float = Options.allow,
     tolerance: float = Options.tolerance,
@@ -149,27 +162,36 @@ def validate_draws(
 ) -> Report:
     """Do these batches follow the claim? They must be in the order drawn.
 
-    They must also be independent, unless each `epoch` of them in a row make up one epoch.
+    claim: a design or a Claim; or a name, with the `weights` and the `k` that it needs.
+    epoch: the number of batches in each epoch, or 1 if batches are independent. By default the
+           draws tell. They may also be a list of epochs, each a list of batches.
+    ranks: the draws are a list of so many logs, one for each rank.
     """
     options = Options.among(locals())
-    if not isinstance(claim, Design | Claim | Law):
+    if isinstance(claim, Design | Claim | Law):
+        entry = Entry(type(claim).__name__, lambda weights, k: claim)  # type: ignore[arg-type, return-value]
+        weights, size = np.ones(claim.n), claim.size if isinstance(claim, Claim) else claim.k
+    elif weights is None or (k is None and claim != "each-once"):
         raise InputError(
-            f"Expected a design or a Claim, such as Successive(weights, k), not {claim!r}."
+            "Give a design or a Claim, such as Successive(weights, k). Or give a name with "
+            "weights= and k=, such as weights=np.ones(n) for n items."
         )
-    entry = Entry(type(claim).__name__, lambda weights, k: claim)  # type: ignore[arg-type, return-value]
-    size = claim.size if isinstance(claim, Claim) else claim.k
-    scenario = Scenario(np.ones(claim.n), size or 1, core=True, name="the draws")
-    subject = Saved(draws, whole(epoch, "epoch"))
+    else:
+        entry = catalog.lookup(claim)
+        weights, size = entry.read(weights), None if k is None else whole(k, "k")
+    scenario = Scenario(weights, size or 1, core=True, name="the draws")
+    if entry.name in ("poisson", "bernoulli"):
+        size = None
     space = InputSpace(entry, [scenario])
-    report = verdict.judged(
-        Session(
-            subject=subject,
-            space=space,
-            options=options,
-            clock=Clock(seconds),
-            groups=_labels(groups, space),
-        )
+    session = Session(
+        subject=as_saved(draws, ranks, epoch, scenario.n, size, entry.of_epochs),
+        space=space,
+        options=options,
+        clock=Clock(seconds),
+        groups=_labels(groups, space),
+        require=_rule(require),
     )
+    report = verdict.judged(session)
     return replace(report, counterexample=None)
 
 
@@ -209,9 +231,17 @@ def _own_input(claim: Design | Claim, weights: Any, k: int | None) -> tuple[Any,
     return weights, k or size or max(round(np.sum(weights)), 1)
 
 
+def _rule(require: Any) -> Callable[[Indices], object] | None:
+    if require is not None and not accepts(require, 1):
+        raise InputError("require must be a function of one batch, which is true if that is right.")
+    return require
+
+
 def _labels(groups: Any, space: InputSpace) -> Array | None:
     if groups is None:
         return None
+    if space.entry.of_epochs:
+        raise InputError(f"Under {space.entry.name} each group gets its share. Leave out groups=.")
     if space.is_searched:
         raise InputError("groups label one set of items. Give weights=, or a design as the claim.")
     for scenario in space.scenarios:
@@ -223,7 +253,7 @@ def _replay(report: Report, claim: AnyClaim) -> str | None:
     """Python that fails in the same way."""
     if not (scenario := report.counterexample):
         return None
-    if scenario.history:
+    if scenario.history or scenario.ranks:
         where = "inputs=[report.counterexample]"
     elif scenario.is_small:
         where = f"weights={literal(scenario.weights)}, k={scenario.k}"

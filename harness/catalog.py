@@ -7,6 +7,7 @@ import numpy as np
 from batchproof import impls
 from batchproof.claims.claim import Claim
 from batchproof.claims.entry import CAPPED, COUNTS, Builder, ByInclusion, Entry
+from batchproof.claims.epochs import EPOCHS
 from batchproof.claims.reported import Reported
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Floats
@@ -56,7 +57,7 @@ FAMILIES = [
 NAMED = {entry.name: entry for entry in DESIGNS + FAMILIES}
 # These need no law: the sampler's own word is checked.
 REPORTED = [Reported(values).entry for values in ("probabilities", "inclusion", "weights")]
-CLAIMS = NAMED | {entry.name: entry for entry in REPORTED}
+CLAIMS = NAMED | {entry.name: entry for entry in REPORTED + EPOCHS}
 
 
 def lookup(claim: str | Builder | Reported | impls.Design | Claim) -> Entry:

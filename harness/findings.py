@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+# The kinds of finding that are about how batches relate to each other.
+BETWEEN_BATCHES = ("dependence", "mixing", "batchmates", "shards", "remainder")
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -22,6 +25,7 @@ class Finding:
     limit: str = ""
     place: str = ""  # such as "the first batch of an epoch"
     advice: str = ""
+    unit: str = "draws"
 
     @property
     def is_exact(self) -> bool:
@@ -30,7 +34,7 @@ class Finding:
     @property
     def is_of_law(self) -> bool:
         """Whether single batches come at the wrong rates, so that another law may fit them."""
-        return self.seen is not None and self.kind != "dependence"
+        return self.seen is not None and self.kind not in BETWEEN_BATCHES
 
     def is_like(self, other: "Finding") -> bool:
         """Whether this may be the same fault, seen at another input."""
@@ -41,7 +45,7 @@ class Finding:
         text = self.what
         if self.seen is not None and self.due is not None:
             seen, due = _distinguished(self.seen, self.due)
-            over = f" over {self.draws:,} draws" if self.draws else ""
+            over = f" over {self.draws:,} {self.unit}" if self.draws else ""
             text = f"{text} is {seen}{over}, where {self.limit}{due} is expected."
         if self.place:
             text = f"In {self.place}: {text}"
@@ -52,6 +56,16 @@ def _distinguished(seen: float, due: float) -> tuple[str, str]:
     """The two numbers, with enough digits to tell them apart."""
     digits = next((d for d in range(4, 17) if f"{seen:.{d - 1}g}" != f"{due:.{d - 1}g}"), 4)
     return f"{seen:.{digits}g}", f"{due:.{digits}g}"
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Worth knowing, but no fault. Of those with one label, the weightiest is shown."""
+
+    label: str
+    text: str
+    weight: int = 0
+    is_for_timeouts: bool = False
 
 
 class Fault(Exception):

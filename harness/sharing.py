@@ -2,8 +2,8 @@
 
 import threading
 import warnings
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
@@ -31,6 +31,32 @@ class Shared:
             self.users -= 1
             if not self.users:
                 self.entered.close()
+
+
+class Turns:
+    """Lets any number of threads in together, or one alone."""
+
+    def __init__(self) -> None:
+        self.changed = threading.Condition()
+        self.inside: dict[int, bool] = {}  # for each thread, whether it must be alone
+
+    @contextmanager
+    def taking(self, alone: bool) -> Iterator[None]:
+        thread = threading.get_ident()
+
+        def is_free() -> bool:
+            others = [wants for other, wants in self.inside.items() if other != thread]
+            return not others if alone else not any(others)
+
+        try:
+            with self.changed:
+                self.changed.wait_for(is_free)
+                self.inside[thread] = alone
+            yield
+        finally:
+            with self.changed:
+                self.inside.pop(thread, None)
+                self.changed.notify_all()
 
 
 @cache

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from batchproof.findings import Finding
+from batchproof.findings import Finding, Remark
 from batchproof.oracle.values import Floats
 
 from .observations import Batches
@@ -21,6 +21,7 @@ class View:
     place: str
     select: Callable[[Batches], Batches]
     within: "View | None" = None  # the view that it selects from, if not from the whole
+    unit: str = ""  # what one of its observations is called, if not a draw
 
 
 WHOLE = View("", lambda batches: batches)
@@ -41,6 +42,9 @@ class Check(ABC):
     def suspicion(self) -> float:
         """Roughly the log odds that more draws would show a fault. It decides no verdict."""
         return -np.inf
+
+    def remarks(self) -> list[Remark]:
+        return []
 
 
 class Statistic(Check):
@@ -68,7 +72,7 @@ def surprise(deviations: Floats, variances: Floats) -> float:
 class Limit(Check):
     """A check of something that a pass bounds."""
 
-    limited = ""  # what that is, as `report.summary` knows it. Without it nothing is bounded.
+    limited = ""  # what that is, in words. Without it nothing is bounded.
 
     @abstractmethod
     def is_within(self, tolerance: float) -> bool:

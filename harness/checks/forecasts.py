@@ -75,8 +75,8 @@ class Scatter(Forecasts):
             variance = batches.count * (self.inclusion @ scores**2)
             means, span = self.inclusion @ scores, self.reach - lowest
             self.record(batches.per_unit(of_batches)[None], means, lowest, span, variance)
-            self.seen += counts @ (scores > 0)
-            self.expected += batches.count * (self.inclusion @ (scores > 0))
+            self.seen += float(counts @ (scores > 0))
+            self.expected += batches.count * float(self.inclusion @ (scores > 0))
         self.counts += counts
         self.observed += batches.count
 
@@ -138,7 +138,9 @@ class Overlaps(Forecasts):
         seen, due = (float(total[window] / self.draws) for total in (self.seen, self.expected))
         advice = ADVICE
         if is_too_few:
-            advice = "Batches are not independent: are they cut from shuffled epochs? Use Epochs."
+            advice = (
+                "Batches are not independent: are they cut from shuffled passes over the items?"
+            )
         return Finding(self.kind, what, seen, due, self.draws, self.origin, advice=advice)
 
 
@@ -156,6 +158,7 @@ class CatchingUp(Forecasts):
         self.seen = self.expected = 0.0
 
     def add(self, batches: Batches) -> None:
+        counts: Array
         if batches.n <= 2 * BINS:
             counts = batches.counts
         else:

@@ -13,7 +13,7 @@ MAX_COUNTED = 4  # with repeats, the largest k at which a pass bounds counts rat
 class Items(Probabilities, Counts):
     """c_i for each item, which is at most `top`."""
 
-    kind, share, limited = "inclusion", 3, "inclusion"
+    kind, share, limited = "inclusion", 3.0, "inclusion"
 
     def __init__(self, inclusion: Floats, top: int, origin: str, allow: float) -> None:
         super().__init__(inclusion, top, origin, allow)

@@ -94,7 +94,7 @@ class Groups(Pools):
         super().__init__(inclusion, top, reach, origin, allow)
 
     def pooled(self, of_items: Floats) -> Floats:
-        return np.bincount(self.numbers[:-1], of_items)
+        return np.bincount(self.numbers[:-1], of_items).astype(float)
 
     def counts(self, batches: Batches) -> Floats:
         return counted(self.numbers[batches.rows], len(self.labels) + 1)[:, :-1].astype(float)

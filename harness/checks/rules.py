@@ -1,6 +1,8 @@
 """Rules that one batch is enough to break."""
 
 import reprlib
+from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -9,7 +11,8 @@ import numpy as np
 from batchproof.findings import Fault, Finding
 from batchproof.oracle.values import Array
 
-from .check import Check
+from .betting import SURE
+from .check import Check, Limit
 from .observations import Batches
 
 
@@ -50,3 +53,45 @@ class WellFormed(Check):
             if repeated.any():
                 row, place = np.argwhere(repeated)[0]
                 broken(row, f"repeats item {ordered[row, place]}, where all must be distinct")
+
+
+class Rule(Limit):
+    """A rule that the claim states. A pass bounds the rate at which it is broken.
+
+    Saved draws are all checked, and a pass then speaks of those alone. `limited` is a clause.
+    """
+
+    def __init__(self, is_saved: bool) -> None:
+        self.is_saved, self.draws = is_saved, 0
+
+    @abstractmethod
+    def check(self, batches: Batches) -> None:
+        """Raise a Fault at the first break."""
+
+    def add(self, batches: Batches) -> None:
+        self.check(batches)
+        self.draws += batches.count
+
+    def bound(self, tolerance: float) -> float:
+        return 0.0 if self.is_saved else float(-np.expm1(-SURE / self.draws))
+
+    def is_within(self, tolerance: float) -> bool:
+        return self.bound(tolerance) <= tolerance
+
+    def draws_needed(self, tolerance: float) -> int:
+        return int(SURE / -np.log1p(-tolerance)) + 1
+
+
+class Required(Rule):
+    """The user's own rule. `first_break(batches)` gives the row of one that breaks it, if any."""
+
+    kind, limited = "required", "every batch kept the required rule"
+
+    def __init__(self, first_break: Callable[[Batches], int | None], is_saved: bool) -> None:
+        super().__init__(is_saved)
+        self.first_break = first_break
+
+    def check(self, batches: Batches) -> None:
+        if (row := self.first_break(batches)) is not None:
+            batch = shown(batches.rows[row, : batches.sizes[row]])
+            raise Fault(Finding(self.kind, f"The batch {batch} breaks the required rule."))

@@ -25,10 +25,10 @@ def _place(name: str, step: Callable[[Indices], Indices]) -> View:
         lengths = np.bincount(full.units)
         return full.only(lengths.cumsum() - lengths + np.minimum(step(lengths), lengths - 1))
 
-    return View(f"{name} batch of an epoch", select, within=FULL_BATCHES)
+    return View(f"{name} batch of an epoch", select, within=FULL_BATCHES, unit="epochs")
 
 
-FULL_BATCHES = View("", _full)
+FULL_BATCHES = View("", _full, unit="epochs")
 EACH_BATCH = View("", lambda full: full.only(slice(None)), within=FULL_BATCHES)
 PLACES = [
     _place("the first", np.zeros_like),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from batchproof.checks.check import Check, View
+from batchproof.checks.crowding import Crowding
 from batchproof.checks.dependence import Echoes, Lags
 from batchproof.checks.forecasts import CatchingUp, Overlaps, Scatter
 from batchproof.checks.likeness import Clumping, Copies, LikePools, Twins
@@ -34,14 +35,16 @@ class Terms:
     rng: np.random.Generator
     core: bool = True  # whether a pass must bound the errors here
     in_epochs: bool = False
+    is_saved: bool = False
     groups: Array | None = None  # a label for each item
 
 
 def law_checks(claim: Claim, terms: Terms) -> list[Check]:
     if not terms.in_epochs:
         return [form(claim), *_statistics(claim, terms), *independence(claim, terms)]
+    crowding = Crowding(claim.inclusion, claim.reach * claim.top, claim.origin, terms.allow)
     checks = [form(claim, short=True)]
-    checks += seen_through(FULL_BATCHES, [form(claim), *_statistics(claim, terms)])
+    checks += seen_through(FULL_BATCHES, [form(claim), *_statistics(claim, terms), crowding])
     for place in PLACES:
         at_place = _means(claim, terms, core=terms.core and claim.n <= MAX_BOUNDED_PLACES)
         checks += seen_through(place, [*at_place, *_recurrences(claim, terms)])

@@ -66,6 +66,7 @@ class Entry:
     avoids: Callable[[Floats, int], bool] | None = None
     checks: Callable[[Claim, Terms], list[Check]] = law_checks
     is_traced: bool = True  # whether the law of the indices is all that is claimed
+    of_epochs: bool = False  # whether it is about whole epochs, rather than batches
 
     def claim(self, weights: Floats, k: int, pair_limit: int = PAIR_LIMIT) -> Claim:
         if isinstance(self.build, ByInclusion) and len(weights) <= MAX_LISTED:

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from functools import cache
+from itertools import pairwise
 from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
@@ -37,7 +39,7 @@ def function(target: str) -> Any:
     # As `python FILE.py` and `python -m MODULE` do, so that its own imports work.
     sys.path.insert(0, str(Path(source).resolve().parent if is_file else Path.cwd()))
     try:
-        module = _run_file(Path(source)) if is_file else importlib.import_module(source)
+        module = _run_file(Path(source).resolve()) if is_file else importlib.import_module(source)
     except (Exception, SystemExit) as error:
         raise InputError(f"Importing {source} raised {error!r}. Fix that first.") from None
     try:
@@ -46,6 +48,7 @@ def function(target: str) -> Any:
         raise InputError(f"{source} has no function {name!r}. Check the name.") from None
 
 
+@cache  # the sampler, its claim and its rule may be in one file, and share its state
 def _run_file(path: Path) -> ModuleType:
     name = f"_{path.stem}_under_test" if path.stem in sys.modules else path.stem
     loader = importlib.machinery.SourceFileLoader(name, str(path))
@@ -85,17 +88,46 @@ def numbers(text: str, kind: Kind, hints: Hints) -> Array:
 
 
 def draws(
-    path: Path, n: int, k: int | None, hints: Hints, claim: Callable[[int], Claim] | None = None
-) -> Draws:
-    """`claim(k)` tells whether the size varies, and which items can be drawn."""
+    paths: list[Path],
+    n: int,
+    k: int | None,
+    hints: Hints,
+    claim: Callable[[int], Claim] | None = None,
+    of_epochs: bool = False,
+) -> tuple[Draws, list[Any]]:
+    """How the files were understood, all together, and the batches of each.
+
+    `claim(k)` tells whether the size varies, and which items can be drawn.
+    """
     varies = bool(claim and _varies(claim, k))
     # --decimal is for the other files, since indices have no decimals.
-    values = files.load(path, "ragged draws" if varies else "draws", replace(hints, decimal="."))
-    if (np.nan_to_num(values.astype(float)) % 1).any():
-        raise InputError(f"{path} holds numbers that are not whole, so they are not item indices.")
-    return understood(
-        values, n, k, hints, lambda k: claim(k).inclusion > 0 if claim else np.ones(n), varies
+    kind: Kind = "ragged draws" if varies else "draws"
+    tables = [files.load(path, kind, replace(hints, decimal=".")) for path in paths]
+    for path, values in zip(paths, tables, strict=True):
+        if (np.nan_to_num(values.astype(float)) % 1).any():
+            raise InputError(
+                f"{path} holds numbers that are not whole, so they are not item indices."
+            )
+    values, width = tables[0], max(table.shape[1] for table in tables)
+    if len(tables) > 1:
+        edges = ([(0, 0), (0, width - table.shape[1])] for table in tables)
+        values = np.vstack(
+            [
+                np.pad(t.astype(float), e, constant_values=np.nan)
+                for t, e in zip(tables, edges, strict=True)
+            ]
+        )
+    found = understood(
+        values,
+        n,
+        k,
+        hints,
+        lambda k: claim(k).inclusion > 0 if claim else np.ones(n),
+        varies,
+        not of_epochs,
     )
+    batches, ends = found.batches(), np.cumsum([0, *map(len, tables)])
+    return found, [batches[start:end] for start, end in pairwise(ends)]
 
 
 def _varies(claim: Callable[[int], Claim], k: int | None) -> bool:

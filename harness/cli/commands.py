@@ -80,10 +80,17 @@ def validate(
     command: Annotated[
         str | None, Option("--exec", metavar="COMMAND", help="A program that speaks JSON lines.")
     ] = None,
-    draws: DrawsFile = None,
+    draws: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Saved batches, one in each row. Repeat it for each rank."),
+    ] = None,
+    n: Annotated[int | None, Option("-n", help="So many items, of equal weight.")] = None,
     weights: Annotated[str | None, Option(metavar="1,2,3|FILE", help="Fix the weights.")] = None,
     k: Annotated[int | None, Option("-k", help="Fix the batch size.")] = None,
     groups: GroupsFile = None,
+    require: Annotated[
+        str | None, Option(metavar="FILE.py:FUNC", help="A rule that every batch must keep.")
+    ] = None,
     max_n: Annotated[int | None, Option(help="Search only up to so many items.")] = None,
     seed: Seed = Options.seed,
     alpha: Annotated[float, Option(help="A right sampler's chance of failing.")] = Options.alpha,
@@ -126,10 +133,12 @@ def validate(
             law=law,
             sampler=sampler,
             command=command,
-            draws=draws,
+            draws=draws or None,
+            n=n,
             weights=weights,
             k=k,
             groups=groups,
+            require=require,
             rng=rng,
             max_n=max_n,
             formula=formula,
@@ -175,7 +184,7 @@ def compare(
             points,
             k,
             sampler=sampler and arguments.function(sampler),
-            draws=arguments.draws(draws, len(points), k, hints).batches() if draws else None,
+            draws=arguments.draws([draws], len(points), k, hints)[1][0] if draws else None,
             inclusion=inclusion and arguments.numbers(inclusion, "weights", hints),
             seed=seed,
             seconds=seconds,

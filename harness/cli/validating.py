@@ -16,6 +16,7 @@ from batchproof.files.hints import Hints, Kind
 from batchproof.findings import Unsupported
 from batchproof.options import Options
 from batchproof.oracle import InputError
+from batchproof.oracle.inputs import whole
 from batchproof.oracle.values import Array
 from batchproof.report import Report
 from batchproof.search.inputs import Inputs
@@ -30,10 +31,12 @@ class Request:
     law: str
     sampler: str | None
     command: str | None
-    draws: Path | None
+    draws: list[Path] | None
+    n: int | None
     weights: str | None
     k: int | None
     groups: Path | None
+    require: str | None
     rng: str | None
     max_n: int | None
     formula: bool
@@ -43,6 +46,8 @@ class Request:
     def __post_init__(self) -> None:
         if [self.sampler, self.command, self.draws].count(None) != 2:
             raise InputError("Give either a sampler, as FILE.py:FUNC, or --exec, or --draws.")
+        if self.n is not None and self.weights is not None:
+            raise InputError("-n stands for equal weights. Give it or --weights, not both.")
         if ":" not in self.law:
             catalog.lookup(self.law)
 
@@ -54,16 +59,22 @@ class Request:
     def entry(self) -> Entry:
         return catalog.lookup(self.claim)
 
+    @property
+    def rule(self) -> Any:
+        return self.require and arguments.function(self.require)
+
     def _labels(self, weights: Array | None) -> Array | None:
         n = None if weights is None else weights.shape[-1]
         return files.load_labels(self.groups, n, self.hints) if self.groups else None
 
-    def _weights(self, text: str) -> Array:
+    def _weights(self) -> Array | None:
+        if self.weights is None:
+            return None if self.n is None else np.ones(whole(self.n, "-n"))
         kinds: dict[str, Kind] = {"kernel": "square", "matrix": "vectors"}
-        return arguments.numbers(text, kinds.get(self.entry.given, "weights"), self.hints)
+        return arguments.numbers(self.weights, kinds.get(self.entry.given, "weights"), self.hints)
 
     def of_sampler(self, options: Options, observer: Observer) -> Report:
-        values = None if self.weights is None else self._weights(self.weights)
+        values = self._weights()
         subject: Any = (
             arguments.function(self.sampler) if self.sampler else Exec(self.command or "")
         )
@@ -79,6 +90,7 @@ class Request:
                 subject,
                 self.claim,
                 groups=self._labels(values),
+                require=self.rule,
                 executor=client,
                 observer=observer,
                 **where,
@@ -87,31 +99,38 @@ class Request:
 
     def of_draws(self, options: Options) -> Report:
         assert self.draws
-        if self.weights is None:
-            raise InputError("--draws needs the --weights from which the batches were drawn.")
+        if self.weights is None and self.n is None:
+            raise InputError(
+                "--draws needs the --weights from which the batches were drawn, or -n."
+            )
         if self.entry in catalog.REPORTED:
             raise InputError("A file of draws has no reported values. Name a law instead.")
-        if Path(self.weights) == self.draws:
+        if self.weights and Path(self.weights) in self.draws:
             raise InputError("--key names one array, so save the draws and the weights apart.")
-        values = self.entry.read(self._weights(self.weights))
-        claim = cache(partial(self.entry.claim, values))
-        draws = arguments.draws(self.draws, values.shape[-1], self.k, self.hints, claim)
+        entry = self.entry
+        values = entry.read(self._weights())
+        claim = cache(partial(entry.claim, values, pair_limit=0))
+        draws, logs = arguments.draws(
+            self.draws, values.shape[-1], self.k, self.hints, claim, entry.of_epochs
+        )
         assert draws.k
         try:
-            self.entry.require_unambiguous(values, draws.k)
+            entry.require_unambiguous(values, draws.k)
         except Unsupported as reason:
             raise InputError(f"There is no verdict here: {reason}.") from None
         report = api.validate_draws(
-            draws.batches(),
-            claim(draws.k),
-            epoch=draws.epoch,
+            logs,
+            self.claim,
+            weights=values,
+            k=draws.k,
+            epoch=self.hints.epoch,
+            ranks=len(logs),
             groups=self._labels(values),
+            require=self.rule,
             **vars(options),
         )
-        notes = {"Read as": ", ".join(draws.readings)}
-        return replace(
-            report, claim=self.entry.name, notes=(notes if draws.readings else {}) | report.notes
-        )
+        readings = ", ".join(filter(None, [*draws.readings, report.notes.get("Read as")]))
+        return replace(report, notes=report.notes | {"Read as": readings}) if readings else report
 
     def with_replay(self, report: Report) -> Report:
         """The report with its replay as a shell command."""
@@ -130,10 +149,12 @@ class Request:
         flags = {
             "weights": weights,
             "groups": self.groups,
+            "require": self.require,
             "rng": self.rng,
             "max-n": None if weights else self.max_n,
         }
         words += [f"--{name}={value}" for name, value in flags.items() if value]
+        words += ["-n", str(self.n)] if self.n and not weights else []
         words += ["-k", str(k)] if k else []
         hints = {name: value for name, value in vars(self.hints).items() if value is not None}
         for name, value in (report.options.stated() | hints).items():

@@ -21,7 +21,7 @@ from .trial import Trial
 
 ALPHA = 1e-3  # of wrongly ruling a law out, which costs only the hint
 # Findings that no other law of batches would mend.
-BEYOND_LAWS = ("exception", "accepted", "dependence", "order", "reported")
+BEYOND_LAWS = ("exception", "accepted", "dependence", "order", "reported", "required")
 
 
 def followed(trials: list[Trial]) -> str | None:

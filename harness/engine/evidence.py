@@ -30,6 +30,7 @@ class Evidence:
         self.nearness = -np.inf  # the most log evidence of any check, over what a failure takes
         self.strongest = -np.inf  # the most log evidence of any check
         self.largest_lot = MAX_CELLS // max(32, *(check.width for check in checks))
+        self.pointer: tuple[Statistic, int]  # to the quantity that has it
         self.fed: set[View] = set()
 
     def add(self, batches: Batches) -> None:
@@ -40,11 +41,11 @@ class Evidence:
         self.draws += batches.count
         with one_blas_thread:
             for check in self.checks:
-                if len(part := seen_through(check.view)):
+                if (part := seen_through(check.view)).count:
                     self.fed.add(check.view)
                     check.add(part)
         width = max(batches.rows.shape[1], *(check.width for check in self.checks), 32)
-        self.largest_lot = max(MAX_CELLS * batches.count // (len(batches) * width), 1)
+        self.largest_lot = max(MAX_CELLS * batches.count // (len(batches) * width + 1), 1)
         self._look()
 
     def _look(self) -> None:
@@ -56,8 +57,16 @@ class Evidence:
                 strength = evidence[index] - np.log(len(evidence))
                 if strength >= -np.log(alpha):
                     raise Fault(located(check, check.finding(index)))
-                self.strongest = max(self.strongest, strength)
+                if strength > self.strongest:
+                    self.strongest, self.pointer = strength, (check, index)
                 self.nearness = max(self.nearness, strength / -np.log(alpha))
+
+    def hunch(self, strength: float) -> Finding | None:
+        """What the strongest evidence points to, if its logarithm is above this."""
+        if self.strongest <= strength:
+            return None
+        check, index = self.pointer
+        return located(check, check.finding(index))
 
     def last_look(self, budget: Budget) -> None:
         """Exact binomial tests.
@@ -100,4 +109,5 @@ class Evidence:
 
 
 def located(check: Check, finding: Finding) -> Finding:
-    return replace(finding, place=check.view.place) if check.view.place else finding
+    view = check.view
+    return replace(finding, place=view.place or finding.place, unit=view.unit or finding.unit)

@@ -35,7 +35,8 @@ def explained(first: Trial, core: list[Trial], spent: int, budget: Budget) -> Fa
         for simpler in _shrinking(first, spent + SHRINKING_DRAWS, budget):
             trial = simpler if simpler.finding else trial
     assert trial.finding
-    if trial.finding.kind not in diagnosis.BEYOND_LAWS and trial.scenario.n <= MAX_TRACED_ITEMS:
+    is_of_batches = trial.finding.kind not in diagnosis.BEYOND_LAWS and not session.entry.of_epochs
+    if is_of_batches and trial.scenario.n <= MAX_TRACED_ITEMS:
         # A small failing input may fit many laws, so the core inputs tell them apart.
         others = [one for one in core if one is not trial and session.space.is_searched]
         with suppress(*MISHAPS):
@@ -80,14 +81,18 @@ def _failure(trial: Trial) -> Failure:
         distance=gaps.distance if gaps else None,
         is_whole_distance=bool(gaps and gaps.is_whole),
         untraced_mass=gaps.law.untraced if gaps else 0,
-        untraced=trial.untraced,
+        untraced="" if trial.session.entry.of_epochs else trial.untraced,
         biases=_biases(trial),
     )
 
 
 def profile(trial: Trial) -> Profile | None:
     """The inclusion and the pairs: as traced if they were, and otherwise as drawn."""
-    if not trial.draws or not (all_items := trial.evidence.of_kind(Items)):
+    if (
+        not trial.draws
+        or trial.session.entry.of_epochs
+        or not (all_items := trial.evidence.of_kind(Items))
+    ):
         return None
     items, claim, gaps = all_items[0], trial.feed.claim, trial.gaps
     if gaps and gaps.law.untraced < gaps.distance / 100:

@@ -8,13 +8,15 @@ from typing import Any
 
 from batchproof.checks.observations import Batches
 from batchproof.claims.claim import PAIR_LIMIT, Claim
-from batchproof.search.effort import screening_draws
+from batchproof.findings import Fault
+from batchproof.oracle import InputError
+from batchproof.search.effort import screening_draws, screening_epochs
 from batchproof.search.scenario import Scenario
 from batchproof.sharing import one_blas_thread
 from batchproof.subjects.randomness import Stream
 from batchproof.subjects.reading import Results
 from batchproof.subjects.remote import Remote
-from batchproof.subjects.subject import Source
+from batchproof.subjects.subject import Source, blaming_the_user
 
 from .session import Session, Step
 
@@ -65,9 +67,26 @@ class Feed:
         return self._drawn(count, nullcontext())
 
     def _drawn(self, count: int, watch: AbstractContextManager[None]) -> Results:
-        self.session.globals.seed(self.for_globals)
-        with self.watched("drawing", lambda: len(self.source.lot)), watch:
-            return self.source.draw(count, self.session.clock)
+        session = self.session
+        # With an executor the workers take the turns, and may be threads of this process.
+        with nullcontext() if session.executor else session.globals.turn(self.source.owns_globals):
+            session.globals.seed(self.for_globals)
+            with self.watched("drawing", lambda: len(self.source.lot)), watch:
+                return self.source.draw(count, session.clock)
+
+    def first_break(self, batches: Batches) -> int | None:
+        """The first row that breaks the user's own rule."""
+        require, sizes = self.session.require, batches.sizes.tolist()
+        assert require
+        try:
+            with self.session.clock.watching(), blaming_the_user("rule"):
+                kept = (
+                    require(row[:size].copy())
+                    for row, size in zip(batches.rows, sizes, strict=True)
+                )
+                return next((row for row, is_kept in enumerate(kept) if not is_kept), None)
+        except Fault as fault:
+            raise InputError(f"{fault.finding.what} It is given an array of indices.") from None
 
     def plan(self) -> int:
         """How many draws to screen with. In a search, the first few are watched to find out."""
@@ -82,6 +101,8 @@ class Feed:
             steps = session.watch.steps // count
         elif session.space.is_searched:
             steps = UNSEEN_STEPS
+        if session.entry.of_epochs:
+            return screening_epochs(self.scenario, steps)
         items = self.scenario.n if session.subject.in_epochs else self.scenario.k
         return screening_draws(self.scenario, steps, items)
 

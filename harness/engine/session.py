@@ -8,7 +8,7 @@ from typing import TypeAlias
 from batchproof.claims.entry import Entry
 from batchproof.clock import Clock
 from batchproof.options import Options
-from batchproof.oracle.values import Array
+from batchproof.oracle.values import Array, Indices
 from batchproof.report import Report
 from batchproof.search.scenario import Scenario
 from batchproof.search.source import SourceWatch
@@ -44,6 +44,7 @@ class Session:
     observer: Observer = unobserved
     executor: Executor | None = None
     groups: Array | None = None
+    require: Callable[[Indices], object] | None = None
     reader: Reader = field(default_factory=Reader)
     tracer: Tracer = field(default_factory=Tracer)
     globals: Globals = field(default_factory=Globals)

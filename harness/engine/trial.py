@@ -8,6 +8,7 @@ import numpy as np
 
 from batchproof.checks.check import ROUNDING
 from batchproof.checks.observations import Batches
+from batchproof.checks.rules import Required, Rule
 from batchproof.claims.checklist import Terms
 from batchproof.claims.claim import PAIR_LIMIT
 from batchproof.clock import Stuck
@@ -44,6 +45,7 @@ class Trial:
         self.lots: list[Batches] = []  # every draw, if the input is small enough to trace
         self.gaps: exact.Gaps | None = None
         self.untraced = ""  # why there are no gaps
+        self.hunch = ""
         self.draws = 0
         self.planned = 0
         self.most_draws = np.inf
@@ -58,12 +60,15 @@ class Trial:
             rng=self.feed.stream.aside().rng,
             core=self.scenario.core,
             in_epochs=session.subject.in_epochs,
+            is_saved=bool(self.feed.source.supply),
             groups=session.groups,
         )
         with self.feed.watched("claiming"):
             checks = session.entry.checks(claim, terms)
+        if session.require:
+            checks.insert(1, Required(self.feed.first_break, terms.is_saved))
         # Saved draws keep half of what is left for a last look.
-        return Evidence(checks, self.budget.take(0.495 if self.feed.source.supply else 0.99))
+        return Evidence(checks, self.budget.take(0.495 if terms.is_saved else 0.99))
 
     def screen(self, at_most: float = np.inf) -> None:
         """The planned draws. Saved draws are all used."""
@@ -145,7 +150,9 @@ class Trial:
             is_within = self.status == "screened" and evidence.is_within(tolerance)
             self.planned = max(self.draws, 1)
             self.follow(LINGERING)
-            if is_within and self.status == "screened":
+            if self.feed.source.supply and (hunch := evidence.hunch(DAMNING)):
+                self.hunch = hunch.text  # and there are no more draws to settle it
+            elif is_within and self.status == "screened":
                 self.status = "passed"
 
     @property
@@ -168,7 +175,9 @@ class Trial:
     def _draw(self, count: int, until: float = np.inf) -> None:
         if self.evidence.nearness > 1 / 3:  # look more often, the nearer a failure is
             count = min(count, self.draws // 16)
-        first = 2 if self.session.subject.in_epochs and not self.draws else np.inf
+        # An epoch may be large. But among one or two items, only many draws tell masks apart.
+        is_first_epoch = self.session.subject.in_epochs and not self.draws and self.scenario.n > 2
+        first = 4 if is_first_epoch else np.inf
         count = int(min(max(count, 4), self.evidence.largest_lot, until - self.draws, first))
         batches = self.feed.read(self.feed.results(count))
         self.draws += batches.count
@@ -209,12 +218,16 @@ class Trial:
     def result(self) -> Result:
         """Where the work stands. A trace is reported only if all the real draws bear it out."""
         if not self.draws:
-            return Result(str(self.scenario), self.scenario.core, self.status, 0, note=self.note)
+            scenario, remarks = self.scenario, self.feed.source.remarks()
+            return Result(
+                str(scenario), scenario.core, self.status, 0, note=self.note, remarks=remarks
+            )
         self._doubt_the_trace()
         if self.exact_finding and not self.finding:
             self.gaps, self.untraced = None, "real draws have not confirmed the traced law"
         claim, tolerance = self.feed.claim, self.session.options.tolerance
         has_pairs = claim.longest > 1 and (claim.law or claim.pairs is not None)
+        limits = [limit for limit in self.evidence.limits if limit.limited]
         is_clean = self.status in ("passed", "screened")
         skipped = is_clean and self.scenario.core and has_pairs and claim.n > PAIR_LIMIT
         return Result(
@@ -228,6 +241,12 @@ class Trial:
             untraced_mass=self.gaps.law.untraced if self.gaps else None,
             untraced=self.untraced,
             origin=claim.origin,
-            limited=list(dict.fromkeys(limit.limited for limit in self.evidence.limits)),
+            limited=list(dict.fromkeys(one.limited for one in limits if not isinstance(one, Rule))),
+            rules=[one.limited for one in limits if isinstance(one, Rule)],
+            unit="epochs" if self.session.subject.in_epochs else "draws",
+            is_saved=bool(self.feed.source.supply),
+            hunch=self.hunch,
+            remarks=self.feed.source.remarks()
+            + [one for check in self.evidence.checks for one in check.remarks()],
             needed=self.evidence.draws_needed(tolerance) if self.scenario.core else self.planned,
         )

@@ -1,4 +1,4 @@
-"""Reading a matrix of draws as its author meant it: as masks, numbered from 1, or in epochs."""
+"""Reading a matrix of draws as its author meant it: as masks, or numbered from 1."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -20,7 +20,6 @@ class Draws:
     n: int
     k: int | None
     readings: list[str] = field(default_factory=list)
-    epoch: int = 1
 
     @property
     def sizes(self) -> Array:
@@ -40,17 +39,16 @@ def understood(
     hints: Hints,
     possible: Callable[[int], Array],
     varies: bool = False,
+    may_be_masks: bool = True,
 ) -> Draws:
     """`possible(k)` tells which items can be drawn at all, and `varies` whether the size does."""
     draws = Draws(np.asarray(values, dtype=np.float64), n, k)
     if varies and k is None:
         raise InputError("The size varies under this law, so give the expected size with -k.")
-    is_masks = _read_masks(draws, values.dtype == bool)
-    draws.k = k = draws.k or int(draws.sizes[0])
+    is_masks = may_be_masks and _read_masks(draws, values.dtype == bool)
+    draws.k = k = draws.k or int(draws.sizes[0] if may_be_masks else draws.sizes.max())
     if not is_masks:
         _read_base(draws, hints.base, possible(k))
-    if not varies:
-        _read_epochs(draws, k, hints.epoch)
     return draws
 
 
@@ -89,15 +87,3 @@ def _read_base(draws: Draws, base: int | None, possible: Array) -> None:
     if base:
         draws.rows = draws.rows - 1
         draws.readings.append("items numbered from 1")
-
-
-def _read_epochs(draws: Draws, k: int, length: int | None) -> None:
-    """Independent batches overlap. If no pass over the items ever does, those passes are epochs."""
-    for candidate in [length] if length else [-(-draws.n // k), draws.n // k]:
-        whole = len(draws.rows) // max(candidate, 1) * candidate
-        if candidate > 1 and whole:
-            passes = np.sort(draws.rows[:whole].reshape(whole // candidate, -1), axis=1)
-            if length or not (passes[:, 1:] == passes[:, :-1]).any():
-                draws.epoch = candidate
-                draws.readings.append(f"epochs of {candidate} batches")
-                return

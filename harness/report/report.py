@@ -81,6 +81,8 @@ class Report:
             fields["finding"] |= {"text": finding.text, "is_exact": finding.is_exact}
         if scenario := self.counterexample:
             fields["counterexample"] = {"weights": listed(scenario.weights), "k": scenario.k}
+            if scenario.ranks:
+                fields["counterexample"]["ranks"] = scenario.ranks
             if history := scenario.history:
                 updates = [[items.tolist(), values.tolist()] for items, values in history.updates]
                 fields["counterexample"] |= {"start": history.start.tolist(), "updates": updates}

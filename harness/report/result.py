@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from batchproof.checks.means import Estimate
-from batchproof.findings import Finding
+from batchproof.findings import Finding, Remark
 from batchproof.oracle.values import Floats
 from batchproof.search.scenario import Scenario
 
@@ -27,6 +27,11 @@ class Result:
     untraced: str = ""  # why the exact law is not known
     origin: str = ""  # of the expected inclusion and pairs
     limited: list[str] = field(default_factory=list)
+    rules: list[str] = field(default_factory=list)  # clauses, which held in every draw
+    unit: str = "draws"
+    is_saved: bool = False
+    remarks: list[Remark] = field(default_factory=list)
+    hunch: str = ""  # a fault that saved draws suggest, but are too few to show
     needed: int | None = None  # about how many draws finish the work on this input
 
 

@@ -1,7 +1,9 @@
 """From the results of a run to its verdict, and that verdict in words."""
 
 from collections import Counter
+from dataclasses import replace
 from datetime import timedelta
+from statistics import median
 from typing import Any
 
 from batchproof.checks.betting import CONFIDENCE
@@ -16,7 +18,6 @@ ASSUMPTIONS = (
     "and it keeps no state between calls"
 )
 SHOWN_GROUPS = 5
-UNPLANNED = 1000  # draws that an input is taken to need, if it was never reached
 
 
 def summarise(
@@ -25,6 +26,20 @@ def summarise(
     claim: str,
     options: Options,
     out_of_time_after: float | None = None,
+) -> Report:
+    report = _judged(results, failure, claim, options, out_of_time_after)
+    remarks = (remark for result in results for remark in result.remarks)
+    shown = (one for one in remarks if out_of_time_after is not None or not one.is_for_timeouts)
+    notes = {one.label: one.text for one in sorted(shown, key=lambda one: one.weight)}
+    return replace(report, notes=report.notes | notes)
+
+
+def _judged(
+    results: list[Result],
+    failure: Failure | None,
+    claim: str,
+    options: Options,
+    out_of_time_after: float | None,
 ) -> Report:
     """The one ladder from results to a verdict."""
     if failure:
@@ -50,7 +65,8 @@ def summarise(
 def _passed(results: list[Result], core: list[Result], claim: str, options: Options) -> Report:
     statuses = Counter(result.status for result in results)
     where = f"{len(core)} core inputs" if len(core) > 1 else core[0].input
-    sentences = [f"On {where}, {_promise(core, options.tolerance)}."]
+    first, *others = _promises(core, options.tolerance)
+    sentences = [f"On {where}, {first}.", *(f"Also, {promise}." for promise in others)]
     sentences += [f"{note[0].upper()}{note[1:]}." for note in {one.note for one in core} if note]
     if screened := statuses["screened"]:
         sentences.append(f"{_inputs(screened, 'other')} screened, and showed no fault.")
@@ -60,6 +76,8 @@ def _passed(results: list[Result], core: list[Result], claim: str, options: Opti
     counted = (f"{origin} on {count} of the inputs" for origin, count in origins.items())
     notes = {"Expected values": f"from {', '.join(counted if len(origins) > 1 else origins)}"}
     reason = " ".join(sentences)
+    if not any(result.limited for result in core):  # a claim about epochs has no numbers
+        return Report("pass", claim, reason, options, results)
     if all(result.distance is None for result in core):
         if core[0].untraced:
             notes["No exact law"] = core[0].untraced
@@ -77,43 +95,69 @@ def _inputs(count: int, adjective: str) -> str:
     return f"{count} {adjective} input was" if count == 1 else f"{count} {adjective} inputs were"
 
 
-def _promise(core: list[Result], tolerance: float) -> str:
+def _promises(core: list[Result], tolerance: float) -> list[str]:
     limited = list(dict.fromkeys(what for result in core for what in result.limited))
     if limited == ["entry"]:
-        return f"no entry is off by more than {max(result.bound or 0 for result in core):.1g}"
-    promises = []
+        return [f"no entry is off by more than {max(result.bound or 0 for result in core):.1g}"]
+    percent, sure = f"{100 * tolerance:g}%", f"at {CONFIDENCE:.0%} confidence"
+    bounds, promises = [], []
     if "misplaced share" in limited:
         limited.remove("misplaced share")
-        promises.append(f"at most {100 * tolerance:g}% of the items drawn are misplaced")
+        bounds.append(f"at most {percent} of the items drawn are misplaced")
     if limited:
-        promises.append(f"no {' or '.join(limited)} is off by more than {tolerance:g}")
-    return f"{', and '.join(promises)}, at {CONFIDENCE:.0%} confidence"
+        bounds.append(f"no {' or '.join(limited)} is off by more than {tolerance:g}")
+    if bounds:
+        over = " over an epoch's full batches" if core[0].unit == "epochs" else ""
+        promises.append(f"{', and '.join(bounds)}{over}, {sure}")
+    # A rule may be worded more fully at one input than at another.
+    rules = {rule for result in core for rule in result.rules}
+    if rules := {
+        rule for rule in rules if not any(other.startswith(f"{rule},") for other in rules)
+    }:
+        unit, draws = core[0].unit, sum(result.draws for result in core)
+        scope = f"At most {percent} of {unit} can be otherwise, {sure}"
+        if core[0].is_saved:
+            scope = f"That speaks of these {draws:,} {unit} alone"
+        promises.append(f"{', and '.join(sorted(rules))}. {scope}")
+    return promises
 
 
 def _shortfall(result: Result, options: Options) -> str:
     """Why this input gives no verdict, and what would."""
     if result.status == "unchecked":
         return f"The core input with {result.input} was not checked: {result.note}."
+    drawn = f"On {result.input}, {result.draws:,} {result.unit}"
+    if result.hunch:
+        return f"{drawn} suggest a fault, but are too few to be sure: {result.hunch}"
     reached = (
-        f"On {result.input}, {result.draws:,} draws show no fault, but bound the error only by "
-        f"{result.bound:.3g}, above the tolerance of {options.tolerance:g}."
+        f"{drawn} show no fault, but bound the error only by {result.bound:.3g}, "
+        f"above the tolerance of {options.tolerance:g}."
     )
     if options.allow >= options.tolerance / 2:
         return f"{reached} A sampler may be off by allow, so set tolerance to twice that."
-    return f"{reached} A verdict takes about {max(result.needed or 0, 2 * result.draws):,} draws."
+    needed = max(result.needed or 0, result.draws * 5 // 4)
+    return f"{reached} A verdict takes about {needed:,} {result.unit}."
 
 
 def _time_needed(results: list[Result], options: Options, elapsed: float) -> str:
-    done, usual = sum(result.draws for result in results), int(6 / options.tolerance**2)
-    needed = sum(one.needed or (usual if one.core else UNPLANNED) for one in results)
+    done, unit = sum(result.draws for result in results), results[0].unit
+    # An input that was never reached is taken to be like those that were.
+    usual = {
+        is_core: [one.needed for one in results if one.needed and one.core == is_core]
+        for is_core in (False, True)
+    }
+    needed = sum(
+        one.needed or int(median(usual[one.core] or [results[0].draws])) for one in results
+    )
     needed = max(needed, 2 * done)
     if not done:
         return f"The {options.seconds:g} s ran out before the first draws were in. Raise seconds."
+    advice = "Draw in bulk, raise" if unit == "draws" else "Raise"
     duration = timedelta(seconds=round(elapsed / done * needed) + 1)
     return (
-        f"The {options.seconds:g} s ran out after {done:,} draws, with no fault found. "
-        f"A verdict takes about {needed:,} draws, or {duration} at this pace. "
-        "Draw in bulk, raise seconds or tolerance, or narrow the inputs."
+        f"The {options.seconds:g} s ran out after {done:,} {unit}, with no fault found. "
+        f"A verdict takes about {needed:,} {unit}, or {duration} at this pace. "
+        f"{advice} seconds or tolerance, or narrow the inputs."
     )
 
 

@@ -10,6 +10,7 @@ from batchproof.oracle.arithmetic import shares
 from .scenario import Scenario
 
 SMALL, GLANCE, LEAST, MOST = 500, 200, 4, 3000  # draws
+EPOCHS, GLANCED_EPOCHS = 48, 8
 # So many items, times √n, show a misplaced share of 0.1 even if it is scattered over all items.
 SCATTERED = 200
 POOLED = 1500  # items that show it if it goes by position, weight or remainder
@@ -21,11 +22,20 @@ def screening_draws(scenario: Scenario, steps: int, items: int) -> int:
     """A draw runs `steps` lines of Python, and gives so many items."""
     affordable = WORK / _cost(scenario, steps, items)
     glance = min(GLANCE, affordable / 4)
-    if scenario.core and scenario.k <= 4:
+    if scenario.core and items <= 4:
         return 2 * SMALL
     if scenario.is_glance:
         return int(max(glance, LEAST))
     return int(max(min(_wanted(scenario, items), affordable), glance, LEAST))
+
+
+def screening_epochs(scenario: Scenario, steps: int) -> int:
+    """For a claim about epochs. A broken rule shows in a few, and a slight bias in hundreds."""
+    if scenario.is_glance:
+        wanted = GLANCED_EPOCHS
+    else:
+        wanted = SMALL if scenario.n < 11 and not scenario.core else EPOCHS
+    return int(np.clip(WORK / (100 + 0.2 * steps + 0.3 * scenario.n), LEAST, wanted))
 
 
 def _wanted(scenario: Scenario, items: int) -> float:

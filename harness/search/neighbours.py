@@ -83,8 +83,8 @@ REPAIRS: list[Change] = [
     lambda w, k: (np.sort(w)[::-1].copy(), k),
     lambda w, k: (_whole(w), k),
 ]
-SINGLE_REPAIRS = [(repair,) for repair in REPAIRS]
-DOUBLE_REPAIRS = [pair[::-1] for pair in combinations(REPAIRS, 2)]
+SINGLE_REPAIRS: list[tuple[Change, ...]] = [(repair,) for repair in REPAIRS]
+DOUBLE_REPAIRS: list[tuple[Change, ...]] = [pair[::-1] for pair in combinations(REPAIRS, 2)]
 
 
 def repaired(scenario: Scenario, repairs: tuple[Change, ...]) -> Scenario:

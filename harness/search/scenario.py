@@ -54,6 +54,7 @@ class Scenario:
     core: bool = False
     invalid: str = ""  # why the sampler must refuse this input
     history: History | None = None  # how the sampler comes to have these weights
+    ranks: int = 0  # the world size, for a loader that has one
     is_glance: bool = False  # whether a few draws will do, since only a gross fault is looked for
     name: str = ""  # to be shown in place of the weights
 
@@ -71,7 +72,8 @@ class Scenario:
         arrays = [self.weights]
         if self.history:
             arrays += [self.history.start, *chain(*self.history.updates)]
-        return self.n, self.k, zlib.crc32(b"".join(array.tobytes() for array in arrays))
+        identity = self.n, self.k, zlib.crc32(b"".join(array.tobytes() for array in arrays))
+        return (*identity, self.ranks) if self.ranks else identity
 
     def rng(self, seed: int) -> np.random.Generator:
         """The same for the same input and seed, so that one input can be replayed alone."""
@@ -80,6 +82,7 @@ class Scenario:
     def simpler(self) -> Iterator["Scenario"]:
         """Each is shorter, smaller or plainer, so shrinking comes to an end."""
         bare = replace(self, core=False, is_glance=False)
+        yield from (replace(bare, ranks=ranks) for ranks in (1, 2) if ranks < self.ranks)
         if not self.history:
             yield from (replace(bare, weights=w, k=k) for w, k in _simpler(self.weights, self.k))
             return
@@ -92,13 +95,17 @@ class Scenario:
     def __str__(self) -> str:
         if self.name:
             return self.name
-        if not self.is_small:
-            low, high = self.weights.min(), self.weights.max()
+        low, high = self.weights.min(), self.weights.max()
+        if low == high == 1 and self.weights.ndim == 1 and (self.ranks or self.n > 8):
+            items = f"{self.n:,} item{'s' if self.n > 1 else ''}"
+        elif self.is_small:
+            items = f"{'weights' if self.weights.ndim == 1 else 'matrix'} {literal(self.weights)}"
+        else:
             values = f"of weight {low:.3g}" if low == high else f"from {low:.3g} to {high:.3g}"
-            return f"{self.n:,} items {values}, k = {self.k}"
-        name = "weights" if self.weights.ndim == 1 else "matrix"
+            items = f"{self.n:,} items {values}"
+        ranks = f", {self.ranks} rank{'s' if self.ranks > 1 else ''}" if self.ranks else ""
         history = f" ({self.history})" if self.history else ""
-        return f"{name} {literal(self.weights)}, k = {self.k}{history}"
+        return f"{items}, k = {self.k}{ranks}{history}"
 
 
 def _simpler(weights: Floats, k: int) -> Iterator[tuple[Floats, int]]:

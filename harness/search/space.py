@@ -1,6 +1,6 @@
 """The inputs that a run may try: those that the user lists, or any that the sampler accepts."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
@@ -15,11 +15,17 @@ from batchproof.options import Options
 from batchproof.oracle import InputError, inputs
 from batchproof.oracle.arithmetic import floats, read
 
-from . import candidates
+from . import candidates, epochs
 from .inputs import Inputs
 from .scenario import Scenario
 
 AnyInputs: TypeAlias = Inputs | Iterable[tuple[Any, int] | Scenario] | None
+# fit(scenario, is_searched) gives it as the kind of sampler takes it, if it does.
+Fit: TypeAlias = Callable[[Scenario, bool], Scenario | None]
+
+
+def _as_it_is(scenario: Scenario, is_searched: bool) -> Scenario:
+    return scenario
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,7 @@ class InputSpace:
     entry: Entry
     scenarios: list[Scenario]
     accepted: Inputs | None = None
+    fit: Fit = _as_it_is
 
     @property
     def is_searched(self) -> bool:
@@ -36,17 +43,22 @@ class InputSpace:
 
     def admit(self, scenario: Scenario) -> Scenario | None:
         """The form in which a further input may be tried, if there is one."""
-        admitted = self.accepted.admit(scenario, self.entry) if self.accepted else None
-        return admitted and _affordable(admitted, self.entry)
+        return self._fitted(self.accepted.admit(scenario, self.entry)) if self.accepted else None
 
     def adapt(self, scenario: Scenario, rng: np.random.Generator) -> Scenario | None:
         """The nearest input to this one that may be tried."""
-        adapted = self.accepted.adapt(scenario, self.entry, rng) if self.accepted else None
-        return adapted and _affordable(adapted, self.entry)
+        return (
+            self._fitted(self.accepted.adapt(scenario, self.entry, rng)) if self.accepted else None
+        )
+
+    def _fitted(self, scenario: Scenario | None) -> Scenario | None:
+        return scenario and self.fit(_affordable(scenario, self.entry), True)
 
 
 def _affordable(scenario: Scenario, entry: Entry) -> Scenario:
     """A searched input stays core only if its bound takes no more than some 30,000 draws."""
+    if entry.of_epochs:
+        return scenario
     if scenario.n > MAX_SIGNED:
         is_costly = scenario.k < np.sqrt(scenario.n) / 3
     else:
@@ -55,26 +67,37 @@ def _affordable(scenario: Scenario, entry: Entry) -> Scenario:
 
 
 def space_of(
-    entry: Entry, weights: Any, k: int | None, given: AnyInputs, options: Options, clock: Clock
+    entry: Entry,
+    weights: Any,
+    k: int | None,
+    given: AnyInputs,
+    options: Options,
+    clock: Clock,
+    fit: Fit = _as_it_is,
 ) -> InputSpace:
     if weights is not None and given is not None:
         raise InputError("weights and inputs both say which inputs to try. Give one of them.")
     if weights is not None:
         sizes = _some_sizes(entry, weights) if k is None else [k]
-        return _listed(entry, [(weights, size) for size in sizes], options)
+        return _listed(entry, [(weights, size) for size in sizes], options, fit)
     if given is not None and not isinstance(given, Inputs):
-        return _listed(entry, given, options)
+        return _listed(entry, given, options, fit)
     accepted = given or Inputs()
     with suppress(OutOfTime), clock.watching():  # the run then ends at its first step
         entry = entry.probed()
-    return _searched(entry, accepted if k is None else replace(accepted, k=k), options)
+    return _searched(entry, accepted if k is None else replace(accepted, k=k), options, fit)
 
 
-def _searched(entry: Entry, accepted: Inputs, options: Options) -> InputSpace:
+def _searched(entry: Entry, accepted: Inputs, options: Options, fit: Fit) -> InputSpace:
     rng = np.random.default_rng(options.seed)
-    space = InputSpace(entry, [], accepted)
+    space = InputSpace(entry, [], accepted, fit)
     distinct: dict[tuple[int, ...], Scenario] = {}
-    for candidate in candidates.candidates(entry, rng, options.extreme):
+    starts = (
+        epochs.candidates()
+        if entry.of_epochs
+        else candidates.candidates(entry, rng, options.extreme)
+    )
+    for candidate in starts:
         if scenario := space.adapt(candidate, rng):
             distinct.setdefault(scenario.identity, scenario)
     if not distinct:
@@ -83,11 +106,12 @@ def _searched(entry: Entry, accepted: Inputs, options: Options) -> InputSpace:
     if not any(scenario.core for scenario in found):
         found[:2] = [replace(scenario, core=True) for scenario in found[:2]]
     if options.extreme:
-        found += candidates.extremes(entry, found[0], accepted)
+        extremes = (fit(one, True) for one in candidates.extremes(entry, found[0], accepted))
+        found += [scenario for scenario in extremes if scenario]
     return replace(space, scenarios=found)
 
 
-def _listed(entry: Entry, pairs: Iterable[Any], options: Options) -> InputSpace:
+def _listed(entry: Entry, pairs: Iterable[Any], options: Options, fit: Fit) -> InputSpace:
     """The user's own inputs, all of which are core."""
     try:
         listed = [pair if isinstance(pair, Scenario) else Scenario(*pair) for pair in pairs]
@@ -95,7 +119,8 @@ def _listed(entry: Entry, pairs: Iterable[Any], options: Options) -> InputSpace:
         listed = []
     if not listed:
         raise InputError("inputs must be an Inputs(...), or a list of (weights, k) pairs.")
-    return InputSpace(entry, [_read(entry, scenario, options) for scenario in listed])
+    fitted = (fit(_read(entry, scenario, options), False) for scenario in listed)
+    return InputSpace(entry, [scenario for scenario in fitted if scenario])
 
 
 def _read(entry: Entry, scenario: Scenario, options: Options) -> Scenario:

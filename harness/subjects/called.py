@@ -35,8 +35,8 @@ class CalledSource(Running):
         super().__init__(scenario, stream)
         self.subject, self.caller = subject, subject.caller
 
-    def call(self, weights: Floats, *rest: Any, **named: Any) -> Any:
-        (rng,) = self.caller.randomness(self.stream, 1)
+    def call(self, weights: Floats, *rest: Any, stream: Stream | None = None, **named: Any) -> Any:
+        (rng,) = self.caller.randomness(stream or self.stream, 1)
         return self.caller.function(weights.copy(), self.scenario.k, rng, *rest, **named)
 
     def draw(self, count: int, clock: Clock) -> Results:

@@ -114,7 +114,8 @@ class Caller:
                 "Wrap it in a function that can, and that returns item indices."
             )
         self.kind = self.kinds[0]
-        self.is_stated = self.is_settled = kind is not None
+        self.is_stated = kind is not None
+        self.is_settled = self.is_stated or self.kinds == ["global"]
 
     @property
     def function(self) -> Callable[..., Any]:

@@ -1,73 +1,246 @@
 """Samplers that run in epochs. The epoch, not the batch, is what is independent."""
 
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from dataclasses import replace
-from itertools import islice
-from typing import Any
+from itertools import cycle
+from typing import Any, Self
 
 import numpy as np
 
+from batchproof.checks.epochs import EpochBatches
 from batchproof.checks.observations import Batches
 from batchproof.claims.claim import Claim
-from batchproof.findings import Fault, Finding, Unsupported
-from batchproof.oracle.values import Array
+from batchproof.claims.entry import Entry
+from batchproof.findings import Fault, Finding, Remark, Unsupported
+from batchproof.oracle import InputError, inputs
 from batchproof.search.scenario import Scenario
 from batchproof.search.space import InputSpace
 
 from .called import Called, CalledSource
-from .conventions import Caller
-from .randomness import Stream
-from .reading import Reader, Results, snapshot
-from .subject import Source
+from .conventions import Caller, accepts, parameters
+from .launches import Epoch, Launch, Recipe
+from .loaders import numbered, restarts_workers
+from .randomness import SEED_GAP, Stream
+from .reading import Reader, Results
+from .subject import Misuse, Source
+
+WORLD_SIZES = [2, 3, 1, 4, 8]  # that are tried, unless one is given
+MAX_STEPS = 500  # in an epoch of a searched input
+SHORT_LAUNCHES, SHORT_LAUNCH = 8, 3  # so many, of so many epochs, show whether the seed matters
+COMPARED = 12  # epochs that are also run without their interruptions
 
 
 class Epochs(Called):
     """build(weights, k, rng) gives an iterable, each pass over which is one epoch.
 
-    It yields batches, or single items that are then grouped in k. Each full batch must follow the
-    claim, and the last may be short. An iterator is built anew for each epoch. `rng` is as for
-    `Sampler`.
+    It yields batches, or single items that are then grouped in k. An iterator is built anew for
+    each epoch. If `build` has parameters named `rank` and `ranks`, it is called for each rank.
+
+    ranks:      the world size. By default several are tried.
+    index:      index(batch) gives the indices in what the loader yields.
+    each_epoch: each_epoch(loader, epoch) runs before each pass, as to call `set_epoch`.
+    resume:     True to interrupt some epochs, and go on in a new loader through `state_dict` and
+                `load_state_dict`. Or resume(interrupted, fresh), which does that by other means.
+    rng:        as for `Sampler`.
     """
 
     in_epochs = True
 
-    def __init__(self, build: Callable[..., Iterable[Any]], *, rng: str | None = None) -> None:
-        self.caller = Caller(build, rng)
+    def __init__(
+        self,
+        build: Callable[..., Iterable[Any]],
+        ranks: int | None = None,
+        index: Callable[[Any], Any] | None = None,
+        each_epoch: Callable[[Any, int], object] | None = None,
+        resume: bool | Callable[[Any, Any], object] | None = None,
+        *,
+        rng: str | None = None,
+    ) -> None:
+        names = parameters(build).keys() & {"rank", "ranks"}
+        self.ranks = None if ranks is None else inputs.whole(ranks, "ranks")
+        self.has_ranks = len(names) == 2
+        if len(names) == 1 or (not names and (self.ranks or 1) > 1):
+            raise InputError(
+                "To run on several ranks, build needs parameters named rank and ranks."
+            )
+        self.caller = Caller(build, rng, named=names)
+        self.index, self.each_epoch = index, each_epoch
+        self.resume = _by_state_dict if resume is True else resume or None
+        for name, hook, shape in [
+            ("index", self.index, ["batch"]),
+            ("each_epoch", self.each_epoch, ["loader", "epoch"]),
+            ("resume", self.resume, ["interrupted", "fresh"]),
+        ]:
+            if hook is not None and not accepts(hook, len(shape)):
+                raise InputError(f"{name} must be a function of ({', '.join(shape)}).")
+        self.of_epochs = False  # whether the claim is about whole epochs
+
+    def under(self, entry: Entry) -> Self:
+        subject = copy(self)
+        subject.of_epochs = entry.of_epochs
+        return subject
+
+    @property
+    def owns_globals(self) -> bool:
+        return self.has_ranks or self.resume is not None or self.of_epochs
 
     def source(self, scenario: Scenario, stream: Stream) -> Source:
         return Passes(self, scenario, stream)
 
+    def fitted(self, scenario: Scenario, is_searched: bool) -> Scenario | None:
+        ranks = (self.ranks or scenario.ranks or WORLD_SIZES[0]) if self.has_ranks else 0
+        is_too_long = is_searched and scenario.n > MAX_STEPS * scenario.k
+        return None if is_too_long else replace(scenario, ranks=ranks)
+
     def scenarios(self, space: InputSpace, seed: int) -> list[Scenario]:
-        return [one for one in space.scenarios if one.n <= 500 * one.k or not space.is_searched]
+        """An input that does not name its world size is tried at others too."""
+        if not self.has_ranks or self.ranks or (space.is_searched and self.of_epochs):
+            return space.scenarios
+        if space.is_searched:
+            return [
+                replace(one, ranks=max(min(ranks, one.n // one.k), 1))
+                for one, ranks in zip(space.scenarios, cycle(WORLD_SIZES))
+            ]
+        others = [
+            replace(one, ranks=ranks, core=False, is_glance=True)
+            for one in space.scenarios
+            for ranks in WORLD_SIZES
+            if ranks != one.ranks
+        ]
+        return space.scenarios + others
 
     def read(self, results: Results, reader: Reader, claim: Claim) -> Batches:
-        return read_epochs(results, reader, claim)
+        return read_epochs(results, reader, claim, self.of_epochs)
 
 
-def read_epochs(epochs: Results, reader: Reader, claim: Claim) -> Batches:
-    lengths, size = np.array([len(epoch) for epoch in epochs]), claim.size or 0
-    if size > claim.n and (not lengths.all() or epochs[0][0].size < size):
-        raise Unsupported("an epoch is shorter than one batch")
-    if not lengths.all():
+def _by_state_dict(interrupted: Any, fresh: Any) -> None:
+    if not hasattr(interrupted, "state_dict") or not hasattr(fresh, "load_state_dict"):
+        raise Misuse(
+            f"resume=True needs state_dict and load_state_dict, which a {type(fresh).__name__} "
+            "lacks. Give resume=lambda interrupted, fresh: ... instead."
+        )
+    fresh.load_state_dict(interrupted.state_dict())
+
+
+def read_epochs(epochs: Results, reader: Reader, claim: Claim, of_epochs: bool) -> EpochBatches:
+    """Under a law, a rank's last batch may be short, and is then only checked for its form."""
+    lengths = np.array([[len(batches) for batches in epoch.ranks] for epoch in epochs])
+    results = [batch for epoch in epochs for batches in epoch.ranks for batch in batches]
+    n, size, totals = claim.n, claim.size or 0, lengths.sum(axis=1)
+    if not totals.all() and not of_epochs:
+        if n < size * lengths.shape[1]:
+            raise Unsupported("there are too few items for one step")
         raise Fault(Finding("malformed", "An epoch has no batch."))
-    results = [batch for epoch in epochs for batch in epoch]
-    batches = reader.batches(results, claim.n, claim.inclusion.sum())
-    is_short, ends = np.zeros(len(batches), dtype=bool), lengths.cumsum() - 1
-    is_short[ends] = (batches.sizes[ends] < size) & (lengths > 1)
-    return replace(batches, units=np.arange(len(epochs)).repeat(lengths), is_short=is_short)
+    mean_size = n if of_epochs else claim.inclusion.sum()  # a size of n is never read as a mask
+    rows = reader.batches(results, n, mean_size).rows if results else np.zeros((0, 1), np.int64)
+    units, occasions = np.arange(len(epochs)).repeat(totals), [one.occasion for one in epochs]
+    batches = EpochBatches(rows, n, units=units, lengths=lengths, occasions=occasions)
+    is_short = batches.is_last & (batches.sizes < size)
+    if is_short.all() and not of_epochs:
+        raise Unsupported("an epoch is shorter than one batch")
+    return replace(batches, is_short=is_short)
 
 
 class Passes(CalledSource):
-    loader: Iterable[Any] | None = None
+    subject: Epochs
 
-    def results(self, count: int) -> Iterator[list[Array]]:
-        n, k = self.scenario.n, self.scenario.k
+    def __init__(self, subject: Epochs, scenario: Scenario, stream: Stream) -> None:
+        super().__init__(subject, scenario, stream)
+        self.owns_globals = subject.owns_globals
+        self.recipe = Recipe(
+            build=self._build,
+            ranks=scenario.ranks or 1,
+            k=scenario.k,
+            most=4 * (scenario.n + scenario.k),  # well after a full pass over the items
+            index=subject.index,
+            each_epoch=subject.each_epoch,
+            resume=subject.resume,
+            owns_globals=subject.owns_globals,
+        )
+        self.launch: Launch | None = None
+        self.uninterrupted: Launch | None = None  # the same launch, for comparison
+        self.epochs = self.launches = 0
+        self.shortest = np.inf  # the fewest steps that a rank has taken in an epoch
+        self.said: list[Remark] = []
+
+    def remarks(self) -> list[Remark]:
+        return self.said
+
+    def _build(self, seed: int, rank: int) -> Any:
+        subject, scenario = self.subject, self.scenario
+        named = {"rank": rank, "ranks": self.recipe.ranks} if subject.has_ranks else {}
+        stream = self.stream
+        if self.owns_globals or subject.takes_seeds:  # every rank gets the same
+            stream = Stream(np.random.default_rng(seed), reserved=[seed])
+        loader = self.call(scenario.weights, stream=stream, **named)
+        if restarts_workers(loader) and not self.said:
+            advice = "its workers start anew for each epoch. Try persistent_workers=True"
+            self.said.append(Remark("Slow", advice, is_for_timeouts=True))
+        return loader if subject.index else numbered(loader, scenario.n)
+
+    def results(self, count: int) -> Iterator[Epoch]:
         while True:
-            if self.loader is None or isinstance(self.loader, Iterator):
-                self.loader = self.call(self.scenario.weights)
-            # An endless loader is cut, well after a full pass over the items.
-            batches = [snapshot(batch) for batch in islice(self.loader, 4 * n + 4 * k)]
-            if batches and batches[0].ndim == 0:
-                items = np.array(batches)
-                batches = [items[start : start + k] for start in range(0, len(items), k)]
-            yield batches
+            if self.launch is None or self._is_over(self.launch):
+                self.launch = self._launched()
+            epoch = self.launch.epoch(self._stops())
+            if self.uninterrupted and self.epochs < COMPARED:
+                self._compare(epoch, self.uninterrupted.epoch())
+            if not self.epochs and self.subject.of_epochs and self.caller.kind == "global":
+                self._compare_builds(epoch, self.launch)
+            if not epoch.occasion.stops:
+                self.shortest = min(self.shortest, *map(len, epoch.ranks))
+            self.epochs += 1
+            yield epoch
+
+    def _is_over(self, launch: Launch) -> bool:
+        takes_randomness = self.caller.kind != "global"
+        if takes_randomness and self.subject.of_epochs and self.launches <= SHORT_LAUNCHES:
+            return launch.is_spent or launch.epochs >= SHORT_LAUNCH
+        # Samplers add the epoch to the seed, which must not then reach another launch's.
+        return launch.is_spent or (self.subject.takes_seeds and launch.epochs >= SEED_GAP // 2)
+
+    def _launched(self) -> Launch:
+        seed = self.stream.spaced_seed() if self.owns_globals or self.subject.takes_seeds else 0
+        self.launches += 1
+        is_compared = self.recipe.resume and self.epochs < COMPARED
+        self.uninterrupted = Launch(self.recipe, seed, self.launches - 1) if is_compared else None
+        return Launch(self.recipe, seed, self.launches - 1)
+
+    def _stops(self) -> tuple[int, ...]:
+        """Three epochs in eight are interrupted: at the first step, the last, and anywhere twice.
+
+        None is before its first batch or after its last, where loaders may rightly differ on which
+        epoch comes next.
+        """
+        if (
+            not self.recipe.resume
+            or not 1 < self.shortest < np.inf
+            or self.epochs % 8 not in (1, 2, 5)
+        ):
+            return ()
+        last = int(self.shortest) - 1
+        if self.epochs in (1, 2):
+            return (1 if self.epochs == 1 else last,)
+        stops = self.stream.rng.integers(1, last + 1, size=1 + self.epochs % 2)
+        return tuple(np.unique(stops).tolist())
+
+    def _compare(self, epoch: Epoch, uninterrupted: Epoch) -> None:
+        if epoch.has_the_batches_of(uninterrupted):
+            if epoch.occasion.stops:
+                self.said.append(Remark("Resuming", "identical to an uninterrupted run"))
+            return
+        if epoch.occasion.was_resumed:
+            text, weight = f"not identical to an uninterrupted run, from {epoch.occasion}", 1
+        else:
+            text, weight = "not compared, since two uninterrupted runs differ too", 2
+        self.said.append(Remark("Resuming", text, weight))
+        self.uninterrupted = None
+
+    def _compare_builds(self, first: Epoch, launch: Launch) -> None:
+        """A build that takes no randomness may have a fixed seed, which is worth knowing."""
+        if self.scenario.n < 12 or len(first.ranks[0]) < 3 or self.subject.is_live:
+            return
+        other = Launch(self.recipe, self.stream.spaced_seed(), 0)
+        if first.has_the_batches_of(other.epoch()):
+            self.said.append(Remark("Fresh builds", "each starts with the same order"))

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from batchproof.claims.entry import Entry
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Floats
 
+from . import loaders
 from .conventions import takes_an_input
 from .epochs import Epochs
 from .functions import Sampler
@@ -19,41 +21,67 @@ class Given(NamedTuple):
     """A subject and, if it is live and so has one input, what it tells of that input."""
 
     subject: Subject
-    is_live: bool = False
     weights: Any = None
     k: int | None = None
+    rate: float | None = None  # of each item, for a sampler of independent coins
+    shards: int = 1  # if it is one rank's, the number of ranks
 
-    def completed(self, weights: Any, k: int | None) -> tuple[Any, int]:
+    def completed(self, weights: Any, k: int | None, entry: Entry) -> tuple[Any, int]:
         """The input that the user states, with what a live sampler knows of the rest."""
-        weights, k = self.weights if weights is None else weights, k or self.k
-        if weights is None or k is None:
+        if entry.of_epochs and self.shards > 1:
             raise InputError(
-                "A live sampler has one input. Give weights= and k=, or a design as the claim."
+                f"This loader is one of {self.shards} ranks, and {entry.name} is about them all. "
+                "Give Epochs(build), where build has parameters named rank and ranks."
             )
+        weights, k = self.weights if weights is None else weights, k or self.k
+        k = k or (1 if entry.name == "each-once" else None)  # which leaves the size free
+        missing = [] if weights is not None else ["weights=, such as np.ones(n) for n items"]
+        if k is None:
+            missing.append("k=, the batch size")
+        if missing or k is None:
+            raise InputError(f"A live sampler has one input. Give {', and '.join(missing)}.")
         return weights, k
 
 
-def as_subject(sample: Any) -> Given:
+def as_subject(sample: Any, is_stated: bool = False) -> Given:
+    """`is_stated` tells whether the user says what the items are."""
     if isinstance(sample, Subject):
         return Given(sample)
     if isinstance(sample, Iterator):
         raise InputError("An iterator runs out. Pass the loader itself, or use validate_draws.")
     if callable(sample) and not takes_an_input(sample):
-        return Given(Sampler(partial(_calling, sample)), is_live=True)
+        return Given(_live(Sampler(partial(_calling, sample))))
     is_data = isinstance(sample, str | list | np.ndarray)
     if isinstance(sample, Iterable) and not callable(sample) and not is_data:
-        return _of_loader(sample)
+        return _of_loader(sample, is_stated)
     return Given(Sampler(sample))
 
 
-def _of_loader(loader: Any) -> Given:
-    """A PyTorch DataLoader or Sampler, with the weights and the k that it has."""
-    batches = getattr(loader, "batch_sampler", None) or loader  # the indices, not the data
-    items = getattr(batches, "sampler", batches)
-    data = getattr(items, "data_source", getattr(items, "dataset", None))
-    weights = getattr(items, "weights", None if data is None else np.ones(len(data)))
-    subject = Epochs(partial(_giving, batches))
-    return Given(subject, True, weights, getattr(batches, "batch_size", None))
+def _live(subject: Subject) -> Subject:
+    subject.is_live = True
+    return subject
+
+
+def _of_loader(loader: Any, is_stated: bool) -> Given:
+    """A DataLoader or a Sampler, with the weights and the k that it has."""
+    setting, items = partial(loaders.setting, loader), None
+    n = loaders.length(setting("dataset", "data_source")) or setting("total_size", "num_samples")
+    *_, innermost = loaders.parts(loader)
+    if loaders.is_map_style(loader) and hasattr(innermost, "indices") and not is_stated:
+        # A sampler of a subset. Its items are numbered in order, and any other is out of range.
+        subset = np.unique(np.asarray(innermost.indices))
+        items, n = np.full(n, -1), len(subset)
+        items[subset] = np.arange(n)
+    weights, k, rate = setting("weights"), setting("batch_size"), setting("sample_rate")
+    if weights is None and n:
+        weights = np.ones(n)
+    if k and innermost is not loader and loaders.is_map_style(loader):
+        k = min(k, loaders.length(innermost) or k)  # a lone batch has what there is
+    if not k and rate and n:
+        k = max(round(rate * n), 1)
+    source = loaders.Unloaded(loader, items) if loaders.is_map_style(loader) else loader
+    shards = setting("num_replicas", "num_processes") or 1
+    return Given(_live(Epochs(partial(_giving, source))), weights, k, rate, shards)
 
 
 # These are not closures, so that a process pool can be sent them.

@@ -3,13 +3,15 @@
 import random
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from batchproof.sharing import Shared
+from batchproof.sharing import Shared, Turns
+
+SEED_GAP = 4096
 
 
 @dataclass
@@ -29,6 +31,13 @@ class Stream:
                     self.used.add(seed)
                     fresh.append(seed)
         return fresh
+
+    def spaced_seed(self) -> int:
+        """A seed that is at least half of SEED_GAP below the next that the run hands out."""
+        while -(slot := self.seeds(1)[0] // SEED_GAP) in self.used or slot == 2**31 // SEED_GAP - 1:
+            pass
+        self.used.add(-slot)
+        return slot * SEED_GAP + int(self.rng.integers(1, SEED_GAP // 4))
 
     def aside(self) -> "Stream":
         """An independent stream, whose use leaves this one's draws as they would have been."""
@@ -75,7 +84,7 @@ class Globals:
     stream that it has had before. So a run that has once had company no longer seeds them.
     """
 
-    kept = Shared(_keeping_globals)
+    kept, turns = Shared(_keeping_globals), Turns()
     holders: "set[Globals]" = set()  # noqa: RUF012
 
     def __init__(self) -> None:
@@ -93,6 +102,13 @@ class Globals:
         with self.kept.lock:
             self.holders.remove(self)
             self.kept.__exit__()
+
+    @classmethod
+    @contextmanager
+    def turn(cls, rewinds: bool) -> Iterator[None]:
+        """Draws that rewind the global generators, as for ranks, wait to have them alone."""
+        with cls.turns.taking(alone=rewinds), _keeping_globals() if rewinds else nullcontext():
+            yield
 
     def seed(self, stream: Stream) -> None:
         (seed,) = stream.seeds(1)

@@ -10,7 +10,7 @@ from batchproof.oracle import InputError
 from batchproof.oracle.parallel import in_order
 from batchproof.search.scenario import Scenario
 
-from .randomness import Stream, seed_globals
+from .randomness import Globals, Stream, seed_globals
 from .reading import Results
 from .subject import Source, Subject, Traceable
 
@@ -27,7 +27,7 @@ class Remote(Source):
     def draw(self, count: int, clock: Clock) -> Results:
         size = max(-(-count // PIECES), LEAST)
         sizes = [min(size, count - done) for done in range(0, count, size)]
-        seeds = 4 + (size if self.subject.takes_seeds else 0)
+        seeds = 4 + (size if self.subject.takes_seeds or self.subject.in_epochs else 0)
         pieces = [(self.stream.exported(seeds), size) for size in sizes]
         work = partial(_piece, self.subject, self.scenario, clock.calendar_deadline)
         try:
@@ -52,6 +52,7 @@ def _piece(
     subject: Subject, scenario: Scenario, deadline: float, piece: tuple[Stream, int]
 ) -> Results:
     (stream, count), clock = piece, Clock(deadline - time.time())
-    seed_globals(*stream.seeds(1))
-    with clock.watching():
-        return subject.source(scenario, stream).draw(count, clock)
+    source = subject.source(scenario, stream)
+    with Globals.turn(source.owns_globals), clock.watching():
+        seed_globals(*stream.seeds(1))
+        return source.draw(count, clock)

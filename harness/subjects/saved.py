@@ -1,47 +1,188 @@
-"""Draws that were made earlier."""
+"""Draws that were made earlier: batches, epochs, or a log for each rank."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
+import numpy as np
+
+from batchproof.checks.epochs import Occasion
 from batchproof.checks.observations import Batches
 from batchproof.claims.claim import Claim
 from batchproof.clock import Clock
-from batchproof.oracle import InputError
+from batchproof.findings import Remark
+from batchproof.oracle import InputError, inputs
 from batchproof.search.scenario import Scenario
 
 from .epochs import read_epochs
+from .launches import Epoch
 from .randomness import Stream
 from .reading import Reader, Results, snapshots
 from .subject import Source, Subject
 
+PROBED = 200_000  # items at the start of a log, from which the length of its epochs is told
 
+
+@dataclass
 class Saved(Subject):
-    """Batches in the order drawn, of which each `epoch` in a row make up one epoch."""
+    """For each rank, its batches in the order drawn, and the places at which its epochs end."""
 
-    def __init__(self, draws: Any, epoch: int = 1) -> None:
-        if not isinstance(draws, Iterable) or isinstance(draws, str):
-            raise InputError(f"draws must be a list of batches, not {type(draws).__name__}.")
-        self.draws: Any = draws if getattr(draws, "ndim", 0) == 2 else list(draws)
-        self.epoch, self.in_epochs = epoch, epoch > 1
-        if len(self.draws) < epoch:
-            raise InputError("draws is empty. Give one batch of item indices for each draw.")
+    logs: list[Any]
+    ends: list[list[int]] | None
+    of_epochs: bool = False
+
+    def __post_init__(self) -> None:
+        self.in_epochs = self.ends is not None
 
     def source(self, scenario: Scenario, stream: Stream) -> Source:
         return Log(self, scenario, stream)
 
     def read(self, results: Results, reader: Reader, claim: Claim) -> Batches:
-        if not self.in_epochs:
-            return super().read(results, reader, claim)
-        starts = range(0, len(results), self.epoch)
-        return read_epochs([results[start : start + self.epoch] for start in starts], reader, claim)
+        if self.in_epochs:
+            return read_epochs(results, reader, claim, self.of_epochs)
+        return super().read(results, reader, claim)
 
 
 class Log(Source):
     def __init__(self, saved: Saved, scenario: Scenario, stream: Stream) -> None:
         super().__init__(scenario, stream)
-        self.saved, self.place = saved, 0
-        self.supply = len(saved.draws) // saved.epoch
+        self.logs, self.ends, self.place = saved.logs, saved.ends, 0
+        self.supply = min(map(len, self.ends)) if self.ends else len(self.logs[0])
 
     def draw(self, count: int, clock: Clock) -> Results:
-        start, self.place = self.place, self.place + count * self.saved.epoch
-        return snapshots(self.saved.draws[start : self.place])
+        start, self.place = self.place, self.place + count
+        if not self.ends:
+            return snapshots(self.logs[0][start : self.place])
+        return [Epoch(self._epoch(number), Occasion(number)) for number in range(start, self.place)]
+
+    def _epoch(self, number: int) -> list[list[Any]]:
+        assert self.ends
+        return [
+            list(snapshots(log[ends[number - 1] if number else 0 : ends[number]]))
+            for log, ends in zip(self.logs, self.ends, strict=True)
+        ]
+
+    def remarks(self) -> list[Remark]:
+        if not self.ends or not self.supply:
+            return []
+        text = f"epochs of {self.ends[0][0]:,} batches"
+        text += f" on each of {len(self.logs)} ranks" if len(self.logs) > 1 else ""
+        if left := sum(
+            len(log) - ends[self.supply - 1] for log, ends in zip(self.logs, self.ends, strict=True)
+        ):
+            text += f", and {left:,} batches of an unfinished one, which are not checked"
+        return [Remark("Read as", text)]
+
+
+def as_saved(
+    draws: Any, ranks: int | None, epoch: int | None, n: int, k: int | None, of_epochs: bool
+) -> Saved:
+    """`k` is None if the size varies, or is not known."""
+    logs = _logs(draws, ranks)
+    if all(map(_is_by_epoch, logs)):
+        ends = [np.cumsum([len(one) for one in log]).tolist() for log in logs]
+        flat = [[batch for one in log for batch in one] for log in logs]
+        _refuse_ranks_as_epochs(logs, ranks, n, of_epochs)
+        return Saved(flat, ends, of_epochs)
+    if epoch is not None:
+        lengths = [inputs.whole(epoch, "epoch")] * len(logs)
+        if epoch == 1 and len(logs) == 1 and not of_epochs:
+            return Saved(logs, None)
+    elif of_epochs and len(logs) == 1 and (whole := _ends_by_count(logs[0], n)):
+        return Saved(logs, [whole], of_epochs)
+    elif found := _epoch_lengths(logs, n, k, of_epochs):
+        lengths = found
+    elif len(logs) == 1:
+        return Saved(logs, None)
+    else:
+        lengths = [1] * len(logs)  # each step, over all ranks, is then independent of the others
+    if any(len(log) < length for log, length in zip(logs, lengths, strict=True)):
+        raise InputError(
+            f"The log has {len(logs[0]):,} batches, but an epoch takes {lengths[0]:,}. If it is "
+            "whole epochs, give the number of batches in one with epoch= or --epoch."
+        )
+    ends = [list(range(one, len(log) + 1, one)) for log, one in zip(logs, lengths, strict=True)]
+    return Saved(logs, ends, of_epochs)
+
+
+def _logs(draws: Any, ranks: int | None) -> list[Any]:
+    if isinstance(draws, Mapping):
+        draws, ranks = [draws[rank] for rank in sorted(draws)], len(draws)
+    logs = [_listed(log) for log in (_listed(draws) if ranks else [draws])]
+    if ranks and len(logs) != ranks:
+        raise InputError(f"With ranks={ranks}, draws must be {ranks} logs, but has {len(logs):,}.")
+    return logs
+
+
+def _listed(draws: Any) -> Any:
+    if not isinstance(draws, Iterable) or isinstance(draws, str):
+        raise InputError(f"draws must be a list of batches, not {type(draws).__name__}.")
+    draws = draws.to_numpy() if hasattr(draws, "to_numpy") else draws
+    draws = draws if getattr(draws, "ndim", 0) >= 2 else list(draws)
+    if len(draws) == 0:
+        raise InputError("draws is empty. Give one batch of item indices for each draw.")
+    return draws
+
+
+def _is_by_epoch(log: Any) -> bool:
+    """Whether its entries are lists of batches. A batch may also be a column, or have values."""
+    first = log[0]
+    if isinstance(first, tuple) or not (isinstance(first, list) or getattr(first, "ndim", 0) == 2):
+        return False
+    has_batches = len(first) > 0 and all(
+        hasattr(batch, "__len__") and getattr(batch, "ndim", 1) for batch in first
+    )
+    return has_batches and len(first) > 1 and max(map(len, first)) > (not isinstance(first, list))
+
+
+def _refuse_ranks_as_epochs(logs: list[Any], ranks: int | None, n: int, of_epochs: bool) -> None:
+    items = sum(map(len, logs[0][0]))
+    if ranks is None and len(logs) == 1 and of_epochs and not 0.6 * n < items < 1.4 * n:
+        raise InputError(
+            f"The first list of batches has {items:,} items, of {n:,}. If there is one for each "
+            f"rank, give ranks={len(logs[0])}. If they are epochs, give [draws] with ranks=1."
+        )
+
+
+def _ends_by_count(log: Any, n: int) -> list[int]:
+    """Where every n items end, if that is always at the end of a batch."""
+    totals = np.cumsum([np.size(batch) for batch in log])
+    ends = np.searchsorted(totals, np.arange(n, totals[-1] + 1, n))
+    return (ends + 1).tolist() if (totals[ends] % n == 0).all() else []
+
+
+def _epoch_lengths(logs: list[Any], n: int, k: int | None, of_epochs: bool) -> list[int]:
+    """The steps in each rank's epoch. Under a law, only if no epoch ever repeats an item."""
+    if k is None and of_epochs:
+        k = max(np.size(batch) for log in logs for batch in log[:100])
+    if not k:
+        return []
+    step = k * len(logs)
+    if of_epochs and len(set(map(len, logs))) > 1:
+        # Some ranks take more steps, unless they were only stopped a step or two apart.
+        epochs = max(round(sum(map(len, logs)) / -(-n // k)), 1)
+        if all(len(log) % epochs == 0 for log in logs):
+            return [len(log) // epochs for log in logs]
+    whole, full = -(-n // step), max(n // step, 1)  # steps, with the last one and without
+    if not of_epochs:
+        clean = (one for one in (whole, full) if one > 1 and not _repeats(logs, one, k))
+        return list(islice(clean, 1)) * len(logs)
+    has_short = any(np.size(log[whole - 1]) < k for log in logs if len(log) >= whole)
+    only_whole_fits = len(logs[0]) % whole == 0 and len(logs[0]) % full != 0
+    is_dropped = not has_short and not only_whole_fits and not _repeats(logs, full, k)
+    return [full if is_dropped else whole] * len(logs)
+
+
+def _repeats(logs: list[Any], length: int, k: int) -> bool:
+    """Whether epochs of this length would repeat an item, or the log is too short to have one."""
+    epochs = min(min(map(len, logs)) // length, PROBED // (length * k) + 2, 500)
+    for start in range(0, epochs * length, length):
+        batches = (batch for log in logs for batch in log[start : start + length])
+        try:
+            items = np.concatenate([np.ravel(batch) for batch in batches])
+            if len(np.unique(items)) < len(items):
+                return True
+        except (TypeError, ValueError):  # a draw that is malformed fails when it is read
+            return True
+    return not epochs

@@ -4,14 +4,15 @@ import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from batchproof.checks.observations import Batches
 from batchproof.claims.claim import Claim
+from batchproof.claims.entry import Entry
 from batchproof.clock import Clock
-from batchproof.findings import Fault, Finding, Unsupported
+from batchproof.findings import Fault, Finding, Remark, Unsupported
 from batchproof.oracle import InputError
 from batchproof.search.scenario import Scenario
 from batchproof.search.space import InputSpace
@@ -37,6 +38,7 @@ class Source(ABC):
     """A sampler at one input."""
 
     supply: int | None = None  # how many results there are, if they can run out
+    owns_globals = False  # whether it rewinds the global generators
 
     def __init__(self, scenario: Scenario, stream: Stream) -> None:
         self.scenario, self.stream = scenario, stream
@@ -45,6 +47,9 @@ class Source(ABC):
     @abstractmethod
     def draw(self, count: int, clock: Clock) -> Results:
         """Copies of `count` results."""
+
+    def remarks(self) -> list[Remark]:
+        return []
 
     def traceable(self) -> Traceable:
         raise Untraceable("only a function of NumPy's Generator, or of the global ones, is traced")
@@ -84,6 +89,7 @@ class Subject(ABC):
     """A sampler under test."""
 
     in_epochs = False  # whether a result is an epoch, rather than a batch
+    is_live = False  # whether it is one object, which has one input
     is_python = True  # whether its code can be watched
     is_local = False  # whether it is tied to this process
 
@@ -101,6 +107,19 @@ class Subject(ABC):
 
     def read(self, results: Results, reader: Reader, claim: Claim) -> Batches:
         return reader.batches(results, claim.n, claim.size or claim.inclusion.sum())
+
+    def under(self, entry: Entry) -> Self:
+        """The subject as it is run for this claim."""
+        if entry.of_epochs:
+            raise InputError(
+                f"{entry.name} is a claim about epochs. Give a loader, or Epochs(build), where "
+                "build(weights, k, rng) gives an iterable of batches."
+            )
+        return self
+
+    def fitted(self, scenario: Scenario, is_searched: bool) -> Scenario | None:
+        """An input as this kind of sampler takes it, or None if a search should leave it out."""
+        return scenario
 
     def scenarios(self, space: InputSpace, seed: int) -> list[Scenario]:
         """The inputs to start from, with any that this kind of sampler needs beside them."""

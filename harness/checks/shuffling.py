@@ -1,0 +1,275 @@
+"""Tests that each epoch is a new, uniformly random order.
+
+Such an order is as likely with any two items swapped, whatever came before, and however it is cut
+into ranks and steps or padded. Everything here rests on that alone.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from batchproof.findings import Finding
+from batchproof.oracle.values import Array, Floats, Indices
+
+from .check import Statistic, surprise
+from .epochs import EpochBatches, Occasion
+from .observations import Batches, scrambled
+
+SEEDS = 2.0**-20  # the chance of a repeated seed, which does not count against a loader
+
+
+class Seats(NamedTuple):
+    """Where each item last came, with a row for each epoch. One that was dropped comes last."""
+
+    step: Indices
+    rank: Indices
+    batch: Indices
+    is_spare: Indices  # whether it was dropped, or repeated
+
+
+def seats(epochs: EpochBatches) -> Seats:
+    ranks, shape = epochs.lengths.shape[1], (epochs.count, epochs.n + 1)
+    batch: Array = np.full(shape, epochs.lengths.max() * ranks, dtype=np.int32)
+    batch[epochs.units[:, None], epochs.rows] = (epochs.steps * ranks + epochs.ranks)[:, None]
+    batch = batch[:, :-1]
+    return Seats(batch // ranks, batch % ranks, batch, (epochs.copies != 1).astype(np.int32))
+
+
+class SameOrder(Statistic):
+    """Does an epoch have the very batches of an earlier one?"""
+
+    kind, share = "same order", 2
+    STAKES = np.array([0.5, 0.02])
+
+    def __init__(self, n: int, allow: float) -> None:
+        self.allow, self.draws, self.wealth = allow, 0, np.zeros(len(self.STAKES))
+        self.of_items = scrambled(np.arange(n))
+        self.known: dict[int, Occasion] = {}
+        self.repeats: list[tuple[Occasion, Occasion]] = []
+
+    def add(self, batches: Batches) -> None:
+        from scipy.special import gammaln
+
+        assert isinstance(batches, EpochBatches)
+        of_items = seats(batches).batch
+        keys = of_items.astype(np.uint64) @ self.of_items
+        for key, batch, occasion in zip(keys.tolist(), of_items, batches.occasions, strict=True):
+            log_chance = gammaln(np.bincount(batch) + 1).sum() - gammaln(len(batch) + 1)
+            chance = len(self.known) * max(np.exp(log_chance), SEEDS / 8) + self.allow
+            if is_repeat := key in self.known:
+                self.repeats.append((self.known[key], occasion))
+            self.known.setdefault(key, occasion)
+            if chance < 0.5 and self.draws:
+                self.wealth += np.log1p(self.STAKES * (is_repeat / chance - 1))
+            self.draws += 1
+
+    def evidence(self) -> Floats:
+        return self.wealth
+
+    def finding(self, index: int) -> Finding:
+        earlier, later = self.repeats[-1]
+        within = [(one, other) for one, other in self.repeats if one.launch == other.launch]
+        if all(other.was_resumed for _, other in within) and within:
+            earlier, later = within[-1]
+            what = f"After resuming, epoch {later.number} has the order of epoch {earlier.number}"
+            advice = "is the generator's state in the checkpoint?"
+        elif 2 * len(self.repeats) > self.draws and len(self.known) <= later.launch + 1:
+            what = "Every epoch has the same order"
+            advice = "is `set_epoch` called? If `build` makes just one epoch, return an iterator."
+        elif not within:
+            what = f"Loaders built with different randomness have the same epoch {later.number}"
+            advice = "does the order depend on the seed?"
+        else:
+            earlier, later = within[-1]
+            what = f"Epoch {later.number} has the order of epoch {earlier.number}"
+            advice = "does the seed come round again?"
+        return Finding(self.kind, f"{what}: {advice}")
+
+
+def _later(values: Indices) -> Indices:
+    """For pairs that lie half the items apart."""
+    half = values.shape[1] // 2
+    return values[:, values.shape[1] - half :] - values[:, :half]
+
+
+def _trios(values: Indices) -> tuple[Indices, Indices, Indices]:
+    """Items, each with its neighbour and with one far away."""
+    third = values.shape[1] // 3
+    return (
+        values[:, : 2 * third : 2],
+        values[:, 1 : 2 * third : 2],
+        values[:, 2 * third : 3 * third],
+    )
+
+
+def _nearer(values: Indices) -> Indices:
+    item, neighbour, far = _trios(values)
+    return abs(item - far) - abs(item - neighbour)
+
+
+def _alike(values: Indices) -> Indices:
+    item, neighbour, far = _trios(values)
+    return (item == neighbour).astype(np.int8) - (item == far)
+
+
+def _in_stride(steps: Indices) -> Indices:
+    """Is the third of three neighbours nearer than a far item to where equal strides would land?"""
+    quarter, length = steps.shape[1] // 4, steps.max(axis=1, keepdims=True) + 1
+    first, second, third = (steps[:, start : 3 * quarter : 3] for start in range(3))
+    misses = [
+        (other - 2 * second + first) % length
+        for other in (steps[:, 3 * quarter : 4 * quarter], third)
+    ]
+    far, near = (np.minimum(miss, length - miss) for miss in misses)
+    return far - near
+
+
+class Coin(NamedTuple):
+    """The signs from `toss` are fair, independent coins: each turns if two items swap."""
+
+    kind: str
+    toss: Callable[[Seats], Indices]
+    fault: str  # if they are too often positive
+    event: str  # what a positive one says. {order} is where the items were neighbours.
+
+
+# Where several are unfair, the first is the plainest explanation.
+COINS = [
+    Coin(
+        "remainder",
+        lambda seats: _later(seats.is_spare),
+        "The same items are always dropped or repeated to fill the last step",
+        "an item late in {order} is one of those, rather than an early one",
+    ),
+    Coin(
+        "batchmates",
+        lambda seats: _alike(seats.batch),
+        "Batches keep holding the same items",
+        "an item shares a batch with its neighbour in {order}, rather than with a far item",
+    ),
+    Coin(
+        "shards",
+        lambda seats: _alike(seats.rank),
+        "Ranks keep their own shards",
+        "an item shares a rank with its neighbour in {order}, rather than with a far item",
+    ),
+    Coin(
+        "mixing",
+        lambda seats: _later(seats.step),
+        "The order is only locally mixed",
+        "an item comes before one that is half the data later in {order}",
+    ),
+    Coin(
+        "mixing",
+        lambda seats: _nearer(seats.step),
+        "Neighbours stay close together",
+        "an item comes nearer to its neighbour in {order} than to a far item",
+    ),
+    Coin(
+        "shards",
+        lambda seats: _later(seats.rank),
+        "Ranks keep their own shards",
+        "an item has a lower rank than one that is half the data later in {order}",
+    ),
+    Coin(
+        "mixing",
+        lambda seats: _in_stride(seats.step),
+        "The order goes in equal strides",
+        "three neighbours in {order} come at nearer equal strides than with a far item",
+    ),
+    Coin(
+        "mixing",
+        lambda seats: _later(seats.step)[:, :1],
+        "The first item is not moved at random",
+        "the first item in {order} comes before the middle one",
+    ),
+    Coin(
+        "mixing",
+        lambda seats: _later(seats.step)[:, -1:],
+        "The last item is not moved at random",
+        "the last item in {order} comes after the middle one",
+    ),
+]
+ORDERS = ["the data set", "the last epoch", "its rank's last epoch"]
+
+
+class Mixing(Statistic):
+    """Does the order remember that of the data set, or that of the last epoch?
+
+    A large epoch has thousands of coins. But a right loader may have any one epoch with probability
+    `allow`, so what one epoch can win is capped.
+    """
+
+    kind, share = "mixing", 6
+    STAKES = np.outer([-1, 1], [1 / 128, 1 / 32, 1 / 8, 0.4, 0.9]).ravel()
+
+    def __init__(self, allow: float) -> None:
+        self.allow, self.draws = max(allow, SEEDS), 0
+        shape = len(COINS), len(ORDERS)
+        self.heads, self.tails, self.tosses, self.bold = np.zeros((4, *shape))
+        self.steady = np.zeros((*shape, len(self.STAKES)))
+        self.last: Seats | None = None
+
+    def add(self, batches: Batches) -> None:
+        assert isinstance(batches, EpochBatches)
+        now, ranks = seats(batches), batches.lengths.shape[1]
+        self._toss(0, now)
+        both = (
+            now if self.last is None else Seats(*map(np.vstack, zip(self.last, now, strict=True)))
+        )
+        self.last, before = (
+            Seats(*(each[-1:] for each in now)),
+            Seats(*(each[:-1] for each in both)),
+        )
+        keys = [before.batch, before.rank * (before.step.max(initial=0) + 1) + before.step]
+        for index, key in enumerate(keys[: 1 + (ranks > 1)], start=1):
+            order = np.argsort(_narrowed(key), axis=1, kind="stable")
+            self._toss(index, Seats(*(np.take_along_axis(each[1:], order, 1) for each in both)))
+        self.draws += batches.count
+
+    def _toss(self, order: int, seats: Seats) -> None:
+        signs = [coin.toss(seats) for coin in COINS]
+        heads = np.array([np.count_nonzero(sign > 0, axis=1) for sign in signs])
+        tails = np.array([np.count_nonzero(sign < 0, axis=1) for sign in signs])
+        self.heads[:, order] += heads.sum(axis=1)
+        self.tails[:, order] += tails.sum(axis=1)
+        self.tosses[:, order] += [sign.size for sign in signs]
+        gains = heads[..., None] * np.log1p(self.STAKES) + tails[..., None] * np.log1p(-self.STAKES)
+        # One bettor can win 1 / allow in an epoch, and the others never more than a little.
+        mixed = np.logaddexp.reduce(gains, axis=2) - np.log(len(self.STAKES))
+        self.bold[:, order] += self._capped(mixed, 1 / self.allow).sum(axis=1)
+        self.steady[:, order] += self._capped(gains, min(100, 1 + 0.3 / self.allow)).sum(axis=1)
+
+    def _capped(self, log_gains: Floats, most: float) -> Floats:
+        return np.minimum(log_gains, np.log(most)) - np.log1p(self.allow * most)
+
+    def evidence(self) -> Floats:
+        steady = self.steady.max(axis=2) - np.log(len(self.STAKES))
+        return np.maximum(self.bold, steady).ravel() - np.log(2)
+
+    def suspicion(self) -> float:
+        if self.allow > 100 * SEEDS:  # a few odd epochs would then look like this for ever
+            return -np.inf
+        return surprise(abs(self.heads - self.tails).ravel(), (self.heads + self.tails + 1).ravel())
+
+    def finding(self, index: int) -> Finding:
+        evidence = self.evidence()
+        effects = (abs(self.heads - self.tails) / np.maximum(self.tosses, 1)).ravel()
+        effects[evidence < evidence[index] / 2] = 0
+        coin_index, order = divmod(int((effects >= 0.6 * effects.max()).argmax()), len(ORDERS))
+        coin, heads = COINS[coin_index], self.heads[coin_index, order]
+        rate = float(heads / (heads + self.tails[coin_index, order]))
+        fault = (
+            coin.fault
+            if rate > 0.5 or coin.kind in ("shards", "remainder")
+            else "The order is not random"
+        )
+        what = f"{fault}. The rate at which {coin.event.format(order=ORDERS[order])}"
+        what += "," if "," in coin.event else ""
+        return Finding(coin.kind, what, rate, 0.5, self.draws, "a fair coin", unit="epochs")
+
+
+def _narrowed(keys: Indices) -> Array:
+    """NumPy sorts 16-bit keys in linear time."""
+    return keys.astype(np.uint16) if keys.max(initial=0) < 1 << 16 else keys

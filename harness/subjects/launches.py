@@ -1,0 +1,130 @@
+"""One training run of a loader on all its ranks, as a launcher would start it, in one process."""
+
+import reprlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from batchproof.checks.epochs import Occasion
+from batchproof.findings import Fault
+from batchproof.oracle.values import Array
+
+from .randomness import global_states, seed_globals, set_global_states
+from .reading import WithValues, snapshot
+from .subject import Misuse
+
+
+class Epoch(NamedTuple):
+    """The batches of each rank."""
+
+    ranks: list[list[Array]]
+    occasion: Occasion
+
+    def has_the_batches_of(self, other: "Epoch") -> bool:
+        return all(
+            len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs))
+            for ours, theirs in zip(self.ranks, other.ranks, strict=True)
+        )
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to run a loader. `build(seed, rank)` gives one."""
+
+    build: Callable[[int, int], Iterable[Any]]
+    ranks: int
+    k: int
+    most: int  # things that a loader may yield, after which it counts as endless
+    index: Callable[[Any], Any] | None
+    each_epoch: Callable[[Any, int], object] | None
+    resume: Callable[[Any, Any], object] | None
+    owns_globals: bool  # whether each rank needs global generators of its own
+
+
+class Launch:
+    """Every rank starts from the same seed, and keeps its own state of the global generators."""
+
+    def __init__(self, recipe: Recipe, seed: int, number: int) -> None:
+        self.recipe, self.seed, self.number = recipe, seed, number
+        self.loaders: dict[int, Any] = {}
+        self.states: dict[int, tuple[Any, ...]] = {}
+        self.epochs = 0
+        self.was_resumed = False
+        self.is_spent = False  # whether it can give no more epochs
+
+    def epoch(self, stops: tuple[int, ...] = ()) -> Epoch:
+        """The next epoch, interrupted and resumed after each of these numbers of steps."""
+        batches = [self._pass(rank, stops) for rank in range(self.recipe.ranks)]
+        stops = tuple(stop for stop in stops if stop <= max(map(len, batches)))
+        self.was_resumed |= bool(stops)
+        self.epochs += 1
+        return Epoch(batches, Occasion(self.epochs - 1, self.number, stops, self.was_resumed))
+
+    def _pass(self, rank: int, stops: tuple[int, ...]) -> list[Array]:
+        recipe, batches = self.recipe, list[Array]()
+        with self._as_rank(rank):
+            loader = self.loaders[rank] if rank in self.loaders else self._built(rank)
+            self._announce(loader)
+            steps = self._steps(loader)
+            for stop in stops:
+                batches += islice(steps, stop - len(batches))
+                if len(batches) == stop and recipe.resume:
+                    self._announce(fresh := self._built(rank))
+                    recipe.resume(loader, fresh)
+                    loader, steps = fresh, self._steps(fresh)
+            batches += steps
+        self.loaders[rank] = loader
+        return batches
+
+    @contextmanager
+    def _as_rank(self, rank: int) -> Iterator[None]:
+        if rank in self.states:
+            set_global_states(self.states[rank])
+        yield
+        if self.recipe.owns_globals and not self.is_spent:
+            self.states[rank] = global_states()
+
+    def _built(self, rank: int) -> Any:
+        if self.recipe.owns_globals:
+            seed_globals(self.seed)
+        loader = self.recipe.build(self.seed, rank)
+        if not hasattr(loader, "__iter__") and not hasattr(loader, "__getitem__"):
+            raise Misuse(f"build gave {loader!r}, but must give an iterable of batches.")
+        self.is_spent |= isinstance(loader, Iterator)
+        return loader
+
+    def _announce(self, loader: Any) -> None:
+        if self.recipe.each_epoch:
+            self.recipe.each_epoch(loader, self.epochs)
+
+    def _steps(self, loader: Any) -> Iterator[Array]:
+        """The loader's batches. Single items are taken k at a time."""
+        recipe, endless = self.recipe, iter(loader)
+        things: Iterator[Any] = islice(endless, recipe.most)
+        things = map(recipe.index, things) if recipe.index else things
+        for thing in things:
+            first = _indices(thing)
+            yield first if first.ndim else _indices([thing, *islice(things, recipe.k - 1)], False)
+        self.is_spent |= next(endless, self) is not self  # its pass is abandoned
+
+
+def _indices(thing: Any, may_be_one: bool = True) -> Array:
+    try:
+        if type(thing) is list and (not thing or type(thing[-1]) is int):
+            indices = np.array(thing) if thing else np.empty(0, dtype=np.int64)
+        else:
+            indices = snapshot(thing if may_be_one else [snapshot(one) for one in thing])
+        if indices.dtype.kind in "biuf" and (
+            indices.squeeze().ndim < 2 or isinstance(indices, WithValues)
+        ):
+            return indices
+    except (Fault, ValueError):
+        pass
+    raise Misuse(
+        f"The loader gave {reprlib.repr(thing)}, which is not item indices. Say where they are, "
+        'as in Epochs(build, index=lambda batch: batch["id"]).'
+    )
