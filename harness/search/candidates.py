@@ -20,7 +20,7 @@ BATCH_SIZES = [1, 3, 11, 32, 127, 500, 2000, 7000]
 EDGES = [(16, 4), (17, 16), (63, 8), (64, 48), (65, 64), (128, 65), (255, 128), (256, 129)]
 EDGES += [(1023, 256), (1024, 64), (1025, 257), (4096, 1024), (4097, 64), (32_769, 181)]
 EDGES += [(65_536, 256), (65_537, 1025)]
-SCALES = [1, 1e-12, 1e6, 1e12, 1, 1e-6, 1e-9]
+SCALES = [1, 1e-12, 1e6, 1e12, 1, 1e-6, 1e-9, 1e9]
 
 
 def candidates(entry: Entry, rng: np.random.Generator, extreme: bool) -> Iterator[Scenario]:
@@ -80,7 +80,9 @@ def _grid(entry: Entry, rng: np.random.Generator) -> Iterator[Scenario]:
     def at(n: int, k: int, is_glance: bool = False) -> Scenario:
         shape = next(shapes)
         if 4 * k > n and not entry.repeats:  # where rejection would wait long for light items
-            shape = mild
+            shape = shape if shape is _two_levels else mild
+        elif shape is _mostly_zeros and 20 * k > n and not entry.repeats:
+            shape = _with_zeros
         elif n > 5000 and 1 < k <= 32:
             shape = partial(_spiky, 10 * k)
         weights = shape(n, rng) * next(scales)
@@ -114,6 +116,14 @@ def _with_zeros(n: int, rng: np.random.Generator) -> Floats:
     return weights
 
 
+def _mostly_zeros(n: int, rng: np.random.Generator) -> Floats:
+    return irregular(n, rng) * (rng.permutation(n) <= n // 10)
+
+
+def _two_levels(n: int, rng: np.random.Generator) -> Floats:
+    return rng.permutation(n) % 2 * 0.9 + 1
+
+
 def _one_heavy(n: int, rng: np.random.Generator) -> Floats:
     weights = irregular(n, rng)
     weights[rng.integers(n)] = weights.sum() / 2
@@ -133,6 +143,8 @@ SHAPES: list[Callable[[int, np.random.Generator], Floats]] = [
     lambda n, rng: np.sort(irregular(n, rng)),
     _with_zeros,
     lambda n, rng: np.sort(irregular(n, rng))[::-1].copy(),
+    _two_levels,
+    _mostly_zeros,
 ]
 
 
