@@ -28,7 +28,12 @@ def _rounding_decides_copies(weights: Floats, k: int) -> bool:
     """Residual resampling jumps where k·w/Σw is whole, so there right samplers may disagree."""
     copies = impls.Residual(weights, k).law.split[0]
     with np.errstate(all="ignore"):
-        usual = k * weights / weights.sum(), weights / weights.sum() * k
+        usual = [
+            k * weights / weights.sum(),
+            weights / weights.sum() * k,
+            k / weights.sum() * weights,
+        ]
+    usual.append(usual[0] + 1e-9)  # as a sampler that guards its floor has it
     return any((np.floor(expected) != copies).any() for expected in usual)
 
 
