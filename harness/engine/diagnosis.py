@@ -72,11 +72,13 @@ def _met(trial: Trial, rivals: dict[str, list[Check]]) -> dict[str, float]:
         return {name: 0 if _outcomes(checks) else -np.inf for name, checks in met.items()}
     standing = {name: Evidence(checks, Budget(ALPHA)) for name, checks in rivals.items()}
     draws, lots = 0, _lots(trial)
-    while undecided := [one for one in standing.values() if not one.is_within(tolerance)]:
-        if draws > 4 * max(evidence.draws_needed(tolerance) for evidence in undecided):
-            break
-        if (lot := next(lots, None)) is None:
-            break
+
+    def is_open(evidence: Evidence) -> bool:
+        if draws < trial.draws:  # the draws that failed the claim must not fail its rival
+            return True
+        return not evidence.is_within(tolerance) and draws < 4 * evidence.draws_needed(tolerance)
+
+    while any(map(is_open, standing.values())) and (lot := next(lots, None)):
         draws += lot.count
         for name, evidence in list(standing.items()):
             try:
