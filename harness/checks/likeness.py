@@ -15,7 +15,7 @@ from batchproof.oracle.values import Array, Floats
 
 from .betting import Tally
 from .check import Statistic, surprise
-from .observations import Batches, counted
+from .observations import Batches, counted, scrambled
 from .pools import BINS, Pools, binned
 
 FAR = 5  # standard deviations, beyond which a feature is a rarity to be counted apart
@@ -125,6 +125,60 @@ class LikePools(Likeness):
         return f"count in a batch of {self.pools.name(feature)}"
 
 
+class Balance(Likeness):
+    """Whether the counts in some pools vary more than the law allows, or less."""
+
+    kind = "group"
+
+    def __init__(self, pools: Pools, twins: Twins) -> None:
+        super().__init__(twins, 1, pools.allow)
+        self.pools = pools
+
+    def measure(self, batches: Batches) -> Array:
+        return _chi_squares(self.pools.counts(batches), self.pools.expected)[:, None]
+
+    def describe(self, feature: int) -> str:
+        return "χ² of a batch's counts by group, which is 0 if each has exactly its share,"
+
+
+class Companions(Likeness):
+    """Do items that once came together do so again? That shows pairs too many to test one by one.
+
+    A batch is compared with an early one that holds the same anchor: its item of the least hash.
+    """
+
+    kind = "pair"
+
+    def __init__(self, n: int, twins: Twins, allow: float) -> None:
+        super().__init__(twins, 1, allow)
+        self.hashes = np.append(scrambled(np.arange(n)), ~np.uint64(0))
+        self.early = np.full((1, 1), n)  # batches, after one that is empty
+        self.holders = np.zeros(n + 1, dtype=np.int64)  # for each item, the row of one with it
+
+    def add(self, batches: Batches) -> None:
+        super().add(batches)
+        n, width = batches.n, max(self.early.shape[1], batches.rows.shape[1])
+        if (room := (4 * n - self.early.size) // width + 1) > 0:
+            rows = batches.rows[:room]
+            self.holders[rows] = len(self.early) + np.arange(len(rows))[:, None]
+            parts = (
+                np.pad(p, [(0, 0), (0, width - p.shape[1])], constant_values=n)
+                for p in (self.early, rows)
+            )
+            self.early = np.vstack(list(parts))
+
+    def measure(self, batches: Batches) -> Array:
+        rows = batches.rows
+        if not rows.size:
+            return np.zeros((len(rows), 1))
+        anchors = rows[np.arange(len(rows)), self.hashes[rows].argmin(axis=1)]
+        together = np.sort(np.hstack([rows, self.early[self.holders[anchors]]]).astype(np.int32))
+        return _equal_neighbours(together, batches.n)[:, None]
+
+    def describe(self, feature: int) -> str:
+        return "number of items that a batch shares with an earlier one that has one of them"
+
+
 class Copies(Likeness):
     """How many of a batch's items repeat another."""
 
@@ -158,7 +212,7 @@ class Clumping(Likeness):
     def measure(self, batches: Batches) -> Array:
         rows, n = batches.sorted_rows, batches.n
         dispersions = [
-            ((counted(way[rows], BINS + 1)[:, :BINS] - means) ** 2 / (means + 0.1)).sum(axis=1)
+            _chi_squares(counted(way[rows], BINS + 1)[:, :BINS], means)
             for way, means in zip(self.bins, self.means, strict=True)
         ]
         is_padding = rows == n
@@ -174,6 +228,10 @@ class Clumping(Likeness):
             "number of items that share a stratum of the total weight with another",
             "number of gaps between a batch's items that equal another gap",
         ][feature]
+
+
+def _chi_squares(counts: Array, means: Floats) -> Floats:
+    return ((counts - means) ** 2 / (means + 0.1)).sum(axis=1)
 
 
 def _equal_neighbours(ordered: Array, padding: int) -> Array:

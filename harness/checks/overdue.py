@@ -66,4 +66,8 @@ class LikeOverdue(Likeness):
 
     def describe(self, feature: int) -> str:
         items = self.items if len(self.items) else self.latest
-        return f"count in a batch of the {len(items):,} never drawn before, {shown(items)},"
+        if len(items) == 1:
+            return f"count in a batch of item {items[0]}, which has never been drawn,"
+        return (
+            f"count in a batch of {len(items):,} items that have never been drawn, {shown(items)},"
+        )

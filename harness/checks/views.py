@@ -5,18 +5,31 @@ from dataclasses import replace
 
 import numpy as np
 
-from batchproof.oracle.values import Indices
+from batchproof.oracle.values import Array, Indices
 
 from .check import View
 from .observations import Batches
 
 
-def _full(epochs: Batches) -> Batches:
-    """Each epoch as the mean of its batches, less any that is short because the items ran out."""
+def _as_means(epochs: Batches, kept: Array) -> Batches:
+    """Each epoch as the mean of the batches that are kept."""
     assert epochs.units is not None
-    kept = np.ones(len(epochs), dtype=bool) if epochs.is_short is None else ~epochs.is_short
     _, units, lengths = np.unique(epochs.units[kept], return_inverse=True, return_counts=True)
     return replace(epochs.only(kept), units=units, masses=1 / lengths[units])
+
+
+def _full(epochs: Batches) -> Batches:
+    """Without the batches that are short because the items ran out."""
+    assert epochs.is_short is not None
+    return _as_means(epochs, ~epochs.is_short)
+
+
+def _some(full: Batches, most: int) -> Array:
+    """About so many batches of each epoch, evenly apart, from a place that moves on each time."""
+    assert full.units is not None
+    strides = (-(-np.bincount(full.units) // most))[full.units]
+    steps = np.arange(len(full)) - np.searchsorted(full.units, full.units)
+    return steps % strides == full.units % strides
 
 
 def _place(name: str, step: Callable[[Indices], Indices]) -> View:
@@ -30,6 +43,9 @@ def _place(name: str, step: Callable[[Indices], Indices]) -> View:
 
 FULL_BATCHES = View("", _full, unit="epochs")
 EACH_BATCH = View("", lambda full: full.only(slice(None)), within=FULL_BATCHES)
+# A few batches say as much of a batch's shape as all do, for far less work.
+SPREAD_BATCHES = View("", lambda full: _as_means(full, _some(full, 4)), FULL_BATCHES, "epochs")
+SOME_BATCHES = View("", lambda full: full.only(_some(full, 16)), within=FULL_BATCHES)
 PLACES = [
     _place("the first", np.zeros_like),
     _place("the second", np.ones_like),

@@ -8,7 +8,7 @@ from batchproof.checks.check import Check, View
 from batchproof.checks.crowding import Crowding
 from batchproof.checks.dependence import Echoes, Lags
 from batchproof.checks.forecasts import CatchingUp, Overlaps, Scatter
-from batchproof.checks.likeness import Clumping, Copies, LikePools, Twins
+from batchproof.checks.likeness import Balance, Clumping, Companions, Copies, LikePools, Twins
 from batchproof.checks.misplaced import MAX_SIGNED, misplaced_share
 from batchproof.checks.moments import Items, Pairs, Places, Sizes
 from batchproof.checks.observations import Batches, of_lists
@@ -16,8 +16,7 @@ from batchproof.checks.outcomes import Spread, WholeBatches
 from batchproof.checks.overdue import LikeOverdue, Overdue
 from batchproof.checks.pools import Groups, Pools, Stretches
 from batchproof.checks.rules import WellFormed
-from batchproof.checks.views import EACH_BATCH, FULL_BATCHES, PLACES
-from batchproof.impls import Design
+from batchproof.checks.views import EACH_BATCH, FULL_BATCHES, PLACES, SOME_BATCHES, SPREAD_BATCHES
 from batchproof.oracle.values import Array
 
 from .claim import PAIR_LIMIT, Claim
@@ -40,17 +39,27 @@ class Terms:
 
 
 def law_checks(claim: Claim, terms: Terms) -> list[Check]:
-    if not terms.in_epochs:
-        return [form(claim), *_statistics(claim, terms), *independence(claim, terms)]
+    if terms.in_epochs:
+        return _epoch_checks(claim, terms)
+    checks = [form(claim), *_means(claim, terms, terms.core), *_shapes(claim, terms)]
+    return [*checks, *_totals(claim, terms), *independence(claim, terms)]
+
+
+def _epoch_checks(claim: Claim, terms: Terms) -> list[Check]:
+    """An epoch is one observation: the mean of its batches, or the batch at one of its places."""
     crowding = Crowding(claim.inclusion, claim.reach * claim.top, claim.origin, terms.allow)
-    checks = [form(claim, short=True)]
-    checks += seen_through(FULL_BATCHES, [form(claim), *_statistics(claim, terms), crowding])
+    pooled = [form(claim), crowding, *_means(claim, terms, terms.core), *_totals(claim, terms)]
+    checks = [form(claim, short=True), *seen_through(FULL_BATCHES, pooled)]
     for place in PLACES:
         at_place = _means(claim, terms, core=terms.core and claim.n <= MAX_BOUNDED_PLACES)
-        checks += seen_through(place, [*at_place, *_recurrences(claim, terms)])
-    if claim.is_independent:  # then so are the batches of an epoch
-        checks += seen_through(EACH_BATCH, independence(claim, terms))
-    return checks
+        checks += seen_through(
+            place, [*at_place, *_pools(claim, terms), *_recurrences(claim, terms)]
+        )
+    if not claim.is_independent:
+        return checks + seen_through(SPREAD_BATCHES, _shapes(claim, terms))
+    # Under such a law the batches of an epoch are independent too.
+    checks += seen_through(SOME_BATCHES, _shapes(claim, terms))
+    return checks + seen_through(EACH_BATCH, independence(claim, terms))
 
 
 def seen_through(view: View, checks: list[Check]) -> list[Check]:
@@ -62,20 +71,6 @@ def seen_through(view: View, checks: list[Check]) -> list[Check]:
 def form(claim: Claim, short: bool = False) -> Check:
     least = 0 if short else claim.size or 0
     return WellFormed(claim.inclusion > 0, least, claim.longest, claim.distinct)
-
-
-def _statistics(claim: Claim, terms: Terms) -> list[Check]:
-    inclusion, sizes = claim.inclusion, (claim.top, claim.reach)
-    checks = [misplaced_share(inclusion, *sizes, terms.allow), *_means(claim, terms, terms.core)]
-    if terms.groups is not None:
-        checks.append(Groups(terms.groups, inclusion, *sizes, claim.origin, terms.allow))
-    if claim.n > MAX_SIGNED:
-        checks.append(Scatter(inclusion, claim.reach, claim.origin, terms.allow))
-    if claim.n >= POOLED_FROM:
-        checks.append(Overdue(inclusion, terms.allow))
-    if claim.design and (claim.outcomes is None or claim.n >= POOLED_FROM):
-        checks += _likenesses(claim, claim.design, checks, terms)
-    return checks
 
 
 def _means(claim: Claim, terms: Terms, core: bool) -> list[Check]:
@@ -95,20 +90,49 @@ def _means(claim: Claim, terms: Terms, core: bool) -> list[Check]:
         checks += [outcomes, Spread(outcomes)]
     if (sizes := claim.sizes) is not None:
         checks.append(Sizes(sizes, allow))
-    if claim.n >= POOLED_FROM:
-        checks.append(Stretches(inclusion, claim.top, claim.reach, origin, allow))
     return checks
 
 
-def _likenesses(claim: Claim, design: Design, means: list[Check], terms: Terms) -> list[Check]:
+def _totals(claim: Claim, terms: Terms) -> list[Check]:
+    """The checks of how often each item has come in all."""
+    given = claim.inclusion, claim.top, claim.reach
+    checks: list[Check] = [misplaced_share(*given, terms.allow)]
+    if terms.groups is not None and terms.in_epochs:  # otherwise they are among the shapes
+        checks.append(Groups(terms.groups, *given, claim.origin, terms.allow))
+    if claim.n > MAX_SIGNED:
+        checks.append(Scatter(claim.inclusion, claim.reach, claim.origin, terms.allow))
+    return checks
+
+
+def _pools(claim: Claim, terms: Terms) -> list[Pools]:
+    given = claim.inclusion, claim.top, claim.reach, claim.origin, terms.allow
+    return [Stretches(*given)] if claim.n >= POOLED_FROM else []
+
+
+def _shapes(claim: Claim, terms: Terms) -> list[Check]:
+    """Counts in pools and, under a whole law, any feature beside that of the design's own draws."""
+    inclusion, allow, pools = claim.inclusion, terms.allow, _pools(claim, terms)
+    if terms.groups is not None:
+        pools.insert(
+            0, Groups(terms.groups, inclusion, claim.top, claim.reach, claim.origin, allow)
+        )
+    overdue = [Overdue(inclusion, allow)] if claim.n >= POOLED_FROM else []
+    if not (design := claim.design) or (claim.outcomes is not None and claim.n < POOLED_FROM):
+        return [*pools, *overdue]
+
     def draw(batches: Batches) -> Batches:
         return of_lists(design.sample(len(batches), terms.rng), claim.n)
 
     twins = Twins(draw, "the claimed design's own draws")
-    checks: list[Check] = [] if claim.distinct else [Copies(twins, terms.allow)]
-    checks += [LikePools(pools, twins) for pools in means if isinstance(pools, Pools)]
-    checks += [LikeOverdue(one, twins, terms.allow) for one in means if isinstance(one, Overdue)]
-    return [*checks, Clumping(claim.inclusion, twins, terms.allow)]
+    checks: list[Check] = [*pools, *overdue]
+    checks += [] if claim.distinct else [Copies(twins, allow)]
+    checks += [Balance(groups, twins) for groups in pools if isinstance(groups, Groups)]
+    checks += [LikePools(one, twins) for one in pools]
+    checks += [LikeOverdue(one, twins, allow) for one in overdue]
+    checks.append(Clumping(inclusion, twins, allow))
+    if claim.pairs is None and claim.longest > 1:
+        checks.append(Companions(claim.n, twins, allow))
+    return checks
 
 
 def independence(claim: Claim, terms: Terms) -> list[Check]:

@@ -104,7 +104,7 @@ class Claim:
             return min(int(mean + 10 * np.sqrt(mean)) + 32, self.longest)
         return self.longest
 
-    @property
+    @cached_property
     def sizes(self) -> Floats | None:
         """The chance of each size up to `reach`, for independent coins."""
         if self.size or not self.is_independent:

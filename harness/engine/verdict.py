@@ -35,7 +35,7 @@ def judged(session: Session) -> Report:
     report = summarise(found.results, failure, session.entry.name, options, pace)
     if shown and not failure:
         report = replace(report, moments=profile(shown))
-    for groups in shown.evidence.of_kind(Groups) if shown and shown.draws else []:
+    for groups in shown.evidence.of_kind(Groups)[:1] if shown and shown.draws else []:
         shares = groups.shares()
         report = replace(
             report, groups=shares, notes=report.notes | {"Groups": groups_in_words(shares)}
