@@ -16,7 +16,7 @@ from .means import draws_for_margin
 from .observations import Batches
 
 MAX_SIGNED = 12  # items, up to which every pattern of signs is tested
-BLOCKS = 64
+BLOCKS, LEAST_BLOCKS = 64, 16
 Z = 3.0  # standard errors. One look would need 2.33, and a run takes several.
 COLUMNS = 1 << 12  # that are multiplied at a time, to stay in the cache
 
@@ -102,6 +102,7 @@ class BlockProducts(Limit):
     def __init__(self, inclusion: Floats, allow: float) -> None:
         self.inclusion, self.allow, self.draws = inclusion, allow, 0
         self.blocks = np.zeros((BLOCKS, len(inclusion) + 1), dtype=np.float32)
+        self.batches_in_one = 1.0
         self.known: ChiSquare | None = None
 
     def add(self, batches: Batches) -> None:
@@ -112,7 +113,8 @@ class BlockProducts(Limit):
         else:
             for block, counts in zip(blocks, batches.unit_counts, strict=True):
                 self.blocks[block, :-1] += counts
-        self.draws, self.known = self.draws + batches.count, None
+        self.draws += batches.count
+        self.known, self.batches_in_one = None, len(batches) / batches.count
 
     @property
     def chi_square(self) -> ChiSquare:
@@ -142,15 +144,15 @@ class BlockProducts(Limit):
         return surprise(np.array([excess]), np.array([noise + slope * max(excess, 0) / 4]))
 
     def bound(self, tolerance: float) -> float:
-        return self.chi_square.share_bound(self.draws) if self.draws >= BLOCKS else 1.0
+        return self.chi_square.share_bound(self.draws) if self.draws >= LEAST_BLOCKS else 1.0
 
     def is_within(self, tolerance: float) -> bool:
         return self.draws * tolerance > SURE and self.bound(tolerance) <= tolerance
 
     def draws_needed(self, tolerance: float) -> int:
-        if self.draws < BLOCKS:
+        if self.draws < LEAST_BLOCKS:
             items = 4 * np.sqrt(np.count_nonzero(self.inclusion)) / tolerance**2
-            return int(items / self.inclusion.sum() + 2 * SURE / tolerance)
+            return int(items / self.inclusion.sum() / self.batches_in_one + 1.3 * SURE / tolerance)
         # The slope falls as 1 / draws and the noise as its square. Allow for an unlucky estimate.
         _, slope, noise = self.chi_square
         now = ChiSquare(2 * np.sqrt(noise), slope, noise).share_bound(np.inf)
