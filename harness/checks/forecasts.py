@@ -13,10 +13,10 @@ from batchproof.oracle.values import Array, Floats
 
 from .betting import Tally
 from .check import Statistic, surprise
-from .dependence import ADVICE
 from .observations import Batches, counted
 
 BINS = 4  # of more than twice so many items, for `CatchingUp`
+OVERLAPPING = "Do workers share a seed, is a state carried over, or are some items favoured?"
 FEW = 64  # draws, below which their own spread says little
 
 
@@ -136,7 +136,7 @@ class Overlaps(Forecasts):
         before = f"the {self.windows[window]} before it" if window else "the one before it"
         what = f"The mean number of items that a batch shares with {before}"
         seen, due = (float(total[window] / self.draws) for total in (self.seen, self.expected))
-        advice = ADVICE
+        advice = OVERLAPPING
         if is_too_few:
             advice = (
                 "Batches are not independent: are they cut from shuffled passes over the items?"

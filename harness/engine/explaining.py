@@ -6,10 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from batchproof.checks.forecasts import OVERLAPPING
 from batchproof.checks.means import Counts, Estimate
 from batchproof.checks.moments import Items, Pairs
 from batchproof.clock import OutOfTime, Stuck
 from batchproof.findings import Fault, Unchecked, Unsupported
+from batchproof.oracle.values import Floats, Indices
 from batchproof.report import Profile
 from batchproof.report.result import Failure
 from batchproof.report.summary import failed_report
@@ -23,6 +25,7 @@ from .trial import Trial
 SHRINKS = 60  # the most simpler inputs that are tried
 SHRINKING_DRAWS = 2000  # that may be spent in vain, beyond as many as the run had made
 TRACED_DRAWS = 100  # real draws at a simpler input, until its trace is to be reported
+SERIAL_DRAWS = 1000  # that tell dependence from a wrong law
 MISHAPS = (OutOfTime, Stuck, Fault, Unsupported, Unchecked, MemoryError)
 
 
@@ -41,7 +44,48 @@ def explained(first: Trial, core: list[Trial], spent: int, budget: Budget) -> Fa
         others = [one for one in core if one is not trial and session.space.is_searched]
         with suppress(*MISHAPS):
             follows = diagnosis.followed([trial, *others])
-    return replace(_failure(trial), follows=follows)
+    failure = replace(_failure(trial), follows=follows)
+    if failure.finding.draws and not session.subject.in_epochs:
+        with suppress(*MISHAPS):
+            return _with_its_cause(failure, _serial_overlaps(trial))
+    return failure
+
+
+def _serial_overlaps(trial: Trial) -> tuple[Floats, Floats]:
+    """How many items each batch shares with the next, and with one far away."""
+    if trial.lots:
+        batches = max(trial.lots, key=len)
+    else:
+        feed = Feed(trial.session, trial.scenario)
+        feed.claim = trial.feed.claim
+        count = min(16 * max(trial.draws, trial.planned), SERIAL_DRAWS, trial.evidence.largest_lot)
+        batches = feed.read(feed.results(min(count, feed.source.supply or count)))
+    rows = batches.rows
+
+    def shared(others: Indices) -> Floats:
+        both = np.sort(np.hstack([rows, others]))
+        return ((np.diff(both) == 0) & (both[:, 1:] < batches.n)).sum(axis=1)
+
+    return shared(np.roll(rows, 1, axis=0)), shared(trial.feed.stream.rng.permutation(rows))
+
+
+def _with_its_cause(failure: Failure, overlaps: tuple[Floats, Floats]) -> Failure:
+    """A wrong law makes batches overlap, and dependence makes rates look wrong. Tell which."""
+    (near, far), finding = overlaps, failure.finding
+    is_dependent = (near - far).sum() > 5 * np.sqrt(((near - far) ** 2).sum())
+    if is_dependent and finding.is_of_law:
+        advice = (
+            f"But batches are not independent: each shares {near.mean() - far.mean():.3g} more "
+            "items with the next than with one far away."
+        )
+        finding = replace(finding, advice=advice)
+    elif finding.advice == OVERLAPPING and not is_dependent and len(near) >= SERIAL_DRAWS / 4:
+        advice = "Neighbours overlap no more than other batches do. Are some items always favoured?"
+        finding = replace(finding, advice=advice)
+        return replace(failure, finding=finding)
+    if is_dependent or finding.kind == "dependence":  # intervals and rivals assume independence
+        return replace(failure, finding=finding, biases=[], follows=None)
+    return replace(failure, finding=finding)
 
 
 def _shrinking(failed: Trial, allowance: int, budget: Budget) -> Iterator[Trial]:

@@ -107,7 +107,7 @@ def _promises(core: list[Result], tolerance: float) -> list[str]:
     if limited:
         bounds.append(f"no {' or '.join(limited)} is off by more than {tolerance:g}")
     if bounds:
-        over = " over an epoch's full batches" if core[0].unit == "epochs" else ""
+        over = " in the mean over an epoch" if core[0].unit == "epochs" else ""
         promises.append(f"{', and '.join(bounds)}{over}, {sure}")
     # A rule may be worded more fully at one input than at another.
     rules = {rule for result in core for rule in result.rules}
@@ -207,12 +207,16 @@ def _distance(failure: Failure) -> str:
     return text if failure.is_whole_distance else f"at least {text}"
 
 
+def _percent(percent: float) -> str:
+    return f"{percent:,.0f}%" if percent >= 100 else f"{percent:.3g}%"
+
+
 def _bias(biases: list[Estimate]) -> str | None:
     """An estimate gives an item the weight seen / expected, where it should give 1."""
     parts = []
     for one in biases:
         low, high = sorted(100 * abs(end / one.expected - 1) for end in (one.low, one.high))
-        amount = f"{low:.3g}%" if one.low == one.high else f"{low:.2g}% to {high:.3g}%"
+        amount = _percent(low) if one.low == one.high else f"{_percent(low)} to {_percent(high)}"
         parts.append(f"{one.name} {amount} too {'much' if one.seen > one.expected else 'little'}")
     if not parts:
         return None
