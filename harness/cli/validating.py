@@ -141,20 +141,26 @@ class Request:
             if self.sampler
             else ["batchproof", "validate", "--exec", self.command]
         )
-        words += ["--law", self.law, *["--formula"] * self.formula]
-        weights, k = self.weights, self.k
-        if case.is_small and not case.history:
+        words += [
+            "--law",
+            self.law,
+        ]
+        words += ["--formula"] if self.formula else []
+        weights, n, k = self.weights, self.n, self.k
+        if case.weights.ndim == 1 and (case.weights == 1).all() and case.n > 8 and not case.history:
+            weights, n, k = None, case.n, case.k
+        elif case.is_small and not case.history:
             rows = (",".join(map(shortest, row)) for row in np.atleast_2d(case.weights))
-            weights, k = ";".join(rows), case.k
+            weights, n, k = ";".join(rows), None, case.k
         flags = {
             "weights": weights,
             "groups": self.groups,
             "require": self.require,
             "rng": self.rng,
-            "max-n": None if weights else self.max_n,
+            "max-n": None if weights or n else self.max_n,
         }
         words += [f"--{name}={value}" for name, value in flags.items() if value]
-        words += ["-n", str(self.n)] if self.n and not weights else []
+        words += ["-n", str(n)] if n else []
         words += ["-k", str(k)] if k else []
         hints = {name: value for name, value in vars(self.hints).items() if value is not None}
         for name, value in (report.options.stated() | hints).items():
