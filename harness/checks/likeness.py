@@ -230,7 +230,7 @@ class Clumping(Likeness):
         ][feature]
 
 
-def _chi_squares(counts: Array, means: Floats) -> Floats:
+def _chi_squares(counts: Array, means: Array) -> Floats:
     return ((counts - means) ** 2 / (means + 0.1)).sum(axis=1)
 
 

@@ -47,8 +47,7 @@ def law_checks(claim: Claim, terms: Terms) -> list[Check]:
 
 def _epoch_checks(claim: Claim, terms: Terms) -> list[Check]:
     """An epoch is one observation: the mean of its batches, or the batch at one of its places."""
-    crowding = Crowding(claim.inclusion, claim.reach * claim.top, claim.origin, terms.allow)
-    pooled = [form(claim), crowding, *_means(claim, terms, terms.core), *_totals(claim, terms)]
+    pooled = [form(claim), *_means(claim, terms, terms.core), *_totals(claim, terms)]
     checks = [form(claim, short=True), *seen_through(FULL_BATCHES, pooled)]
     for place in PLACES:
         at_place = _means(claim, terms, core=terms.core and claim.n <= MAX_BOUNDED_PLACES)
@@ -56,6 +55,8 @@ def _epoch_checks(claim: Claim, terms: Terms) -> list[Check]:
             place, [*at_place, *_pools(claim, terms), *_recurrences(claim, terms)]
         )
     if not claim.is_independent:
+        crowding = Crowding(claim.inclusion, claim.reach * claim.top, claim.origin, terms.allow)
+        checks[2:2] = seen_through(FULL_BATCHES, [crowding])  # as the plainest account of a repeat
         return checks + seen_through(SPREAD_BATCHES, _shapes(claim, terms))
     # Under such a law the batches of an epoch are independent too.
     checks += seen_through(SOME_BATCHES, _shapes(claim, terms))

@@ -56,10 +56,9 @@ def _serial_overlaps(trial: Trial) -> tuple[Floats, Floats]:
     if trial.lots:
         batches = max(trial.lots, key=len)
     else:
-        feed = Feed(trial.session, trial.scenario)
-        feed.claim = trial.feed.claim
         count = min(16 * max(trial.draws, trial.planned), SERIAL_DRAWS, trial.evidence.largest_lot)
-        batches = feed.read(feed.results(min(count, feed.source.supply or count)))
+        count = min(count, trial.feed.source.supply or count)
+        batches = trial.feed.read(Feed(trial.session, trial.scenario).results(count))
     rows = batches.rows
 
     def shared(others: Indices) -> Floats:
@@ -171,11 +170,11 @@ def is_replayable(trial: Trial) -> bool | None:
     session, scenario = trial.session, trial.scenario
     if session.subject.takes_seeds:  # finding out would mean handing it the same seed twice
         return None
-    if trial.feed.source.supply or not session.globals.is_alone:
+    if trial.feed.source.supply or not trial.draws or not session.globals.is_alone:
         return True
     count = 2 if session.subject.in_epochs else int(np.clip(trial.draws // 4, 2, 16))
     with suppress(*MISHAPS):
         feeds = (Feed(replace(session, used_seeds=set()), scenario) for _ in range(2))
-        one, other = (repr(list(feed.results(count))) for feed in feeds)
-        return one == other
+        one, other = (trial.feed.read(feed.results(count)).rows for feed in feeds)
+        return np.array_equal(one, other)
     return True
