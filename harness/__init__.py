@@ -30,6 +30,7 @@ from batchproof.impls import (
     safe_sampling,
 )
 from batchproof.loading import BatchSampler
+from batchproof.measuring import measure
 from batchproof.optimal import optimal_design
 from batchproof.oracle import InputError, TooLarge
 from batchproof.report import Report
@@ -69,6 +70,7 @@ __all__ = [
     "capped_marginals",
     "compare",
     "learn_dpp",
+    "measure",
     "optimal_design",
     "oracle",
     "safe_sampling",

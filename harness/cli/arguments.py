@@ -130,6 +130,14 @@ def draws(
     return found, [batches[start:end] for start, end in pairwise(ends)]
 
 
+def measured_draws(path: Path, n: int | None, hints: Hints) -> tuple[Any, int]:
+    """The batches, and the number of items. If that is not known, the largest item is the last."""
+    if n is None:
+        largest = np.nanmax(files.load(path, "draws", replace(hints, decimal=".")).astype(float))
+        n, hints = int(largest) + 1 - (hints.base or 0), replace(hints, base=hints.base or 0)
+    return draws([path], n, None, hints, of_epochs=n <= 2)[1][0], n
+
+
 def _varies(claim: Callable[[int], Claim], k: int | None) -> bool:
     with suppress(InputError):  # a law may not allow a size of 1
         return claim(k or 1).size is None

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from batchproof import catalog, comparison, files
+from batchproof import catalog, comparison, files, measuring
 from batchproof import demo as numpy_demo
 from batchproof.files import Hints
 from batchproof.options import Options
@@ -153,6 +153,35 @@ def validate(
             html.of_report(report).save(page)
     display.report(report, as_json)
     raise typer.Exit(STATUS[report.verdict])
+
+
+@app.command()
+def measure(
+    draws: Annotated[Path, Option(metavar="FILE", help="Saved batches, one in each row.")],
+    n: Annotated[int | None, Option("-n", help="The number of items.")] = None,
+    groups: GroupsFile = None,
+    values: Annotated[
+        Path | None, Option(metavar="FILE", help="A number, or a row of them, for each item.")
+    ] = None,
+    as_json: AsJson = False,
+    page: Html = None,
+    header: Header = None,
+    index: Index = None,
+    decimal: Decimal = None,
+    key: Key = None,
+    base: Base = None,
+) -> None:
+    """Describe saved batches with no claim: shares, items never drawn, repeats and noise."""
+    with working(as_json, page):
+        hints = Hints(header, index, decimal, key, base=base)
+        points = files.load(values, "vectors", hints) if values else None
+        n = n or (None if points is None else len(points))
+        labels = files.load_labels(groups, n, hints) if groups else None
+        n = n or (None if labels is None else len(labels))
+        result = measuring.measure(*arguments.measured_draws(draws, n, hints), labels, points)
+        if page:
+            result.save(page)
+    display.measurement(result, as_json)
 
 
 @app.command()

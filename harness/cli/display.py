@@ -9,6 +9,7 @@ import numpy as np
 
 from batchproof.comparison import Comparison
 from batchproof.demo import VALUES, WEIGHTS, Demo, K
+from batchproof.measuring import Measurement
 from batchproof.oracle import Feasibility
 from batchproof.report import Report
 
@@ -90,6 +91,15 @@ def comparison(result: Comparison, in_json: bool) -> None:
         notes | {name: f"skipped. {why}" for name, why in result.skipped.items()}
     ).items():
         _say(note, f"  {name}: ")
+
+
+def measurement(result: Measurement, in_json: bool) -> None:
+    if in_json:
+        return as_json(result.as_json())
+    for label, text in result.details.items():
+        _say(text, f"{label}: ")
+    headings, *rows = result.cells()
+    _table(headings, rows)
 
 
 def feasibility(answer: Feasibility, in_json: bool) -> None:

@@ -109,13 +109,13 @@ def as_saved(
 def _logs(draws: Any, ranks: int | None) -> list[Any]:
     if isinstance(draws, Mapping):
         draws, ranks = [draws[rank] for rank in sorted(draws)], len(draws)
-    logs = [_listed(log) for log in (_listed(draws) if ranks else [draws])]
+    logs = [listed_draws(log) for log in (listed_draws(draws) if ranks else [draws])]
     if ranks and len(logs) != ranks:
         raise InputError(f"With ranks={ranks}, draws must be {ranks} logs, but has {len(logs):,}.")
     return logs
 
 
-def _listed(draws: Any) -> Any:
+def listed_draws(draws: Any) -> Any:
     if not isinstance(draws, Iterable) or isinstance(draws, str):
         raise InputError(f"draws must be a list of batches, not {type(draws).__name__}.")
     draws = draws.to_numpy() if hasattr(draws, "to_numpy") else draws

@@ -1,0 +1,126 @@
+"""Getting the batches to measure, from a loader, a function or a log."""
+
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from itertools import islice, zip_longest
+from typing import Any
+
+import numpy as np
+
+from batchproof.checks.observations import Batches
+from batchproof.clock import Clock, OutOfTime
+from batchproof.findings import Fault, Unsupported
+from batchproof.options import Options, naming_options
+from batchproof.oracle import InputError, inputs
+from batchproof.oracle.arithmetic import floats
+from batchproof.search.scenario import Scenario
+from batchproof.subjects.live import Given, as_subject
+from batchproof.subjects.randomness import Globals, Stream
+from batchproof.subjects.reading import Reader, Results, snapshot, snapshots
+from batchproof.subjects.saved import listed_draws
+
+from .measurement import Measurement, measured
+
+LEAST_BATCHES, PASSES = 4000, 10  # by default, whichever of these is more
+MOST_ITEMS = 20_000_000  # that are drawn by default
+
+
+@naming_options
+def measure(
+    source: Any,
+    n: int | None = None,
+    groups: Any = None,
+    values: Any = None,
+    *,
+    k: int | None = None,
+    batches: int | None = None,
+    seconds: float = Options.seconds,
+    seed: int = Options.seed,
+) -> Measurement:
+    """What a sampler does, with no claim: shares, items never drawn, repeats and noise.
+
+    source:  a loader or Epochs, a function of no arguments, or saved batches.
+    n:       the number of items, unless the loader, `groups` or `values` tell.
+    groups:  a label for each item. Without them, the items go by tenths of their position.
+    values:  a number or a vector for each item, for the effective batch size.
+    k:       how many single items make a batch, if the source yields those.
+    batches: how many to draw, in whole epochs. By default 4,000, or ten passes over the items.
+    """
+    options = Options(seconds=seconds, seed=seed)
+    is_saved = isinstance(source, list | tuple) or hasattr(source, "__array__")
+    given = None if is_saved or isinstance(source, Iterator) else as_subject(source, n is not None)
+    known = (groups, values, given and given.weights)
+    n = n or next((len(each) for each in known if each is not None), None)
+    if n is None:
+        raise InputError("Give n=, the number of items, so that those never drawn can be told.")
+    n, wanted = inputs.whole(n, "n"), None if batches is None else inputs.whole(batches, "batches")
+    labels = None if groups is None else inputs.as_labels(groups, n)
+    if values is not None:
+        values = floats(inputs.vectors(np.reshape(values, (len(values), -1)), n))
+    clock = Clock(options.seconds)
+    results: Results
+    try:
+        if given:
+            results = _drawn(given, n, k, wanted, clock, options.seed)
+        elif is_saved:
+            results = snapshots(listed_draws(source)[:wanted])
+        else:
+            results = snapshots(_taken(source, wanted or LEAST_BATCHES, clock))
+        drawn = _read(results, n)
+    except (Fault, Unsupported) as error:
+        cause = error.finding.text if isinstance(error, Fault) else "The sampler declined."
+        raise InputError(f"{cause} It cannot be measured until that is mended.") from None
+    return measured(drawn, labels, values)
+
+
+def _taken(stream: Iterator[Any], count: int, clock: Clock) -> list[Any]:
+    results: list[Any] = []
+    with suppress(OutOfTime), clock.watching():
+        results.extend(islice(map(snapshot, stream), count))
+    return results
+
+
+def _drawn(
+    given: Given, n: int, k: int | None, wanted: int | None, clock: Clock, seed: int
+) -> list[Any]:
+    subject, k = given.subject, k or given.k
+    if not subject.is_live and k is None:
+        raise InputError("This sampler takes (weights, k). Give k=, and it gets n weights of 1.")
+    scenario = subject.fitted(Scenario(np.ones(n), k or 1), is_searched=False)
+    assert scenario
+    stream, results, items = Stream(np.random.default_rng(seed)), list[Any](), 0
+    source = subject.source(scenario, stream)
+    with closing(subject), Globals() as held, held.turn(source.owns_globals), suppress(OutOfTime):
+        held.seed(stream)
+        while _wants_more(len(results), items, n, wanted):
+            count = (
+                1
+                if subject.in_epochs
+                else min(len(results) + 1, (wanted or 1 << 30) - len(results), 1000)
+            )
+            with clock.watching():
+                lot = source.draw(count, clock)
+            if subject.in_epochs:  # step by step, as the ranks would run
+                lot = [
+                    one for step in zip_longest(*lot[0].ranks) for one in step if one is not None
+                ]
+            if not len(lot):
+                raise InputError("An epoch has no batch, so there is nothing to measure.")
+            results += list(lot)
+            items += sum(batch.size for batch in lot)
+    return results
+
+
+def _wants_more(batches: int, items: int, n: int, wanted: int | None) -> bool:
+    if wanted:
+        return batches < wanted
+    return items < MOST_ITEMS and (batches < LEAST_BATCHES or items < PASSES * n)
+
+
+def _read(results: Results, n: int) -> Batches:
+    if len(results) < 2:
+        raise InputError(
+            f"There are {len(results)} batches to measure. Give more, or raise seconds."
+        )
+    # Rows of n zeros and ones are masks, unless two items could be all that there is.
+    return Reader().batches(results, n, size=n if n <= 2 else 0)
