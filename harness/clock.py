@@ -15,8 +15,8 @@ from typing import Any, TypeAlias
 
 STRIDE = 32  # results between looks at the time
 TICK = 0.05  # seconds between looks at the code that is watched
-# An import or a compilation that is cut short stays broken for the rest of the process.
-FRAGILE = ("importlib._bootstrap", "numba.core.compiler_lock")
+# What these leave half done, or locked, stays so for the rest of the process.
+FRAGILE = ("importlib._bootstrap", "numba.core.compiler_lock", "logging")
 
 
 class OutOfTime(BaseException):

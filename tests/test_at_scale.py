@@ -84,7 +84,7 @@ def test_a_live_run_waits_for_the_last_item():
     design = bp.Multinomial(WEIGHTS * (np.arange(N) < N - 1), K)
     sample = bp.Sampler(lambda w, k, rng, size: design.sample(size, rng), bulk=True)
     report = bp.validate(sample, INDEPENDENT, seconds=600)
-    assert f"[{N - 1}]" in report.reason
+    assert f"item {N - 1}," in report.reason
 
 
 def test_counts_that_are_too_even_fail():

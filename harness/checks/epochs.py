@@ -152,7 +152,8 @@ class NearlyOnce(Rule):
             raise Unsupported("there are too few items for one step")
         # Shards may be padded to one length, and then lose a short batch. Nothing else does both.
         fills = (dropped + repeated < step) & ((dropped == 0) | (repeated <= -n % ranks))
-        fills &= (n % step > 0) & ((ranks > 1) | (totals % self.k == 0))
+        is_even = (dropped < ranks) & (ranks > 1)  # shards of one length, or batches for each rank
+        fills &= (n % step > 0) & (is_even | (totals % step == 0))
         for epoch, (total, occasion) in enumerate(zip(totals, batches.occasions, strict=True)):
             if not occasion.stops:
                 self.usual.add(total)

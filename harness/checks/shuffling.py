@@ -59,7 +59,7 @@ class SameOrder(Statistic):
             chance = len(self.known) * max(np.exp(log_chance), SEEDS / 8) + self.allow
             if is_repeat := key in self.known:
                 self.repeats.append((self.known[key], occasion))
-            self.known.setdefault(key, occasion)
+            self.known[key] = occasion
             if chance < 0.5 and self.draws:
                 self.wealth += np.log1p(self.STAKES * (is_repeat / chance - 1))
             self.draws += 1
@@ -68,20 +68,18 @@ class SameOrder(Statistic):
         return self.wealth
 
     def finding(self, index: int) -> Finding:
-        earlier, later = self.repeats[-1]
         within = [(one, other) for one, other in self.repeats if one.launch == other.launch]
-        if all(other.was_resumed for _, other in within) and within:
-            earlier, later = within[-1]
-            what = f"After resuming, epoch {later.number} has the order of epoch {earlier.number}"
-            advice = "is the generator's state in the checkpoint?"
-        elif 2 * len(self.repeats) > self.draws and len(self.known) <= later.launch + 1:
-            what = "Every epoch has the same order"
-            advice = "is `set_epoch` called? If `build` makes just one epoch, return an iterator."
-        elif not within:
+        earlier, later = (within or self.repeats)[-1]
+        if not within:
             what = f"Loaders built with different randomness have the same epoch {later.number}"
             advice = "does the order depend on the seed?"
+        elif all(other.was_resumed for _, other in within):
+            what = f"After resuming, epoch {later.number} has the order of epoch {earlier.number}"
+            advice = "is the generator's state in the checkpoint?"
+        elif 2 * len(within) >= self.draws and later.number == earlier.number + 1:
+            what = "Every epoch has the same order"
+            advice = "is `set_epoch` called? If `build` makes just one epoch, return an iterator."
         else:
-            earlier, later = within[-1]
             what = f"Epoch {later.number} has the order of epoch {earlier.number}"
             advice = "does the seed come round again?"
         return Finding(self.kind, f"{what}: {advice}")

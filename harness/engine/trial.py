@@ -28,6 +28,7 @@ from .session import Session
 # Log odds of a fault, from which more draws are worth their time: after a screen, after a bound
 # has been met, and however long it takes.
 SUSPICIOUS, LINGERING, DAMNING = 3.0, 4.5, 8.0
+TELLING = 6.0  # log evidence, from which saved draws that end short of a failure are no pass
 BRIEFLY, PATIENCE = 3, 8  # times the planned draws, up to which a mere suspicion is followed
 LONGEST_CHASE = 30_000  # draws up to which a strong one is, however few were planned
 REFUSALS = 20  # calls with an invalid input
@@ -150,7 +151,7 @@ class Trial:
             is_within = self.status == "screened" and evidence.is_within(tolerance)
             self.planned = max(self.draws, 1)
             self.follow(LINGERING)
-            if self.feed.source.supply and (hunch := evidence.hunch(DAMNING)):
+            if self.feed.source.supply and (hunch := evidence.hunch(TELLING)):
                 self.hunch = hunch.text  # and there are no more draws to settle it
             elif is_within and self.status == "screened":
                 self.status = "passed"

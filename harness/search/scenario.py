@@ -125,6 +125,8 @@ def _simpler(weights: Floats, k: int) -> Iterator[tuple[Floats, int]]:
             yield only(items), min(k, max(only(items).shape[-1] // 2, 1))
     for smaller in sorted(size for size in {1, 2, k // 2, k - 1} if 0 < size < k):
         yield weights, smaller
+    if weights.ndim == 1 and not np.ptp(weights):  # a fault may go by a remainder
+        yield from ((weights[:fewer], k) for fewer in range(1, n if n <= 12 else 0))
     for dropped in reversed(range(n if 1 < n <= 12 else 0)):
         yield only([item for item in range(n) if item != dropped]), k - (k == n)
     if weights.ndim == 1 and np.isfinite(weights).all():

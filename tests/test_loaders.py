@@ -1,0 +1,125 @@
+"""PyTorch's loaders are checked as they really run, and tell what they know of their input."""
+
+import numpy as np
+import pytest
+
+import batchproof as bp
+
+torch = pytest.importorskip("torch")
+data = torch.utils.data
+QUICK = {"tolerance": 0.1, "seconds": 600}
+
+
+class Unloadable(data.Dataset):
+    def __len__(self):
+        return 30
+
+    def __getitem__(self, index):
+        raise OSError("no data is to be loaded")
+
+
+class SkipsTheLast(data.DataLoader):
+    def __iter__(self):
+        return iter(list(super().__iter__())[:-1])
+
+
+class MovesItsExamples(data.DataLoader):
+    def __iter__(self):
+        return ((x.float(), y) for x, y in super().__iter__())
+
+
+class WithNoLength(data.Sampler):
+    def __iter__(self):
+        return iter(torch.randperm(30))
+
+
+def live_loaders():
+    rows, shuffled = Unloadable(), {"batch_size": 4, "shuffle": True}
+    return {
+        "plain": data.DataLoader(rows, **shuffled),
+        "a lone batch": data.DataLoader(rows, 64, shuffle=True),
+        "workers": data.DataLoader(rows, **shuffled, num_workers=2, persistent_workers=True),
+        "batches from the sampler": data.DataLoader(
+            rows, None, sampler=data.BatchSampler(data.RandomSampler(rows), 4, False)
+        ),
+        "a sampler with no length": data.DataLoader(rows, 4, sampler=WithNoLength()),
+        "a subset": data.DataLoader(rows, 4, sampler=data.SubsetRandomSampler(range(5, 26, 2))),
+        "an __iter__ that needs examples": MovesItsExamples(rows, **shuffled),
+    }
+
+
+@pytest.mark.parametrize("name", live_loaders())
+def test_a_live_loader_needs_no_options_and_is_left_as_it_was(name):
+    loader = live_loaders()[name]
+    bp.assert_follows(loader, "shuffle", **QUICK)
+    assert isinstance(loader.dataset, Unloadable)
+
+
+def test_a_lone_batch_follows_a_law():
+    bp.assert_follows(live_loaders()["a lone batch"], "uniform", **QUICK)
+
+
+def test_its_own_iter_is_what_runs():
+    report = bp.validate(SkipsTheLast(Unloadable(), 4), "each-once")
+    assert "2 items never came: [28, 29]" in report.reason
+
+
+class Stream(data.IterableDataset):
+    def __init__(self, is_split):
+        self.is_split = is_split
+
+    def __iter__(self):
+        worker = data.get_worker_info()
+        return iter(range(worker.id, 20, worker.num_workers) if self.is_split else range(20))
+
+
+@pytest.mark.parametrize("is_split", [True, False])
+def test_workers_of_a_stream_must_split_it(is_split):
+    loader = data.DataLoader(Stream(is_split), 3, num_workers=2, persistent_workers=True)
+    report = bp.validate(loader, "each-once", weights=np.ones(20), **QUICK)
+    assert report.verdict == ("pass" if is_split else "fail")
+
+
+@pytest.mark.parametrize(
+    ("loader", "cause"),
+    [
+        (data.DataLoader(Stream(True), 3), r"Give weights=, such as np.ones\(n\) for n items\.$"),
+        (data.RandomSampler(range(5)), r"Give k=, the batch size\.$"),
+        (WithNoLength(), "Give weights=.*, and k="),
+        (data.DataLoader(range(9), 2, sampler=data.DistributedSampler(range(9), 3, 0)), "3 ranks"),
+    ],
+)
+def test_it_asks_for_just_what_is_missing(loader, cause):
+    with pytest.raises(bp.InputError, match=cause):
+        bp.validate(loader, "shuffle")
+
+
+def sharded(as_numbers):
+    def build(weights, k, rank, ranks):
+        rows = (
+            range(len(weights)) if as_numbers else data.TensorDataset(torch.randn(len(weights), 2))
+        )
+        return data.DataLoader(data.Subset(rows, range(rank, len(rows), ranks)), k)
+
+    return bp.Epochs(build)
+
+
+@pytest.mark.parametrize("as_numbers", [True, False])
+def test_a_built_loader_may_hold_numbers_or_examples(as_numbers):
+    bp.assert_follows(sharded(as_numbers), "each-once", weights=np.ones(13), k=2, **QUICK)
+
+
+def test_slow_workers_get_advice():
+    loader = data.DataLoader(range(8), 2, shuffle=True, num_workers=1)
+    report = bp.validate(loader, "shuffle", tolerance=1e-9, seconds=1)
+    assert "persistent_workers=True" in str(report)
+
+
+@pytest.mark.parametrize("power", [1, 0.8])
+def test_a_weighted_loader_of_a_real_size(power):
+    weights = np.random.default_rng(0).lognormal(size=20_000)
+    sampler = data.WeightedRandomSampler(weights**power, len(weights))
+    loader = data.DataLoader(range(len(weights)), 128, sampler=sampler)
+    report = bp.validate(loader, "multinomial", weights=weights, seconds=600)
+    assert report.verdict == ("pass" if power == 1 else "fail")
+    assert report.draws < 600

@@ -1,0 +1,78 @@
+"""Saved epochs: in Python and on the command line, flat or nested, for one rank or several."""
+
+import numpy as np
+import pytest
+
+import batchproof as bp
+
+N, K = 103, 4
+
+
+def log_of(orders):
+    return [order[start : start + K] for order in orders for start in range(0, len(order), K)]
+
+
+def orders(epochs, kept=N):
+    rng = np.random.default_rng(0)
+    return [np.resize(rng.permutation(N), kept) for _ in range(epochs)]
+
+
+def judged(draws, claim, **options):
+    return bp.validate_draws(draws, claim, weights=np.ones(N), k=K, **options)
+
+
+@pytest.mark.parametrize("epochs", [1, 3, 26])
+@pytest.mark.parametrize("ranks", [1, 2])
+@pytest.mark.parametrize("kept", ["all", "padded", "dropped"])
+def test_the_epochs_of_a_flat_log_are_found(epochs, ranks, kept):
+    length = {"all": N + (ranks > 1), "padded": 104, "dropped": 100 if ranks == 1 else 96}[kept]
+    logs = [log_of(order[rank::ranks] for order in orders(epochs, length)) for rank in range(ranks)]
+    report = judged(logs, "shuffle", ranks=ranks)
+    assert (report.verdict, report.draws) == ("pass", epochs)
+    assert f"these {epochs} epochs alone" in report.reason
+    assert bool(judged(logs, "each-once", ranks=ranks)) == (length == N)
+
+
+def test_nested_epochs_and_a_dictionary_of_ranks():
+    assert judged([log_of([order]) for order in orders(3)], "shuffle").draws == 3
+    assert judged({r: log_of(order[r::2] for order in orders(3)) for r in (0, 1)}, "each-once")
+
+
+def test_logs_of_ranks_are_not_taken_for_epochs():
+    with pytest.raises(bp.InputError, match="ranks=2"):
+        judged([log_of(order[rank::2] for order in orders(1)) for rank in (0, 1)], "shuffle")
+
+
+def test_ranks_that_take_unequal_steps():
+    logs = [log_of(order[:56] for order in orders(4)), log_of(order[56:] for order in orders(4))]
+    assert "would wait for rank 1" in judged(logs, "shuffle", ranks=2).reason
+
+
+def test_the_same_order_each_epoch():
+    assert "set_epoch" in judged(log_of(orders(1) * 5), "shuffle").reason
+
+
+@pytest.mark.parametrize(("epochs", "verdict"), [(1, "inconclusive"), (3, "fail")])
+def test_a_few_epochs_that_are_barely_mixed_are_no_pass(epochs, verdict):
+    rng = np.random.default_rng(0)
+    log = log_of(np.argsort(np.arange(2000) + 200 * rng.random(2000)) for _ in range(epochs))
+    report = bp.validate_draws(log, "shuffle", weights=np.ones(2000), k=K)
+    assert report.verdict == verdict
+    assert "only locally mixed" in report.reason
+
+
+def test_shuffled_epochs_are_recognised_under_a_law():
+    log = log_of(orders(1500))
+    report = bp.validate_draws(log, bp.Uniform(N, K))
+    assert (report.verdict, report.notes["Read as"]) == ("pass", "epochs of 26 batches")
+    assert bp.validate_draws(log_of(orders(300, 100)), bp.Uniform(N, K), epoch=1).verdict == "fail"
+
+
+@pytest.mark.parametrize(("law", "status"), [("shuffle", 0), ("each-once", 1)])
+def test_the_command_takes_a_file_for_each_rank(command, tmp_path, law, status):
+    for rank in 0, 1:
+        log = log_of(order[rank::2] + 1 for order in orders(5, N + 1))
+        (tmp_path / f"{rank}.csv").write_text("\n".join(",".join(map(str, row)) for row in log))
+    done = command("validate", "--draws=0.csv", "--draws=1.csv", "--law", law, "-n", N, "--json")
+    assert done.returncode == status, done.stderr
+    assert "on each of 2 ranks" in done.json["notes"]["Read as"]
