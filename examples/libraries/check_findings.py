@@ -11,6 +11,7 @@ import pytest
 
 HERE = Path(__file__).parent
 LINES = (HERE.parents[1] / "docs" / "findings.md").read_text().splitlines()
+AT_TWO_VERSIONS = ("datasets", "more-itertools", "torchdata")
 ROWS = [
     [cell.strip(" `") for cell in line.split("|")[1:-1]] for line in LINES if "`batchproof" in line
 ]
@@ -22,7 +23,7 @@ ROWS = [
 )
 def test_finding(library, verdict, command):
     name, _, pinned = library.partition(" ")
-    if name == "more-itertools" and version(name) != pinned:
+    if name in AT_TWO_VERSIONS and version(name) != pinned:
         pytest.skip("the other tox environment has this version")
     assert not pinned or version(name).partition("+")[0] == pinned
     program, words = Path(sys.executable).with_name("batchproof"), shlex.split(command)[1:]
