@@ -29,7 +29,7 @@ def test_examples(name, tmp_path, capsys):
     for test in [value for key, value in names.items() if key.startswith("test_")]:
         test()
     printed = capsys.readouterr().out
-    assert all(shown in printed for shown in blocks(name, "text"))
+    assert all(shown.rstrip() in printed for shown in blocks(name, "text"))
 
 
 @pytest.mark.parametrize("name", PAGES)
