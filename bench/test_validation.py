@@ -1,11 +1,11 @@
-"""Validation's power beside Pearson's test, its false alarms, and its own cost for each draw."""
+"""Validation's power beside exact and χ² tests, its false alarms, and its own cost for each draw."""
 
 from functools import partial
 from itertools import cycle
 
 import numpy as np
 import pytest
-from scipy.stats import chi2
+from scipy.stats import binom, chi2
 
 import batchproof as bp
 from batchproof.checks.observations import Batches
@@ -27,10 +27,16 @@ def pearson_rejects(counts, due, alpha):
     return ((counts - expected) ** 2 / expected).sum(axis=-1) > chi2.isf(alpha, len(due) - 1)
 
 
-def least_draws(power_at):
+def bonferroni_rejects(counts, members, due):
+    """Exact binomial tests of every item and pair. A row of `members` has an outcome's."""
+    hits, draws, chances = counts @ members, counts.sum(axis=1, keepdims=True), due @ members
+    tails = np.minimum(binom.cdf(hits, draws, chances), binom.sf(hits - 1, draws, chances))
+    return 2 * members.shape[1] * tails.min(axis=1) <= ALPHA
+
+
+def least_draws(power_at, low=1000, high=10**5):
     """The fixed number of draws at which a test has the power, by bisection."""
-    low, high = 1000, 10**6
-    while high > 1.02 * low:
+    while high > 1.04 * low:
         middle = int(np.sqrt(low * high))
         low, high = (low, middle) if power_at(middle) >= POWER else (middle, high)
     return high
@@ -48,8 +54,12 @@ def test_draws_to_catch_a_fault(benchmark, n, k, items):
     def draws(count):
         return batches[rng.choice(len(real), count, p=real)]
 
-    def pearsons_power(count):
-        return pearson_rejects(rng.multinomial(count, real, 4 * RUNS), due, ALPHA).mean()
+    counts = Batches(batches, n).counts
+    low, high = np.triu_indices(n)
+    members = counts[:, low] * counts[:, high]
+
+    def exact_power(count):
+        return bonferroni_rejects(rng.multinomial(count, real, 4 * RUNS), members, due).mean()
 
     def our_power(count):
         reports = (bp.validate_draws(draws(count), claim, alpha=ALPHA) for _ in range(RUNS))
@@ -64,14 +74,40 @@ def test_draws_to_catch_a_fault(benchmark, n, k, items):
         assert report.verdict == "fail"
         return report.draws
 
-    theirs, ours = (
-        least_draws(pearsons_power),
-        benchmark.pedantic(least_draws, (our_power,), rounds=1),
-    )
+    theirs = least_draws(exact_power)
+    ours = benchmark.pedantic(least_draws, (our_power, theirs / 2, 2 * theirs), rounds=1)
     live = np.median([stops_after() for _ in range(10)])
     note = f"{ours:,} saved draws against {theirs:,}; a live sampler is stopped after {live:,.0f}"
-    facts = {"size": len(due), "peer": "Pearson, in draws", "ratio": theirs / ours, "target": 3}
+    facts = {"size": len(due), "peer": "Bonferroni, in draws", "ratio": theirs / ours}
     benchmark.extra_info.update(facts, note=note)
+
+
+FACTORS = {
+    "scattered": lambda n, rng: rng.choice([0.8, 1.2], n),
+    "a stretch": lambda n, rng: np.where(np.arange(n) < n // 16, 0.8, 1),
+    "ten items": lambda n, rng: np.where(rng.permutation(n) < 10, 5, 1),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", FACTORS)
+def test_draws_to_catch_a_fault_among_many_items(benchmark, fault):
+    """χ² on the items' counts is valid here only because the draws in a batch are independent."""
+    n, k, rng = 50_000, 256, np.random.default_rng(0)
+    real, claim = bp.Multinomial(FACTORS[fault](n, rng), k), bp.Multinomial(np.ones(n), k)
+
+    def chi_squares_power(count):
+        counts = rng.multinomial(count * k, real.inclusion() / k, RUNS)
+        return pearson_rejects(counts, np.full(n, 1 / n), ALPHA).mean()
+
+    def our_power(count):
+        reports = (bp.validate_draws(real.sample(count, rng), claim) for _ in range(20))
+        return np.mean([report.verdict == "fail" for report in reports])
+
+    theirs = least_draws(chi_squares_power, 30, 8000)
+    ours = benchmark.pedantic(least_draws, (our_power, 30, 8000), rounds=1)
+    facts = {"size": n, "peer": "χ² on item counts, in draws", "ratio": theirs / ours}
+    benchmark.extra_info.update(facts, note=f"{ours:,} batches against {theirs:,}")
 
 
 @pytest.mark.parametrize("spread", [0, 2])
