@@ -1,4 +1,4 @@
-"""Validation's power beside exact and χ² tests, its false alarms, and its own cost for each draw."""
+"""Validation's power beside exact and χ² tests, its false alarms, and its cost for each draw."""
 
 from functools import partial
 from itertools import cycle

@@ -52,6 +52,8 @@ class Reported:
             raise InputError(
                 "Reported values are checked on single batches. Use Stateful, not Epochs."
             )
+        if terms.groups is not None:
+            raise InputError("Reported values give no expected share for a group. Claim a law.")
         k = claim.longest
         power = -self.beta if self.values == "weights" else 1
         unit = {"probabilities": k, "inclusion": 1, "weights": None}[self.values]

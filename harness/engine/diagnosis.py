@@ -15,6 +15,7 @@ from batchproof.findings import Fault, Unchecked
 from batchproof.oracle import InputError
 
 from .budget import Budget
+from .confirming import trace
 from .evidence import Evidence
 from .exact import MAX_TRACED_ITEMS, ExactLaw
 from .trial import Trial
@@ -37,7 +38,7 @@ def followed(trials: list[Trial]) -> str | None:
             continue
         if trial.status == "unchecked" and not trial.draws:
             trial.screen()
-            trial.trace()
+            trace(trial)
         if trial.status != "unsupported":
             met = _met(trial, _checks(scores, trial))
             scores = {name: scores[name] + score for name, score in met.items()}
@@ -67,7 +68,8 @@ def _checks(names: Iterable[str], trial: Trial) -> dict[str, list[Check]]:
 def _met(trial: Trial, rivals: dict[str, list[Check]]) -> dict[str, float]:
     """The claims that the sampler meets here, each with a score of how well."""
     allow, tolerance = trial.session.options.allow, trial.session.options.tolerance
-    if trial.gaps and (law := trial.gaps.law).untraced < allow:
+    law = None if isinstance(trial.gaps, str) else trial.gaps.law
+    if law and law.untraced < allow and law.is_borne_out(trial.lots):
         met = {name: checks for name, checks in rivals.items() if _is_met(law, checks, allow)}
         return {name: 0 if _outcomes(checks) else -np.inf for name, checks in met.items()}
     standing = {name: Evidence(checks, Budget(ALPHA)) for name, checks in rivals.items()}

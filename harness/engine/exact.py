@@ -24,7 +24,6 @@ CORE_PATHS, OTHER_PATHS = 3000, 400  # the most paths that are traced
 MAX_TRACED_ITEMS = 20
 TRACE_ROUNDING = 1e-13  # of the traced masses and the claim's numbers together
 DOUBT = 1e-3  # odds against a trace, at which real draws overturn it
-MAX_CONFIRMING = 20_000  # real draws
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,9 @@ from batchproof.search.explorer import Explorer
 from batchproof.search.scenario import Scenario
 
 from .budget import Budget
+from .confirming import confirm, trace
 from .exact import MAX_TRACED_ITEMS
+from .results import result_of
 from .session import Session
 from .trial import Trial
 
@@ -20,7 +22,7 @@ CLIMBS = 2  # steps from a suspicious input towards a larger error
 
 
 @dataclass
-class Findings:
+class Ending:
     """What a run came to. The trials of the core are kept, to explain a failure with."""
 
     results: list[Result]
@@ -45,7 +47,7 @@ class Run:
         self.too_much: list[Scenario] = []
         self.accepted: list[Scenario] = []
 
-    def findings(self) -> Findings:
+    def to_the_end(self) -> Ending:
         is_out_of_time = False
         try:
             with suppress(Failed):
@@ -57,7 +59,7 @@ class Run:
             if trial.finding and trial.session.executor:  # the time ran out before it recurred
                 self._quote(trial)
         failed = next((trial for trial in self._live if trial.finding), None)
-        results = [one.result() if isinstance(one, Trial) else one for one in self.trials]
+        results = [result_of(one) if isinstance(one, Trial) else one for one in self.trials]
         results += [
             Result(str(one), one.core, "unchecked", 0, note="the run ended first")
             for one in self.planned[self.started :]
@@ -66,7 +68,7 @@ class Run:
         # These may help to name the law that the sampler follows. They can fail no one.
         later = (one for one in self.planned[self.started :] if one.core and failed)
         core += [Trial(self.session, one, Budget(1e-9)) for one in later]
-        return Findings(results, core, failed, is_out_of_time)
+        return Ending(results, core, failed, is_out_of_time)
 
     @property
     def _live(self) -> list[Trial]:
@@ -103,9 +105,8 @@ class Run:
         if trial.status == "unsupported" and not scenario.invalid:
             self._retire(trial)
             for other in self.explorer.instead_of(scenario):
-                if (
-                    trial := self._screened(other, self.for_unplanned.next())
-                ).status != "unsupported":
+                trial = self._screened(other, self.for_unplanned.next())
+                if trial.status != "unsupported":
                     self.explorer.was_accepted()
                     break
                 self.trials.pop()
@@ -148,19 +149,19 @@ class Run:
     def _retire(self, trial: Trial) -> None:
         """Keep only the result, since the checks of a large input hold much memory."""
         if not trial.scenario.core:
-            self.trials[self.trials.index(trial)] = trial.result()
+            self.trials[self.trials.index(trial)] = result_of(trial)
 
     def _judge(self, trial: Trial) -> None:
-        if trial.finding and self._at_home(trial):
+        if trial.finding and self._recurs_at_home(trial):
             raise Failed
 
-    def _at_home(self, failed: Trial) -> Trial | None:
+    def _recurs_at_home(self, failed: Trial) -> bool:
         """A sampler's own generator is copied with it to the workers, and its draws then repeat.
 
         So a failure there counts only if it also happens in this process.
         """
         if not failed.session.executor:
-            return failed
+            return True
         self._quote(failed)
         # The workers alone can fail no sampler, so their budget is still unspent.
         trial = Trial(
@@ -169,10 +170,9 @@ class Run:
         examine(trial)
         trial.follow()
         trial.deepen()
-        if not trial.finding:
-            return None
-        self.trials[self.trials.index(failed)] = trial
-        return trial
+        if trial.finding:
+            self.trials[self.trials.index(failed)] = trial
+        return bool(trial.finding)
 
     def _quote(self, failed: Trial) -> None:
         assert failed.finding
@@ -182,8 +182,8 @@ class Run:
 
 def examine(trial: Trial) -> None:
     trial.screen()
-    trial.trace()
-    trial.confirm()
+    trace(trial)
+    confirm(trial)
     trial.follow(chases=False)
 
 

@@ -1,4 +1,4 @@
-"""The work on one input: a screen by draws, a trace, and more draws where they are needed."""
+"""The work on one input: a screen by draws, and more draws where they are needed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,16 +8,13 @@ import numpy as np
 
 from batchproof.checks.check import ROUNDING
 from batchproof.checks.observations import Batches
-from batchproof.checks.rules import Required, Rule
+from batchproof.checks.rules import Required
 from batchproof.claims.checklist import Terms
-from batchproof.claims.claim import PAIR_LIMIT
 from batchproof.clock import Stuck
 from batchproof.findings import Fault, Finding, Unchecked, Unsupported
 from batchproof.oracle import InputError
-from batchproof.report import Result
 from batchproof.report.result import Status
 from batchproof.search.scenario import Scenario
-from batchproof.tracing import Untraceable
 
 from . import exact
 from .budget import Budget
@@ -35,7 +32,7 @@ REFUSALS = 20  # calls with an invalid input
 
 
 class Trial:
-    """Gathers evidence on one input, until `result` freezes it."""
+    """Gathers evidence on one input, until `result_of` freezes it."""
 
     def __init__(self, session: Session, scenario: Scenario, budget: Budget) -> None:
         self.session, self.scenario, self.budget = session, scenario, budget
@@ -44,9 +41,7 @@ class Trial:
         self.note = "the time ran out"
         self.finding: Finding | None = None
         self.lots: list[Batches] = []  # every draw, if the input is small enough to trace
-        self.gaps: exact.Gaps | None = None
-        self.untraced = ""  # why there are no gaps
-        self.hunch = ""
+        self.gaps: exact.Gaps | str = ""  # between the traced law and the claim, or why it has none
         self.draws = 0
         self.planned = 0
         self.most_draws = np.inf
@@ -73,49 +68,17 @@ class Trial:
 
     def screen(self, at_most: float = np.inf) -> None:
         """The planned draws. Saved draws are all used."""
-        with self._ending():
+        with self.ending():
             if self.scenario.invalid:
                 self._expect_refusal()
                 return
-            self._prepare()
+            self._build_the_claim()
             self.planned = int(min(self.feed.plan(), at_most))
             while self.draws < self.planned:
-                self._draw(max(self.draws, min(self.planned // 4, 125)), until=self.planned)
+                self.draw(max(self.draws, min(self.planned // 4, 125)), until=self.planned)
             if self.feed.source.supply:
                 self.evidence.last_look(self.budget.rest())
             self.status, self.note = "screened", ""
-
-    def trace(self) -> None:
-        """Compare the exact law with the claim. Real draws must then `confirm` a difference."""
-        is_due = self.status == "screened" or (self.finding and self.finding.is_of_law)
-        if not is_due or self.scenario.invalid:
-            return
-        try:
-            self.gaps = exact.traced(self.feed, self.evidence.checks).gaps(self.evidence.checks)
-        except (Untraceable, Stuck, MemoryError) as reason:
-            self.untraced = str(reason) or "a traced call timed out"
-
-    @property
-    def exact_finding(self) -> Finding | None:
-        return self.gaps.finding(self.session.options.allow) if self.gaps else None
-
-    def confirm(self) -> None:
-        """A traced difference stands unless real draws favour the claim, or belie the trace."""
-        if not (self.gaps and (finding := self.exact_finding)):
-            return
-        odds, sure = sum(map(self.gaps.odds_for_the_claim, self.lots)), np.log(self.budget.alpha)
-        with self._ending():
-            while not self.finding and sure < odds < -np.log(exact.DOUBT):
-                if self.draws >= exact.MAX_CONFIRMING:
-                    break
-                self._draw(self.draws // 4, until=exact.MAX_CONFIRMING)
-                odds += self.gaps.odds_for_the_claim(self.lots[-1])
-        if odds >= -np.log(exact.DOUBT):
-            self.gaps, self.untraced = None, "real draws favour the claim over the traced law"
-        self._doubt_the_trace()
-        is_rate = self.finding.is_of_law if self.finding else self.status == "screened"
-        if self.gaps and is_rate:
-            self.status, self.finding = "failed", finding
 
     @property
     def is_suspicious(self) -> bool:
@@ -126,7 +89,7 @@ class Trial:
 
         Unless it `chases`, it stops early where a failure is still far off.
         """
-        with self._ending():
+        with self.ending():
             while self._is_open and (suspicion := self.evidence.suspicion) > threshold:
                 if not chases and self.evidence.nearness < 0.5:
                     most = BRIEFLY * self.planned
@@ -136,7 +99,7 @@ class Trial:
                     most = PATIENCE * self.planned
                 if self.draws >= most:
                     break
-                self._draw(self.draws // 2)
+                self.draw(self.draws // 2)
 
     def deepen(self) -> None:
         """Draw until a core input is within the tolerance, and no suspicion is left."""
@@ -144,17 +107,20 @@ class Trial:
             return
         evidence, tolerance = self.evidence, self.session.options.tolerance
         most = PATIENCE * max(evidence.draws_needed(tolerance), self.draws)
-        with self._ending():
+        with self.ending():
             while not evidence.is_within(tolerance) and self._is_open and self.draws < most:
                 halfway = evidence.draws_needed(tolerance) // 2 - self.draws
-                self._draw(max(min(halfway, self.draws), self.draws // 8))
+                self.draw(max(min(halfway, self.draws), self.draws // 8))
             is_within = self.status == "screened" and evidence.is_within(tolerance)
             self.planned = max(self.draws, 1)
             self.follow(LINGERING)
-            if self.feed.source.supply and (hunch := evidence.hunch(TELLING)):
-                self.hunch = hunch.text  # and there are no more draws to settle it
-            elif is_within and self.status == "screened":
+            if is_within and self.status == "screened" and not self.hunch:
                 self.status = "passed"
+
+    @property
+    def hunch(self) -> Finding | None:
+        """A fault that saved draws suggest, with no more draws to settle it."""
+        return self.evidence.hunch(TELLING) if self.feed.source.supply else None
 
     @property
     def _is_open(self) -> bool:
@@ -162,7 +128,7 @@ class Trial:
         is_drawn = self.status == "screened" and not self.scenario.invalid
         return is_drawn and not self.feed.source.supply and self.draws < self.most_draws
 
-    def _prepare(self) -> None:
+    def _build_the_claim(self) -> None:
         try:
             _ = self.feed.claim
         except InputError as error:
@@ -173,7 +139,7 @@ class Trial:
         except Stuck:
             raise Unchecked("building the claim timed out") from None
 
-    def _draw(self, count: int, until: float = np.inf) -> None:
+    def draw(self, count: int, until: float = np.inf) -> None:
         if self.evidence.nearness > 1 / 3:  # look more often, the nearer a failure is
             count = min(count, self.draws // 16)
         # An epoch may be large. But among one or two items, only many draws tell masks apart.
@@ -187,7 +153,7 @@ class Trial:
         self.evidence.add(batches)
 
     @contextmanager
-    def _ending(self) -> Iterator[None]:
+    def ending(self) -> Iterator[None]:
         """Record whatever ends the work on this input early."""
         try:
             yield
@@ -211,43 +177,3 @@ class Trial:
             what = f"An invalid input gave {batch} instead of an error: {self.scenario.invalid}."
             raise Fault(Finding("accepted", what))
         self.status, self.note = "screened", "refused, as it must be"
-
-    def _doubt_the_trace(self) -> None:
-        if self.gaps and not self.gaps.law.is_borne_out(self.lots):
-            self.gaps, self.untraced = None, "real draws do not follow the traced law"
-
-    def result(self) -> Result:
-        """Where the work stands. A trace is reported only if all the real draws bear it out."""
-        if not self.draws:
-            scenario, remarks = self.scenario, self.feed.source.remarks()
-            return Result(
-                str(scenario), scenario.core, self.status, 0, note=self.note, remarks=remarks
-            )
-        self._doubt_the_trace()
-        if self.exact_finding and not self.finding:
-            self.gaps, self.untraced = None, "real draws have not confirmed the traced law"
-        claim, tolerance = self.feed.claim, self.session.options.tolerance
-        has_pairs = claim.longest > 1 and (claim.law or claim.pairs is not None)
-        limits = [limit for limit in self.evidence.limits if limit.limited]
-        is_clean = self.status in ("passed", "screened")
-        skipped = is_clean and self.scenario.core and has_pairs and claim.n > PAIR_LIMIT
-        return Result(
-            input=str(self.scenario),
-            core=self.scenario.core,
-            status=self.status,
-            draws=self.draws,
-            bound=self.evidence.bound(tolerance) if is_clean else None,
-            note=f"not checked: pairs, above {PAIR_LIMIT:,} items" if skipped else self.note,
-            distance=self.gaps.distance if self.gaps else None,
-            untraced_mass=self.gaps.law.untraced if self.gaps else None,
-            untraced=self.untraced,
-            origin=claim.origin,
-            limited=list(dict.fromkeys(one.limited for one in limits if not isinstance(one, Rule))),
-            rules=[one.limited for one in limits if isinstance(one, Rule)],
-            unit="epochs" if self.session.subject.in_epochs else "draws",
-            is_saved=bool(self.feed.source.supply),
-            hunch=self.hunch,
-            remarks=self.feed.source.remarks()
-            + [one for check in self.evidence.checks for one in check.remarks()],
-            needed=self.evidence.draws_needed(tolerance) if self.scenario.core else self.planned,
-        )

@@ -1,15 +1,20 @@
 """From a session to its report."""
 
 from dataclasses import replace
+from typing import Any
 
+from batchproof.checks.means import Estimate
 from batchproof.checks.pools import Groups
 from batchproof.report import Report
-from batchproof.report.summary import groups_in_words, summarise
+from batchproof.report.summary import summarise
+from batchproof.report.words import groups_in_words
 
 from .budget import Budget
-from .explaining import explained, is_replayable, profile
+from .explaining import explained, is_replayable
+from .results import profile_of
 from .run import Run
 from .session import Session
+from .trial import Trial
 
 SHRINKING_SHARE = 0.1  # of alpha
 SHOWN_LINES = 12
@@ -20,7 +25,7 @@ def judged(session: Session) -> Report:
     for_shrinking = budget.take(SHRINKING_SHARE if session.space.is_searched else 1e-9)
     try:
         with session.globals:
-            found = Run(session, budget.rest()).findings()
+            found = Run(session, budget.rest()).to_the_end()
             if not any(one.draws for one in found.results) and found.core and found.core[0].refusal:
                 raise found.core[0].refusal
             failure = None
@@ -31,20 +36,25 @@ def judged(session: Session) -> Report:
             replayable = is_replayable(shown) if shown else True
     finally:
         session.subject.close()
-    pace = session.clock.elapsed if found.is_out_of_time else None
-    report = summarise(found.results, failure, session.entry.name, options, pace)
+    spent_time = session.clock.elapsed if found.is_out_of_time else None
+    report = summarise(found.results, failure, session.entry.name, options, spent_time)
     if shown and not failure:
-        report = replace(report, moments=profile(shown))
-    for groups in shown.evidence.of_kind(Groups)[:1] if shown and shown.draws else []:
-        shares = groups.shares()
-        report = replace(
-            report, groups=shares, notes=report.notes | {"Groups": groups_in_words(shares)}
-        )
+        report = replace(report, moments=profile_of(shown))
+    groups, notes = _groups(shown) if shown else {}, {}
+    if groups:
+        notes["Groups"] = groups_in_words(groups)
     if report and (lines := session.watch.unreached()):
         more = f" and {len(lines) - SHOWN_LINES} more" if len(lines) > SHOWN_LINES else ""
-        note = f"{', '.join(lines[:SHOWN_LINES])}{more}, in the calls that were watched"
-        report = replace(report, notes=report.notes | {"Lines not reached": note})
+        notes["Lines not reached"] = (
+            f"{', '.join(lines[:SHOWN_LINES])}{more}, in the calls that were watched"
+        )
     if replayable is False:
-        note = "the sampler has randomness or state that the seed does not decide"
-        report = replace(report, notes=report.notes | {"Not replayable": note})
-    return replace(report, replayable=replayable)
+        notes["Not replayable"] = (
+            "the sampler has randomness or state that the seed does not decide"
+        )
+    return replace(report, groups=groups, replayable=replayable, notes=report.notes | notes)
+
+
+def _groups(trial: Trial) -> dict[Any, Estimate]:
+    checks = trial.evidence.of_kind(Groups) if trial.draws else []
+    return checks[0].shares() if checks and checks[0].draws else {}

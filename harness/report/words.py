@@ -1,0 +1,182 @@
+"""Each verdict in words."""
+
+from collections import Counter
+from datetime import timedelta
+from statistics import median
+from typing import Any
+
+from batchproof.checks.betting import CONFIDENCE
+from batchproof.checks.means import Estimate
+from batchproof.options import Options
+
+from .report import Report
+from .result import Failure, Result
+
+ASSUMPTIONS = (
+    "floats act as real numbers, the random functions that it calls follow their documented laws, "
+    "and it keeps no state between calls"
+)
+SHOWN_GROUPS = 5
+
+
+def passed_report(
+    results: list[Result], core: list[Result], claim: str, options: Options
+) -> Report:
+    statuses = Counter(result.status for result in results)
+    where = f"{len(core)} core inputs" if len(core) > 1 else core[0].input
+    first, *others = _promises(core, options.tolerance)
+    sentences = [f"On {where}, {first}.", *(f"Also, {promise}." for promise in others)]
+    sentences += [f"{note[0].upper()}{note[1:]}." for note in {one.note for one in core} if note]
+    if screened := statuses["screened"]:
+        sentences.append(f"{_inputs(screened, 'other')} screened, and showed no fault.")
+    if unchecked := statuses["unchecked"]:
+        sentences.append(f"{_inputs(unchecked, 'other')} not checked.")
+    origins = Counter(result.origin for result in results if result.origin)
+    counted = (f"{origin} on {count} of the inputs" for origin, count in origins.items())
+    notes = {"Expected values": f"from {', '.join(counted if len(origins) > 1 else origins)}"}
+    reason = " ".join(sentences)
+    if not any(result.limited for result in core):  # a claim about epochs has no numbers
+        return Report("pass", claim, reason, options, results)
+    if all(result.distance is None for result in core):
+        if core[0].untraced:
+            notes["No exact law"] = core[0].untraced
+        return Report("pass", claim, reason, options, results, notes=notes)
+    traced = [result for result in results if result.distance is not None]
+    distance = max(result.distance or 0 for result in traced)
+    exact = f"traced on {len(traced)} of the inputs, with a distance of {distance:.1g} at most"
+    if (untraced := max(result.untraced_mass or 0 for result in traced)) > 1e-12:
+        exact += f" and an untraced mass of {untraced:.1g} at most"
+    notes |= {"Exact law": exact, "Assumes": ASSUMPTIONS}
+    return Report("pass", claim, reason, options, results, "exact", distance=distance, notes=notes)
+
+
+def _inputs(count: int, adjective: str) -> str:
+    return f"{count} {adjective} input was" if count == 1 else f"{count} {adjective} inputs were"
+
+
+def _promises(core: list[Result], tolerance: float) -> list[str]:
+    limited = list(dict.fromkeys(what for result in core for what in result.limited))
+    if limited == ["entry"]:
+        return [f"no entry is off by more than {max(result.bound or 0 for result in core):.1g}"]
+    percent, sure = f"{100 * tolerance:g}%", f"at {CONFIDENCE:.0%} confidence"
+    bounds, promises = [], []
+    if "misplaced share" in limited:
+        limited.remove("misplaced share")
+        bounds.append(f"at most {percent} of the items drawn are misplaced")
+    if limited:
+        bounds.append(f"no {' or '.join(limited)} is off by more than {tolerance:g}")
+    if bounds:
+        over = " in the mean over an epoch" if core[0].unit == "epochs" else ""
+        promises.append(f"{', and '.join(bounds)}{over}, {sure}")
+    # A rule may be worded more fully at one input than at another.
+    rules = {rule for result in core for rule in result.rules}
+    rules = {rule for rule in rules if not any(other.startswith(f"{rule},") for other in rules)}
+    if rules:
+        unit, draws = core[0].unit, sum(result.draws for result in core)
+        scope = f"At most {percent} of {unit} can be otherwise, {sure}"
+        if core[0].is_saved:
+            scope = f"That speaks of these {draws:,} {unit} alone"
+        promises.append(f"{', and '.join(sorted(rules))}. {scope}")
+    return promises
+
+
+def shortfall(result: Result, options: Options) -> str:
+    """Why this input gives no verdict, and what would."""
+    if result.status == "unchecked":
+        return f"The core input with {result.input} was not checked: {result.note}."
+    drawn = f"On {result.input}, {result.draws:,} {result.unit}"
+    if result.hunch:
+        return f"{drawn} suggest a fault, but are too few to be sure: {result.hunch}"
+    reached = (
+        f"{drawn} show no fault, but bound the error only by {result.bound:.3g}, "
+        f"above the tolerance of {options.tolerance:g}."
+    )
+    if options.allow >= options.tolerance / 2:
+        return f"{reached} A sampler may be off by allow, so set tolerance to twice that."
+    needed = max(result.needed or 0, result.draws * 5 // 4)
+    return f"{reached} A verdict takes about {needed:,} {result.unit}."
+
+
+def time_needed(results: list[Result], options: Options, elapsed: float) -> str:
+    done, unit = sum(result.draws for result in results), results[0].unit
+    # An input that was never reached is taken to be like those that were.
+    usual = {
+        is_core: [one.needed for one in results if one.needed and one.core == is_core]
+        for is_core in (False, True)
+    }
+    needed = sum(
+        one.needed or int(median(usual[one.core] or [results[0].draws])) for one in results
+    )
+    needed = max(needed, 2 * done)
+    if not done:
+        return f"The {options.seconds:g} s ran out before the first draws were in. Raise seconds."
+    advice = "Draw in bulk, raise" if unit == "draws" else "Raise"
+    duration = timedelta(seconds=round(elapsed / done * needed) + 1)
+    return (
+        f"The {options.seconds:g} s ran out after {done:,} {unit}, with no fault found. "
+        f"A verdict takes about {needed:,} {unit}, or {duration} at this pace. "
+        f"{advice} seconds or tolerance, or narrow the inputs."
+    )
+
+
+def failed_report(failure: Failure, results: list[Result], claim: str, options: Options) -> Report:
+    finding, is_traced = failure.finding, failure.distance is not None
+    notes = {
+        "Distance": _distance(failure) if is_traced else None,
+        "Follows": failure.follows,
+        "Bias": _bias(failure.biases),
+        "Expected value": finding.origin and f"from {finding.origin}",
+        "Assumes": ASSUMPTIONS if is_traced else None,
+        "No exact law": failure.untraced,
+    }
+    return Report(
+        "fail",
+        claim,
+        finding.text,
+        options,
+        results,
+        method="exact" if is_traced else "statistical",
+        counterexample=failure.scenario,
+        finding=finding,
+        follows=failure.follows,
+        distance=failure.distance,
+        moments=failure.profile,
+        notes={label: text for label, text in notes.items() if text},
+    )
+
+
+def groups_in_words(groups: dict[Any, Estimate]) -> str:
+    """The groups that are furthest from their expected shares."""
+    worst = sorted(groups.items(), key=lambda pair: -abs(pair[1].seen - pair[1].expected))
+    parts = [
+        f"{label!r} gets {100 * one.low:.3g}% to {100 * one.high:.3g}% "
+        f"(expected {100 * one.expected:.3g}%)"
+        for label, one in worst[:SHOWN_GROUPS]
+    ]
+    if len(worst) > SHOWN_GROUPS:
+        parts.append(f"{len(worst) - SHOWN_GROUPS:,} more are in report.groups")
+    return "; ".join(parts)
+
+
+def _distance(failure: Failure) -> str:
+    text = f"{failure.distance:.3g} in total variation"
+    if failure.untraced_mass > 1e-13:
+        text += f", with a mass of {failure.untraced_mass:.1g} untraced"
+    return text if failure.is_whole_distance else f"at least {text}"
+
+
+def _percent(percent: float) -> str:
+    return f"{percent:,.0f}%" if percent >= 100 else f"{percent:.3g}%"
+
+
+def _bias(biases: list[Estimate]) -> str | None:
+    """An estimate gives an item the weight seen / expected, where it should give 1."""
+    parts = []
+    for one in biases:
+        low, high = sorted(100 * abs(end / one.expected - 1) for end in (one.low, one.high))
+        amount = _percent(low) if one.low == one.high else f"{_percent(low)} to {_percent(high)}"
+        parts.append(f"{one.name} {amount} too {'much' if one.seen > one.expected else 'little'}")
+    if not parts:
+        return None
+    sure = "" if biases[0].low == biases[0].high else f", at {CONFIDENCE:.0%} confidence"
+    return f"an estimate that assumes the claim counts {' and '.join(parts)}{sure}"
