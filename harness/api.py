@@ -171,20 +171,19 @@ def validate_draws(
     if isinstance(claim, Design | Claim | Law):
         entry = Entry(type(claim).__name__, lambda weights, k: claim)  # type: ignore[arg-type, return-value]
         weights, size = np.ones(claim.n), claim.size if isinstance(claim, Claim) else claim.k
-    elif weights is None or (k is None and claim != "each-once"):
-        raise InputError(
-            "Give a design or a Claim, such as Successive(weights, k). Or give a name with "
-            "weights= and k=, such as weights=np.ones(n) for n items."
-        )
     else:
         entry = catalog.lookup(claim)
+        if weights is None or (k is None and not entry.of_epochs):
+            missing = "weights=, such as np.ones(n) for n items" if weights is None else "k="
+            raise InputError(f"With a named claim, give {missing}. Or give a design as the claim.")
         weights, size = entry.read(weights), None if k is None else whole(k, "k")
-    scenario = Scenario(weights, size or 1, core=True, name="the draws")
-    if entry.name in ("poisson", "bernoulli"):
-        size = None
-    space = InputSpace(entry, [scenario])
+    fixed_size = None if entry.name in ("poisson", "bernoulli") else size
+    subject = as_saved(draws, ranks, epoch, weights.shape[-1], fixed_size, entry.of_epochs)
+    space = InputSpace(
+        entry, [Scenario(weights, size or subject.k or 1, core=True, name="the draws")]
+    )
     session = Session(
-        subject=as_saved(draws, ranks, epoch, scenario.n, size, entry.of_epochs),
+        subject=subject,
         space=space,
         options=options,
         clock=Clock(seconds),

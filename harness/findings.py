@@ -82,3 +82,8 @@ class Unsupported(Exception):
 
 class Unchecked(Exception):
     """Ends the work on an input, with no verdict on it. The message says why."""
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    """Such as "1 step", or "1,200 steps"."""
+    return f"{count:,} {one if count == 1 else many or f'{one}s'}"

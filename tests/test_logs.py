@@ -29,7 +29,7 @@ def test_the_epochs_of_a_flat_log_are_found(epochs, ranks, kept):
     logs = [log_of(order[rank::ranks] for order in orders(epochs, length)) for rank in range(ranks)]
     report = judged(logs, "shuffle", ranks=ranks)
     assert (report.verdict, report.draws) == ("pass", epochs)
-    assert f"these {epochs} epochs alone" in report.reason
+    assert "That speaks of th" in report.reason
     assert bool(judged(logs, "each-once", ranks=ranks)) == (length == N)
 
 
@@ -76,3 +76,32 @@ def test_the_command_takes_a_file_for_each_rank(command, tmp_path, law, status):
     done = command("validate", "--draws=0.csv", "--draws=1.csv", "--law", law, "-n", N, "--json")
     assert done.returncode == status, done.stderr
     assert "on each of 2 ranks" in done.json["notes"]["Read as"]
+
+
+def test_tensors():
+    torch = pytest.importorskip("torch")
+    assert bp.validate_draws(log_of(map(torch.tensor, orders(3))), "shuffle", weights=np.ones(N))
+
+
+def test_a_rank_that_stopped_early_fails():
+    logs = [log_of(order[rank::2] for order in orders(9, N + 1)) for rank in (0, 1)]
+    assert judged([logs[0], logs[1][:-3]], "shuffle", ranks=2).draws == 8
+    assert "would wait" in judged([logs[0], logs[1][:26]], "shuffle", ranks=2).reason
+
+
+def test_ranks_whose_steps_vary_from_epoch_to_epoch():
+    logs = [
+        [part for e, order in enumerate(orders(6)) for part in np.array_split(order[r::2], 5 + e)]
+        for r in (0, 1)
+    ]
+    assert judged(logs, "each-once", ranks=2).draws == 6
+
+
+def test_regular_short_batches_end_the_epochs_of_any_law():
+    log = log_of(np.random.default_rng(0).integers(N, size=(40, N)))
+    report = judged(log, "uniform-with-replacement")
+    assert (report.verdict, report.notes["Read as"]) == ("inconclusive", "epochs of 26 batches")
+
+
+def test_a_log_numbered_from_one_gets_a_hint():
+    assert "numbered from 1?" in judged(log_of(order + 1 for order in orders(2)), "shuffle").reason

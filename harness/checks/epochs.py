@@ -6,7 +6,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from batchproof.findings import Fault, Finding, Remark, Unsupported
+from batchproof.findings import Fault, Finding, Remark, Unsupported, counted
 from batchproof.oracle.values import Array, Indices
 
 from .observations import Batches
@@ -117,8 +117,9 @@ class EvenSteps(Rule):
             steps = batches.lengths[epoch]
             most, least = steps.argmax(), steps.argmin()
             what = (
-                f"Rank {most} takes {steps[most]} steps and rank {least} takes {steps[least]}, so "
-                f"at step {steps[least]} rank {most} would wait for rank {least} for ever."
+                f"Rank {most} takes {counted(steps[most], 'step')} and rank {least} takes "
+                f"{steps[least]}, so at step {steps[least]} rank {most} would wait for rank "
+                f"{least} for ever."
             )
             _break(self.kind, batches, epoch, what)
         sizes = batches.sizes
@@ -126,9 +127,9 @@ class EvenSteps(Rule):
             (sizes > self.k) | (sizes < np.where(batches.is_last, 1, self.k))
         )[:1]:
             what = (
-                f"Step {batches.steps[row]} of rank {batches.ranks[row]} has {sizes[row]} items, "
-                f"where {self.k} are expected. Only a rank's last batch may be short. For batches "
-                "of any size, claim each-once."
+                f"Step {batches.steps[row]} of rank {batches.ranks[row]} has "
+                f"{counted(sizes[row], 'item')}, where {self.k} are expected. Only a rank's last "
+                "batch may be short. For batches of any size, claim each-once."
             )
             _break("malformed", batches, batches.units[row], what)
 

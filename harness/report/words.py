@@ -75,7 +75,11 @@ def _promises(core: list[Result], tolerance: float) -> list[str]:
         unit, draws = core[0].unit, sum(result.draws for result in core)
         scope = f"At most {percent} of {unit} can be otherwise, {sure}"
         if core[0].is_saved:
-            scope = f"That speaks of these {draws:,} {unit} alone"
+            scope = (
+                f"That speaks of these {draws:,} {unit} alone"
+                if draws > 1
+                else "That speaks of this one alone"
+            )
         promises.append(f"{', and '.join(sorted(rules))}. {scope}")
     return promises
 

@@ -142,7 +142,9 @@ def _indices(rows: Array, sizes: Indices, n: int) -> Indices:
                 f"The batch {shown(rows[row, : sizes[row]])} has {rows[row, place]}, "
                 f"but the items are numbered 0 to {n - 1}."
             )
-            raise Fault(Finding("malformed", what))
+            is_from_one = rows[row, place] == n and (rows > 0).sum() == sizes.sum() > 20
+            advice = "None is 0: are they numbered from 1?" if is_from_one else ""
+            raise Fault(Finding("malformed", what, advice=advice))
     rows = rows.astype(np.int64, copy=False)
     if sizes.min() == rows.shape[1]:
         return rows

@@ -1,8 +1,7 @@
 """Draws that were made earlier: batches, epochs, or a log for each rank."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from batchproof.checks.epochs import Occasion
 from batchproof.checks.observations import Batches
 from batchproof.claims.claim import Claim
 from batchproof.clock import Clock
-from batchproof.findings import Remark
+from batchproof.findings import Remark, counted
 from batchproof.oracle import InputError, inputs
 from batchproof.search.scenario import Scenario
 
@@ -31,6 +30,7 @@ class Saved(Subject):
     logs: list[Any]
     ends: list[list[int]] | None
     of_epochs: bool = False
+    k: int | None = None
 
     def __post_init__(self) -> None:
         self.in_epochs = self.ends is not None
@@ -66,12 +66,12 @@ class Log(Source):
     def remarks(self) -> list[Remark]:
         if not self.ends or not self.supply:
             return []
-        text = f"epochs of {self.ends[0][0]:,} batches"
+        text = f"epochs of {counted(self.ends[0][0], 'batch', 'batches')}"
         text += f" on each of {len(self.logs)} ranks" if len(self.logs) > 1 else ""
         if left := sum(
             len(log) - ends[self.supply - 1] for log, ends in zip(self.logs, self.ends, strict=True)
         ):
-            text += f", and {left:,} batches of an unfinished one, which are not checked"
+            text += f", and {left:,} more from an unfinished one, not checked"
         return [Remark("Read as", text)]
 
 
@@ -80,30 +80,39 @@ def as_saved(
 ) -> Saved:
     """`k` is None if the size varies, or is not known."""
     logs = _logs(draws, ranks)
-    if all(map(_is_by_epoch, logs)):
+    if k is None and of_epochs:
+        first = (log[0] if is_by_epoch(log) else log[:100] for log in logs)
+        k = max(_size(batch) for batches in first for batch in batches)
+    if all(map(is_by_epoch, logs)):
         ends = [np.cumsum([len(one) for one in log]).tolist() for log in logs]
         flat = [[batch for one in log for batch in one] for log in logs]
         _refuse_ranks_as_epochs(logs, ranks, n, of_epochs)
-        return Saved(flat, ends, of_epochs)
+        return Saved(flat, ends, of_epochs, k)
     if epoch is not None:
         lengths = [inputs.whole(epoch, "epoch")] * len(logs)
         if epoch == 1 and len(logs) == 1 and not of_epochs:
             return Saved(logs, None)
-    elif of_epochs and len(logs) == 1 and (whole := _ends_by_count(logs[0], n)):
-        return Saved(logs, [whole], of_epochs)
+    elif of_epochs and all(ends := _ends_by_count(logs, n)):
+        return Saved(logs, ends, of_epochs, k)
     elif found := _epoch_lengths(logs, n, k, of_epochs):
         lengths = found
     elif len(logs) == 1:
         return Saved(logs, None)
     else:
         lengths = [1] * len(logs)  # each step, over all ranks, is then independent of the others
-    if any(len(log) < length for log, length in zip(logs, lengths, strict=True)):
+    if all(len(log) < length for log, length in zip(logs, lengths, strict=True)):
         raise InputError(
             f"The log has {len(logs[0]):,} batches, but an epoch takes {lengths[0]:,}. If it is "
             "whole epochs, give the number of batches in one with epoch= or --epoch."
         )
-    ends = [list(range(one, len(log) + 1, one)) for log, one in zip(logs, lengths, strict=True)]
-    return Saved(logs, ends, of_epochs)
+    # Logs may be cut off an epoch apart. A rank that stops sooner is missing from the rest.
+    whole = [len(log) // one for log, one in zip(logs, lengths, strict=True)]
+    epochs = max(min(whole), max(whole) - 1, 1)
+    ends = [
+        [min(one * (e + 1), len(log)) for e in range(epochs)]
+        for log, one in zip(logs, lengths, strict=True)
+    ]
+    return Saved(logs, ends, of_epochs, k)
 
 
 def _logs(draws: Any, ranks: int | None) -> list[Any]:
@@ -125,7 +134,7 @@ def listed_draws(draws: Any) -> Any:
     return draws
 
 
-def _is_by_epoch(log: Any) -> bool:
+def is_by_epoch(log: Any) -> bool:
     """Whether its entries are lists of batches. A batch may also be a column, or have values."""
     first = log[0]
     if isinstance(first, tuple) or not (isinstance(first, list) or getattr(first, "ndim", 0) == 2):
@@ -145,17 +154,37 @@ def _refuse_ranks_as_epochs(logs: list[Any], ranks: int | None, n: int, of_epoch
         )
 
 
-def _ends_by_count(log: Any, n: int) -> list[int]:
-    """Where every n items end, if that is always at the end of a batch."""
-    totals = np.cumsum([np.size(batch) for batch in log])
-    ends = np.searchsorted(totals, np.arange(n, totals[-1] + 1, n))
-    return (ends + 1).tolist() if (totals[ends] % n == 0).all() else []
+def _size(batch: Any) -> int:
+    return len(batch) if isinstance(batch, Sized) and getattr(batch, "ndim", 1) else 1
+
+
+def _ends_by_count(logs: list[Any], n: int) -> list[list[int]]:
+    """Where each rank has had its part of n items, if that is always at the end of a batch."""
+    totals = [np.cumsum([_size(batch) for batch in log]) for log in logs]
+    epochs, rest = divmod(sum(int(total[-1]) for total in totals), n)
+    if not epochs or (len(logs) > 1 and (rest or any(total[-1] % epochs for total in totals))):
+        return [[]]
+    found = []
+    for total in totals:
+        marks = np.arange(1, epochs + 1) * (total[-1] // epochs if len(logs) > 1 else n)
+        ends = np.searchsorted(total, marks)
+        found.append((ends + 1).tolist() if (total[ends] == marks).all() else [])
+    return found
+
+
+def _ends_in_short_batches(log: Any, k: int) -> int:
+    """The number of batches in an epoch, if just every so many are short. Otherwise 0."""
+    if getattr(log, "ndim", 0) == 2:
+        return 0
+    ends = [place for place, batch in enumerate(log, start=1) if _size(batch) < k]
+    is_regular = (
+        len(ends) > 2 and ends[0] > 1 and ends == list(range(ends[0], len(log) + 1, ends[0]))
+    )
+    return ends[0] if is_regular else 0
 
 
 def _epoch_lengths(logs: list[Any], n: int, k: int | None, of_epochs: bool) -> list[int]:
     """The steps in each rank's epoch. Under a law, only if no epoch ever repeats an item."""
-    if k is None and of_epochs:
-        k = max(np.size(batch) for log in logs for batch in log[:100])
     if not k:
         return []
     step = k * len(logs)
@@ -167,8 +196,9 @@ def _epoch_lengths(logs: list[Any], n: int, k: int | None, of_epochs: bool) -> l
     whole, full = -(-n // step), max(n // step, 1)  # steps, with the last one and without
     if not of_epochs:
         clean = (one for one in (whole, full) if one > 1 and not _repeats(logs, one, k))
-        return list(islice(clean, 1)) * len(logs)
-    has_short = any(np.size(log[whole - 1]) < k for log in logs if len(log) >= whole)
+        length = _ends_in_short_batches(logs[0], k) or next(clean, 0)
+        return [length] * len(logs) if length else []
+    has_short = any(_size(log[whole - 1]) < k for log in logs if len(log) >= whole)
     only_whole_fits = len(logs[0]) % whole == 0 and len(logs[0]) % full != 0
     is_dropped = not has_short and not only_whole_fits and not _repeats(logs, full, k)
     return [full if is_dropped else whole] * len(logs)
