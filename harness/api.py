@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -85,6 +86,12 @@ def validate(
         entry = replace(entry, build=lambda weights, k: Poisson(np.full(len(weights), given.rate)))
     if subject.is_live:
         weights, k = given.completed(weights, k, entry)
+    require = _rule(require)
+    if (subset := given.subset) is not None:  # the user's labels and rule go by the whole data set
+        groups = (
+            groups if groups is None or len(groups) == len(subset) else np.asarray(groups)[subset]
+        )
+        require = require and partial(_on_the_subset, require, subset)
     if executor and subject.is_local:
         raise InputError("A program runs on this machine, and cannot be sent to an executor.")
     if groups is not None and weights is None and inputs is None and entry.given == "ones":
@@ -96,7 +103,7 @@ def validate(
         options=options,
         clock=clock,
         groups=_labels(groups, space),
-        require=_rule(require),
+        require=require,
         observer=observer,
         executor=executor and as_executor(executor),
         watch=SourceWatch(subject.files),
@@ -228,6 +235,10 @@ def _own_input(claim: Design | Claim, weights: Any, k: int | None) -> tuple[Any,
         weights = np.ones(claim.n) if isinstance(claim, Design) else claim.inclusion
     size = claim.k if isinstance(claim, Design) else claim.size
     return weights, k or size or max(round(np.sum(weights)), 1)
+
+
+def _on_the_subset(require: Callable[[Indices], object], subset: Indices, batch: Indices) -> object:
+    return require(subset[batch])
 
 
 def _rule(require: Any) -> Callable[[Indices], object] | None:

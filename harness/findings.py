@@ -60,7 +60,10 @@ def _distinguished(seen: float, due: float) -> tuple[str, str]:
 
 @dataclass(frozen=True)
 class Remark:
-    """Worth knowing, but no fault. Of those with one label, the weightiest is shown."""
+    """Worth knowing, but no fault. Of those with one label, the weightiest is shown.
+
+    One of negative weight is good news, which a fail does not show.
+    """
 
     label: str
     text: str

@@ -28,6 +28,11 @@ class MovesItsExamples(data.DataLoader):
         return ((x.float(), y) for x, y in super().__iter__())
 
 
+class ScalesItsExamples(data.DataLoader):
+    def __iter__(self):
+        return (batch * 2 - 1 for batch in super().__iter__())
+
+
 class WithNoLength(data.Sampler):
     def __iter__(self):
         return iter(torch.randperm(30))
@@ -44,7 +49,6 @@ def live_loaders():
         ),
         "a sampler with no length": data.DataLoader(rows, 4, sampler=WithNoLength()),
         "a subset": data.DataLoader(rows, 4, sampler=data.SubsetRandomSampler(range(5, 26, 2))),
-        "an __iter__ that needs examples": MovesItsExamples(rows, **shuffled),
     }
 
 
@@ -123,3 +127,19 @@ def test_a_weighted_loader_of_a_real_size(power):
     report = bp.validate(loader, "multinomial", weights=weights, seconds=600)
     assert report.verdict == ("pass" if power == 1 else "fail")
     assert report.draws < 600
+
+
+@pytest.mark.parametrize("kind", [MovesItsExamples, ScalesItsExamples])
+def test_an_iter_that_needs_examples_is_never_passed_in_silence(kind):
+    loader = kind(Unloadable(), 5, shuffle=True)
+    assert "only its sampler" in bp.assert_follows(loader, "uniform", **QUICK).notes["Not run"]
+    with pytest.raises(bp.InputError, match="index="):
+        bp.validate(loader, "each-once")
+
+
+def test_rules_and_groups_go_by_the_data_sets_own_numbers_under_a_subset():
+    loader, labels = live_loaders()["a subset"], np.arange(30) < 15
+    options = {"require": lambda batch: (batch % 2).all(), "groups": labels, **QUICK}
+    report = bp.assert_follows(loader, "uniform", **options)
+    assert report.groups[True].expected == pytest.approx(5 / 11)
+    assert bp.measure(loader, groups=labels, batches=30).shares[True].share == pytest.approx(5 / 11)

@@ -17,7 +17,7 @@ from batchproof.search.scenario import Scenario
 from batchproof.subjects.live import Given, as_subject
 from batchproof.subjects.randomness import Globals, Stream
 from batchproof.subjects.reading import Reader, Results, snapshot, snapshots
-from batchproof.subjects.saved import listed_draws
+from batchproof.subjects.saved import is_by_epoch, listed_draws
 
 from .measurement import Measurement, measured
 
@@ -48,7 +48,7 @@ def measure(
     """
     options = Options(seconds=seconds, seed=seed)
     is_saved = isinstance(source, list | tuple) or hasattr(source, "__array__")
-    given = None if is_saved or isinstance(source, Iterator) else as_subject(source, n is not None)
+    given = None if is_saved or isinstance(source, Iterator) else as_subject(source, is_stated=True)
     known = (groups, values, given and given.weights)
     n = n or next((len(each) for each in known if each is not None), None)
     if n is None:
@@ -56,14 +56,16 @@ def measure(
     n, wanted = inputs.whole(n, "n"), None if batches is None else inputs.whole(batches, "batches")
     labels = None if groups is None else inputs.as_labels(groups, n)
     if values is not None:
-        values = floats(inputs.vectors(np.reshape(values, (len(values), -1)), n))
+        values = floats(inputs.finite(np.reshape(values, (len(values), -1)), "values", 2))
+        if len(values) != n:
+            raise InputError(f"values has {len(values):,} rows, but there are {n:,} items.")
     clock = Clock(options.seconds)
     results: Results
     try:
         if given:
             results = _drawn(given, n, k, wanted, clock, options.seed)
         elif is_saved:
-            results = snapshots(listed_draws(source)[:wanted])
+            results = snapshots(_flat(listed_draws(source))[:wanted])
         else:
             results = snapshots(_taken(source, wanted or LEAST_BATCHES, clock))
         drawn = _read(results, n)
@@ -71,6 +73,10 @@ def measure(
         cause = error.finding.text if isinstance(error, Fault) else "The sampler declined."
         raise InputError(f"{cause} It cannot be measured until that is mended.") from None
     return measured(drawn, labels, values)
+
+
+def _flat(log: Any) -> Any:
+    return [batch for epoch in log for batch in epoch] if is_by_epoch(log) else log
 
 
 def _taken(stream: Iterator[Any], count: int, clock: Clock) -> list[Any]:

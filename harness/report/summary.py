@@ -19,6 +19,7 @@ def summarise(
     report = _judged(results, failure, claim, options, out_of_time_after)
     remarks = (remark for result in results for remark in result.remarks)
     shown = (one for one in remarks if out_of_time_after is not None or not one.is_for_timeouts)
+    shown = (one for one in shown if one.weight >= 0 or not failure)
     notes = {one.label: one.text for one in sorted(shown, key=lambda one: one.weight)}
     return replace(report, notes=report.notes | notes)
 

@@ -20,7 +20,7 @@ from batchproof.search.space import InputSpace
 from .called import Called, CalledSource
 from .conventions import Caller, accepts, parameters
 from .launches import Epoch, Launch, Recipe
-from .loaders import numbered, restarts_workers
+from .loaders import Unloaded, numbered, restarts_workers
 from .randomness import SEED_GAP, Stream
 from .reading import Reader, Results
 from .subject import Misuse, Source
@@ -184,6 +184,8 @@ class Passes(CalledSource):
             if self.launch is None or self._is_over(self.launch):
                 self.launch = self._launched()
             epoch = self.launch.epoch(self._stops())
+            if not self.epochs:
+                self._note_a_bypass(self.launch.loaders[0])
             if self.uninterrupted and self.epochs < COMPARED:
                 self._compare(epoch, self.uninterrupted.epoch())
             if not self.epochs and self.subject.of_epochs and self.caller.kind == "global":
@@ -192,6 +194,17 @@ class Passes(CalledSource):
                 self.shortest = min(self.shortest, *map(len, epoch.ranks))
             self.epochs += 1
             yield epoch
+
+    def _note_a_bypass(self, loader: Any) -> None:
+        if not isinstance(loader, Unloaded) or loader.takes_numbers:
+            return
+        cause = "The loader's own __iter__ cannot run with indices in place of its examples"
+        if self.subject.of_epochs:  # which is just where batches get lost
+            raise Misuse(
+                f"{cause}. Have it yield each example's index, and give Epochs(build, index=...). "
+                "To check only its sampler, pass loader.batch_sampler."
+            )
+        self.said.append(Remark("Not run", f"{cause}, so only its sampler was checked"))
 
     def _is_over(self, launch: Launch) -> bool:
         takes_randomness = self.caller.kind != "global"
@@ -228,7 +241,13 @@ class Passes(CalledSource):
     def _compare(self, epoch: Epoch, uninterrupted: Epoch) -> None:
         if epoch.has_the_batches_of(uninterrupted):
             if epoch.occasion.stops:
-                self.said.append(Remark("Resuming", "identical to an uninterrupted run"))
+                self.said.append(
+                    Remark(
+                        "Resuming",
+                        f"identical to an uninterrupted run, in the first {COMPARED} epochs",
+                        -1,
+                    )
+                )
             return
         if epoch.occasion.was_resumed:
             text, weight = f"not identical to an uninterrupted run, from {epoch.occasion}", 1

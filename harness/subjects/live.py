@@ -8,7 +8,7 @@ import numpy as np
 
 from batchproof.claims.entry import Entry
 from batchproof.oracle import InputError
-from batchproof.oracle.values import Floats
+from batchproof.oracle.values import Array, Floats
 
 from . import loaders
 from .conventions import takes_an_input
@@ -25,6 +25,7 @@ class Given(NamedTuple):
     k: int | None = None
     rate: float | None = None  # of each item, for a sampler of independent coins
     shards: int = 1  # if it is one rank's, the number of ranks
+    subset: Array | None = None  # the data set's number for each item, if it draws from only some
 
     def completed(self, weights: Any, k: int | None, entry: Entry) -> tuple[Any, int]:
         """The input that the user states, with what a live sampler knows of the rest."""
@@ -64,7 +65,8 @@ def _live(subject: Subject) -> Subject:
 
 def _of_loader(loader: Any, is_stated: bool) -> Given:
     """A DataLoader or a Sampler, with the weights and the k that it has."""
-    setting, items = partial(loaders.setting, loader), None
+    setting = partial(loaders.setting, loader)
+    items = subset = None
     n = loaders.length(setting("dataset", "data_source")) or setting("total_size", "num_samples")
     *_, innermost = loaders.parts(loader)
     if loaders.is_map_style(loader) and hasattr(innermost, "indices") and not is_stated:
@@ -81,7 +83,7 @@ def _of_loader(loader: Any, is_stated: bool) -> Given:
         k = max(round(rate * n), 1)
     source = loaders.Unloaded(loader, items) if loaders.is_map_style(loader) else loader
     shards = setting("num_replicas", "num_processes") or 1
-    return Given(_live(Epochs(partial(_giving, source))), weights, k, rate, shards)
+    return Given(_live(Epochs(partial(_giving, source))), weights, k, rate, shards, subset)
 
 
 # These are not closures, so that a process pool can be sent them.

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator, Sized
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain, islice
 from numbers import Integral
 from typing import Any
@@ -92,6 +91,19 @@ def _is_a_number(example: Any) -> bool:
     return isinstance(example.item() if getattr(example, "ndim", 1) == 0 else example, Integral)
 
 
+class Untouched(np.ndarray[Any, Any]):
+    """A batch of numbers. Arithmetic on it, as on examples, gives a plain array."""
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, **options: Any) -> Any:
+        plain = (np.asarray(one) if isinstance(one, Untouched) else one for one in operands)
+        options.pop("out", None)
+        return getattr(ufunc, method)(*plain, **options)
+
+
+def _collated(numbers: Any) -> Array:
+    return np.asarray(numbers, dtype=np.int64).view(Untouched)
+
+
 def with_numbers(loader: Any, items: Array | None = None) -> Any:
     """A twin of the loader that shares its samplers, and loads no data."""
     twin = object.__new__(type(loader))
@@ -100,7 +112,7 @@ def with_numbers(loader: Any, items: Array | None = None) -> Any:
     if "dataset" in vars(twin):
         vars(twin).update(
             dataset=Numbers(loader.dataset, items),
-            collate_fn=partial(np.asarray, dtype=np.int64),
+            collate_fn=_collated,
             pin_memory=False,
             _iterator=None,
         )
@@ -110,7 +122,7 @@ def with_numbers(loader: Any, items: Array | None = None) -> Any:
 class Unloaded:
     """A live DataLoader's passes, as numbers, through its own `__iter__` and with its workers.
 
-    An `__iter__` that unpacks or moves examples cannot run on numbers. Its sampler runs instead.
+    An `__iter__` that unpacks or changes examples cannot run on numbers. Its sampler runs instead.
     """
 
     def __init__(self, loader: Any, items: Array | None) -> None:
@@ -122,7 +134,7 @@ class Unloaded:
         if self.takes_numbers is None:
             try:
                 first = list(islice(batches := iter(loader), 1))
-                self.takes_numbers = all(isinstance(batch, np.ndarray) for batch in first)
+                self.takes_numbers = all(isinstance(batch, Untouched) for batch in first)
             except (TypeError, ValueError, AttributeError, LookupError):
                 self.takes_numbers = False
             if self.takes_numbers:
