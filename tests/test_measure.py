@@ -107,3 +107,10 @@ def test_the_command_prints_json_and_writes_a_page(command, tmp_path):
     page = (tmp_path / "page.html").read_text()
     assert (page.count("<img"), "<b>" in page) == (2, False)
     assert "Effective batch size" in command("measure", "--draws", "draws.csv").stdout
+
+
+def test_the_command_reads_every_ranks_file(command, tmp_path):
+    (tmp_path / "0.csv").write_text("0,1\n1,0\n" * 9)
+    (tmp_path / "1.csv").write_text("2,3\n3,2\n" * 9)
+    found = command("measure", "--draws=0.csv", "--draws=1.csv", "--no-header", "--json").json
+    assert (found["batches"], found["never_drawn"]) == (36, [])

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
@@ -130,12 +130,19 @@ def draws(
     return found, [batches[start:end] for start, end in pairwise(ends)]
 
 
-def measured_draws(path: Path, n: int | None, hints: Hints) -> tuple[Any, int]:
-    """The batches, and the number of items. If that is not known, the largest item is the last."""
+def measured_draws(paths: list[Path], n: int | None, hints: Hints) -> tuple[list[Any], int]:
+    """The batches step by step, and the number of items: if not known, the largest is the last."""
     if n is None:
-        largest = np.nanmax(files.load(path, "draws", replace(hints, decimal=".")).astype(float))
-        n, hints = int(largest) + 1 - (hints.base or 0), replace(hints, base=hints.base or 0)
-    return draws([path], n, None, hints, of_epochs=n <= 2)[1][0], n
+        tables = [
+            files.load(path, "draws", replace(hints, decimal=".")).astype(float) for path in paths
+        ]
+        if hints.base is None and min(map(np.nanmin, tables)) > 0:
+            raise InputError(
+                "No item is 0. Say where they are numbered from with --base, or give -n."
+            )
+        n = int(max(map(np.nanmax, tables))) + 1 - (hints.base or 0)
+    logs = draws(paths, n, None, hints, of_epochs=n <= 2)[1]
+    return [batch for step in zip_longest(*logs) for batch in step if batch is not None], n
 
 
 def _varies(claim: Callable[[int], Claim], k: int | None) -> bool:

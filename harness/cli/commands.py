@@ -33,6 +33,7 @@ STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
 Html = Annotated[Path | None, Option("--html", metavar="FILE.html", help="Also write a page.")]
 DrawsFile = Annotated[Path | None, Option(metavar="FILE", help="Saved batches, one in each row.")]
+RANK_FILES = Option(metavar="FILE", help="Saved batches, one in each row. Repeat it for each rank.")
 GroupsFile = Annotated[
     Path | None, Option(metavar="FILE", help="A label for each item, one in each line.")
 ]
@@ -80,10 +81,7 @@ def validate(
     command: Annotated[
         str | None, Option("--exec", metavar="COMMAND", help="A program that speaks JSON lines.")
     ] = None,
-    draws: Annotated[
-        list[Path] | None,
-        Option(metavar="FILE", help="Saved batches, one in each row. Repeat it for each rank."),
-    ] = None,
+    draws: Annotated[list[Path] | None, RANK_FILES] = None,
     n: Annotated[int | None, Option("-n", help="So many items, of equal weight.")] = None,
     weights: Annotated[str | None, Option(metavar="1,2,3|FILE", help="Fix the weights.")] = None,
     k: Annotated[int | None, Option("-k", help="Fix the batch size.")] = None,
@@ -157,7 +155,7 @@ def validate(
 
 @app.command()
 def measure(
-    draws: Annotated[Path, Option(metavar="FILE", help="Saved batches, one in each row.")],
+    draws: Annotated[list[Path], RANK_FILES],
     n: Annotated[int | None, Option("-n", help="The number of items.")] = None,
     groups: GroupsFile = None,
     values: Annotated[
