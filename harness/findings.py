@@ -62,7 +62,7 @@ def _distinguished(seen: float, due: float) -> tuple[str, str]:
 class Remark:
     """Worth knowing, but no fault. Of those with one label, the weightiest is shown.
 
-    One of negative weight is good news, which a fail does not show.
+    One of negative weight is not shown beside a fail.
     """
 
     label: str

@@ -71,6 +71,10 @@ WRONG = {
         lambda n, k, rng, r: rng.permutation(n // (r * k) * r * k),
         "always dropped or repeated",
     ),
+    "the same padding": (
+        lambda n, k, rng, r: np.append(rng.permutation(n), [0] * (-n % r)).astype(int),
+        "always dropped or repeated",
+    ),
     "a rotation": (lambda n, k, rng, r: padded(np.roll(np.arange(n), rng.integers(n)), r), ""),
     "strides": (strides, ""),
     "swaps with any place": (swaps_with_any, ""),
@@ -303,6 +307,8 @@ def test_a_required_rule(rate):
         (lambda: bp.Epochs(Checkpointed, each_epoch=lambda epoch: 0), r"\(loader, epoch\)"),
         (lambda: bp.validate(bp.Epochs(Reshuffling, resume=True), "each-once"), "state_dict"),
         (lambda: bp.validate(bp.Epochs(lambda w, k: [{"id": 0}]), "each-once"), "index=lambda"),
+        (lambda: bp.validate(bp.Epochs(coins, index=lambda b: b.id), "each-once"), "index raised"),
+        (lambda: bp.validate(bp.Epochs(coins), "poisson", require=print), "require gave None"),
         (lambda: bp.validate(bp.Epochs(lambda w, k: None), "each-once"), "an iterable"),
         (
             lambda: bp.validate(bp.Epochs(coins), "poisson", require=lambda b: b.no),

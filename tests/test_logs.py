@@ -105,3 +105,9 @@ def test_regular_short_batches_end_the_epochs_of_any_law():
 
 def test_a_log_numbered_from_one_gets_a_hint():
     assert "numbered from 1?" in judged(log_of(order + 1 for order in orders(2)), "shuffle").reason
+
+
+def test_one_epoch_that_comes_again_is_noted():
+    epochs = orders(300)
+    epochs[150] = epochs[149]
+    assert "epoch 150 has the order of epoch 149" in str(judged(log_of(epochs), "shuffle"))

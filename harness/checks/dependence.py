@@ -9,7 +9,9 @@ from .betting import Tally
 from .check import Statistic, surprise
 from .observations import Batches
 
-ADVICE = "Batches are not independent: do workers share a seed, or is a state carried over?"
+ADVICE = (
+    "Batches are not independent: do workers or ranks share a seed, or is a state carried over?"
+)
 
 
 class Lags(Statistic):

@@ -16,7 +16,7 @@ from .check import Statistic, surprise
 from .observations import Batches, counted
 
 BINS = 4  # of more than twice so many items, for `CatchingUp`
-OVERLAPPING = "Do workers share a seed, is a state carried over, or are some items favoured?"
+OVERLAPPING = "Do workers or ranks share a seed, is a state kept, or are some items favoured?"
 FEW = 64  # draws, below which their own spread says little
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from batchproof.findings import Finding
+from batchproof.findings import Finding, Remark
 from batchproof.oracle.values import Array, Floats, Indices
 
 from .check import Statistic, surprise
@@ -46,6 +46,7 @@ class SameOrder(Statistic):
         self.allow, self.draws, self.wealth = allow, 0, np.zeros(len(self.STAKES))
         self.of_items = scrambled(np.arange(n))
         self.known: dict[int, Occasion] = {}
+        self.is_odd = False  # whether an epoch has come again that hardly could by chance
         self.repeats: list[tuple[Occasion, Occasion]] = []
 
     def add(self, batches: Batches) -> None:
@@ -59,6 +60,7 @@ class SameOrder(Statistic):
             chance = len(self.known) * max(np.exp(log_chance), SEEDS / 8) + self.allow
             if is_repeat := key in self.known:
                 self.repeats.append((self.known[key], occasion))
+                self.is_odd |= chance < 1e-3
             self.known[key] = occasion
             if chance < 0.5 and self.draws:
                 self.wealth += np.log1p(self.STAKES * (is_repeat / chance - 1))
@@ -66,6 +68,16 @@ class SameOrder(Statistic):
 
     def evidence(self) -> Floats:
         return self.wealth
+
+    def remarks(self) -> list[Remark]:
+        if not self.is_odd or len(self.repeats) > 2:
+            return []
+        earlier, later = self.repeats[-1]
+        return [
+            Remark(
+                "Came again", f"epoch {later.number} has the order of epoch {earlier.number}", -1
+            )
+        ]
 
     def finding(self, index: int) -> Finding:
         within = [(one, other) for one, other in self.repeats if one.launch == other.launch]
@@ -253,7 +265,8 @@ class Mixing(Statistic):
 
     def finding(self, index: int) -> Finding:
         evidence = self.evidence()
-        effects = (abs(self.heads - self.tails) / np.maximum(self.tosses, 1)).ravel()
+        tosses = np.vstack([(self.heads + self.tails)[:1], self.tosses[1:]])  # few items are spare
+        effects = (abs(self.heads - self.tails) / np.maximum(tosses, 1)).ravel()
         effects[evidence < evidence[index] / 2] = 0
         coin_index, order = divmod(int((effects >= 0.6 * effects.max()).argmax()), len(ORDERS))
         coin, heads = COINS[coin_index], self.heads[coin_index, order]

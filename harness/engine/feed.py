@@ -16,7 +16,7 @@ from batchproof.sharing import one_blas_thread
 from batchproof.subjects.randomness import Stream
 from batchproof.subjects.reading import Results
 from batchproof.subjects.remote import Remote
-from batchproof.subjects.subject import Source, blaming_the_user
+from batchproof.subjects.subject import Misuse, Source, blaming_the_user
 
 from .session import Session, Step
 
@@ -80,11 +80,12 @@ class Feed:
         assert require
         try:
             with self.session.clock.watching(), blaming_the_user("rule"):
-                kept = (
-                    require(row[:size].copy())
-                    for row, size in zip(batches.rows, sizes, strict=True)
-                )
-                return next((row for row, is_kept in enumerate(kept) if not is_kept), None)
+                for row, size in enumerate(sizes):
+                    if (is_kept := require(batches.rows[row, :size].copy())) is None:
+                        raise Misuse("require gave None. It must return whether a batch is right.")
+                    if not is_kept:
+                        return row
+                return None
         except Fault as fault:
             raise InputError(f"{fault.finding.what} It is given an array of indices.") from None
 

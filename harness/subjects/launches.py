@@ -101,11 +101,18 @@ class Launch:
         if self.recipe.each_epoch:
             self.recipe.each_epoch(loader, self.epochs)
 
+    def _indexed(self, thing: Any) -> Any:
+        assert self.recipe.index
+        try:
+            return self.recipe.index(thing)
+        except (LookupError, TypeError, AttributeError) as error:
+            raise Misuse(f"index raised {error!r} on {reprlib.repr(thing)}. Mend it.") from None
+
     def _steps(self, loader: Any) -> Iterator[Array]:
         """The loader's batches. Single items are taken k at a time."""
         recipe, endless = self.recipe, iter(loader)
         things: Iterator[Any] = islice(endless, recipe.most)
-        things = map(recipe.index, things) if recipe.index else things
+        things = map(self._indexed, things) if recipe.index else things
         for thing in things:
             first = _indices(thing)
             yield first if first.ndim else _indices([thing, *islice(things, recipe.k - 1)], False)
