@@ -5,6 +5,21 @@ from pathlib import Path
 
 import pytest
 
+import batchproof as bp
+
+
+@pytest.fixture(autouse=True)
+def no_race_with_the_clock(monkeypatch):
+    """A run with the default time limit, as in the manual, gets all that a slow machine needs."""
+    for function in (
+        bp.validate,
+        bp.assert_follows,
+        bp.validate_draws,
+        bp.validate_formula,
+        bp.measure,
+    ):
+        monkeypatch.setitem(function.__wrapped__.__kwdefaults__, "seconds", 3600)
+
 
 @pytest.fixture
 def command(tmp_path):

@@ -53,7 +53,7 @@ def test_false_alarms_stay_under_alpha_over_a_whole_search():
     def uniform(weights, k, rng):
         return rng.permutation(len(weights))[:k]
 
-    options = {"alpha": 0.2, "tolerance": 0.3, "inputs": bp.Inputs(max_n=3)}
+    options = {"alpha": 0.2, "tolerance": 0.3, "inputs": bp.Inputs(max_n=3), "trace": False}
     reports = [bp.validate(uniform, "uniform", seed=seed, **options) for seed in range(RUNS)]
     assert sum(report.verdict == "fail" for report in reports) <= at_most(0.2)
 

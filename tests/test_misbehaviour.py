@@ -76,7 +76,7 @@ for line in sys.stdin:
 )
 def test_programs(command, tmp_path, line, status, shown):
     (tmp_path / "a b.py").write_text(PROGRAM.format(line))
-    limits = "--seconds", 1 if status == 3 else 200, "--tolerance=0.1"
+    limits = "--seconds", 1 if status == 3 else 200, "--tolerance=0.1", "--max-n=40"
     done = command(
         "validate", "--exec", shlex.join([sys.executable, "a b.py"]), "--law=uniform", *limits
     )

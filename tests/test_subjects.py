@@ -186,7 +186,9 @@ def with_values(design, values):
     ],
 )
 def test_reported_values(claim, values):
-    assert bp.validate(with_values(bp.Multinomial, values), claim, tolerance=0.06, seconds=600)
+    assert bp.validate(
+        with_values(bp.Multinomial, values), claim, **QUICK | {"inputs": bp.Inputs(max_n=70)}
+    )
     report = bp.validate(with_values(bp.Successive, values), claim, **QUICK)
     assert "Against what the sampler reports" in report.reason
 

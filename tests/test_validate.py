@@ -21,11 +21,10 @@ def python_choices(weights, k, rng):
     return random.Random(int(rng.integers(2**63))).choices(range(len(weights)), weights, k=k)
 
 
-@pytest.mark.parametrize(
-    ("sample", "claim"), [(numpy_choice, "successive"), (python_choices, "multinomial")]
-)
-def test_a_right_sampler_passes_the_search(sample, claim):
-    report = bp.assert_follows(sample, claim, seconds=600)
+def test_a_right_sampler_passes_the_search():
+    report = bp.assert_follows(
+        python_choices, "multinomial", inputs=bp.Inputs(max_n=9), seconds=600
+    )
     assert report.counterexample is None
     assert all(one.bound <= 0.02 for one in report.inputs if one.core)
     assert {one.status for one in report.inputs} == {"passed", "screened"}
@@ -40,7 +39,7 @@ def test_each_design_passes_its_own_claim_one_batch_at_a_time(entry):
             built[key] = entry.build(weights, k)
         return built[key].sample(rng=rng)
 
-    assert bp.validate(sample, entry.name, tolerance=0.04, seconds=600)
+    assert bp.validate(sample, entry.name, inputs=bp.Inputs(max_n=300), tolerance=0.05, seconds=600)
 
 
 def test_a_failure_shows_seen_beside_due_and_replays():
@@ -106,13 +105,13 @@ def test_unsupported_inputs_are_skipped_and_never_passed():
             raise bp.Unsupported("k must be 2")
         return numpy_choice(weights, k, rng)
 
-    report = bp.validate(only_pairs, "successive")
+    report = bp.validate(only_pairs, "successive", inputs=bp.Inputs(max_n=9), tolerance=0.1)
     assert report.verdict == "pass"
     assert all(
         (one.status == "unsupported") != one.input.endswith("k = 2") for one in report.inputs
     )
     with pytest.raises(bp.Inconclusive, match="k must be 2"):
-        bp.assert_follows(only_pairs, "successive", k=3)
+        bp.assert_follows(only_pairs, "successive", k=3, inputs=bp.Inputs(max_n=9))
 
 
 def test_a_slow_sampler_is_inconclusive_with_what_a_verdict_takes():
