@@ -13,10 +13,13 @@ from itertools import islice
 from types import FrameType
 from typing import Any, TypeAlias
 
-STRIDE = 32  # results between looks at the time
+STRIDE = 32  # results between looks at the time, if they come quickly
+GRACE = 0.25  # seconds past the deadline, in which a call may still end by itself
 TICK = 0.05  # seconds between looks at the code that is watched
 # What these leave half done, or locked, stays so for the rest of the process.
 FRAGILE = ("importlib._bootstrap", "numba.core.compiler_lock", "logging")
+# These hold locks too, but are also where a call waits. They are interrupted only as they wait.
+LOCKING = ("threading", "queue", "multiprocessing")
 
 
 class OutOfTime(BaseException):
@@ -52,9 +55,13 @@ class Clock:
 
     def collect(self, results: Iterator[Any], count: int, into: list[Any]) -> None:
         """Append `count` results, and stop at the deadline even if they swallow interruptions."""
-        for done in range(0, count, STRIDE):
-            into.extend(islice(results, min(STRIDE, count - done)))
+        stride, looked = 1, time.monotonic()
+        while count > 0:
+            into.extend(islice(results, min(stride, count)))
             self.check()
+            count -= stride
+            before, looked = looked, time.monotonic()
+            stride = min(2 * stride, STRIDE) if looked - before < TICK / 10 else 1
 
     @contextmanager
     def watching(
@@ -67,13 +74,18 @@ class Clock:
         self.check()
         seen, since = progress(), time.monotonic()
         raised: type[BaseException] | None = None
+        last_place = None
 
         def judge(frame: FrameType | None) -> type[BaseException] | None:
-            nonlocal seen, since, raised
+            nonlocal seen, since, raised, last_place
             now = time.monotonic()
             if progress() != seen:
                 seen, since = progress(), now
-            if now <= min(self.deadline, since + patience) or _is_fragile(frame):
+            place = frame and (id(frame), frame.f_lasti)
+            is_waiting, last_place = place == last_place, place
+            if now <= min(self.deadline + GRACE, since + patience) or _is_fragile(
+                frame, is_waiting
+            ):
                 return None
             raised = OutOfTime if now > self.deadline else Stuck
             return raised
@@ -88,9 +100,10 @@ class Clock:
                 raise raised from None
 
 
-def _is_fragile(frame: FrameType | None) -> bool:
-    modules = (each.f_globals.get("__name__") for each, _ in traceback.walk_stack(frame))
-    return any(module in FRAGILE for module in modules)
+def _is_fragile(frame: FrameType | None, is_waiting: bool) -> bool:
+    modules = [str(each.f_globals.get("__name__")) for each, _ in traceback.walk_stack(frame)]
+    is_locking = modules[0].partition(".")[0] in LOCKING and not is_waiting
+    return is_locking or any(module in FRAGILE for module in modules)
 
 
 @contextmanager

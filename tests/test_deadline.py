@@ -12,6 +12,7 @@ import pytest
 import samplers as s
 
 import batchproof as bp
+from batchproof.clock import TICK, Clock, OutOfTime
 from batchproof.engine.feed import Feed
 
 SHORT = {"weights": [1, 2, 3], "k": 2, "seconds": 0.3}
@@ -20,6 +21,11 @@ SHORT = {"weights": [1, 2, 3], "k": 2, "seconds": 0.3}
 def forever(*arguments):
     while True:
         time.sleep(0.001)
+
+
+def waits_on_a_lock(weights, k, rng):
+    while True:
+        threading.Event().wait(0.5)
 
 
 def hides_the_interruption(weights, k, rng):
@@ -32,6 +38,7 @@ def hides_the_interruption(weights, k, rng):
 WAITS = {
     "a sampler": lambda: bp.validate(forever, "successive", **SHORT),
     "one that catches everything": lambda: bp.validate(hides_the_interruption, "uniform", **SHORT),
+    "one that waits on a lock": lambda: bp.validate(waits_on_a_lock, "uniform", **SHORT),
     "a claim": lambda: bp.validate(s.choice, forever, **SHORT),
     "a claim that is searched": lambda: bp.validate(s.choice, forever, seconds=0.3),
     "a formula": lambda: bp.validate_formula(forever, "successive", **SHORT),
@@ -47,6 +54,21 @@ def test_the_run_ends_as_inconclusive(run, on_a_thread):
         report = pool.submit(run).result() if on_a_thread else run()
     assert report.verdict == "inconclusive"
     assert "0.3 s ran out" in report.reason
+
+
+def test_results_that_keep_coming_are_stopped_between_two_and_never_within_one():
+    clock, finished = Clock(600), []
+
+    def results():
+        while True:
+            time.sleep(2 * TICK)
+            clock.deadline = 0 if finished else clock.deadline
+            finished.append(True)
+            yield
+
+    with pytest.raises(OutOfTime):
+        clock.collect(results(), 100, [])
+    assert len(finished) == 2
 
 
 def test_compare_stops_waiting_for_a_sampler():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import batchproof as bp
+from batchproof.clock import OutOfTime
 
 torch = pytest.importorskip("torch")
 data = torch.utils.data
@@ -114,9 +115,15 @@ def test_a_built_loader_may_hold_numbers_or_examples(as_numbers):
 
 
 def test_slow_workers_get_advice():
+    steps = []
+
+    def running_out(step):
+        steps.append(step.doing)
+        if steps.count("drawing") > 1:
+            raise OutOfTime
+
     loader = data.DataLoader(range(8), 2, shuffle=True, num_workers=1)
-    report = bp.validate(loader, "shuffle", tolerance=1e-9, seconds=1)
-    assert "persistent_workers=True" in str(report)
+    assert "persistent_workers=True" in str(bp.validate(loader, "shuffle", observer=running_out))
 
 
 @pytest.mark.parametrize("power", [1, 0.8])
