@@ -23,7 +23,7 @@ SAMPFORD = Path(__file__).parents[1] / "examples" / "sampford.R"
         ("return object()", 1, "not a flat list"),
         ("return [10**30] * k", 1, "not a flat list"),
         ("time.sleep(999)", 3, "ran out"),
-        ("return sum(range(10**12))", 3, "had not returned"),
+        ("return sum(range(10**12))", 3, "ran out"),
         ("os.write(1, b'{'); return [0]", 0, "no inclusion"),
         (
             "rng.random(); type(rng).__module__[0] == 'b' and os._exit(1); return [0]",

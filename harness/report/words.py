@@ -113,7 +113,10 @@ def time_needed(results: list[Result], options: Options, elapsed: float) -> str:
     )
     needed = max(needed, 2 * done)
     if not done:
-        return f"The {options.seconds:g} s ran out before the first draws were in. Raise seconds."
+        return (
+            f"The {options.seconds:g} s ran out before the first {unit} were in. A verdict takes "
+            f"about {6 / options.tolerance**2:,.0f} batches for each core input. Raise seconds."
+        )
     advice = "Draw in bulk, raise" if unit == "draws" else "Raise"
     duration = timedelta(seconds=round(elapsed / done * needed) + 1)
     return (
