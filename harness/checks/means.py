@@ -96,9 +96,18 @@ class Means(Statistic):
         return self.expected * (1 - self.expected / np.maximum(self.tops, 1))
 
     def evidence(self) -> Floats:
-        tally, slack = self.tally, self.slack
-        too_high = tally.against_at_most(self.expected + slack)
-        return np.maximum(too_high, tally.against_at_least(self.expected - slack)) - np.log(2)
+        # Most of many quantities are within a standard error or so, which is no evidence.
+        due = self.draws * self.expected
+        excess = self.sums - due
+        spread = np.minimum(self.squares - self.expected * (self.sums + excess), due * self.tops)
+        (far,) = np.nonzero(
+            excess**2 > 3 * np.minimum(spread, (self.draws * self.tops - due) * self.tops)
+        )
+        tally, expected, slack = self.tally[far], self.expected[far], self.slack[far]
+        too_high = tally.against_at_most(expected + slack)
+        evidence = np.full(len(excess), -np.inf)
+        evidence[far] = np.maximum(too_high, tally.against_at_least(expected - slack)) - np.log(2)
+        return evidence
 
     def suspicion(self) -> float:
         deviations = abs(self.sums / self.draws - self.expected) - self.slack
