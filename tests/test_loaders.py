@@ -1,5 +1,7 @@
 """PyTorch's loaders are checked as they really run, and tell what they know of their input."""
 
+import multiprocessing
+
 import numpy as np
 import pytest
 
@@ -150,3 +152,9 @@ def test_rules_and_groups_go_by_the_data_sets_own_numbers_under_a_subset():
     report = bp.assert_follows(loader, "uniform", **options)
     assert report.groups[True].expected == pytest.approx(5 / 11)
     assert bp.measure(loader, groups=labels, batches=30).shares[True].share == pytest.approx(5 / 11)
+
+
+def test_no_worker_outlives_the_run():
+    before = set(multiprocessing.active_children())
+    bp.assert_follows(live_loaders()["workers"], "each-once", **QUICK)
+    assert set(multiprocessing.active_children()) <= before

@@ -27,6 +27,10 @@ class Called(Subject):
         code = getattr(self.caller.original, "__code__", None)
         return [code.co_filename] if code else []
 
+    def call(self, weights: Floats, k: int, stream: Stream, *rest: Any, **named: Any) -> Any:
+        (rng,) = self.caller.randomness(stream, 1)
+        return self.caller.function(weights.copy(), k, rng, *rest, **named)
+
 
 class CalledSource(Running):
     """Finds the kind of randomness that the function takes, before its first draw."""
@@ -34,10 +38,6 @@ class CalledSource(Running):
     def __init__(self, subject: Called, scenario: Scenario, stream: Stream) -> None:
         super().__init__(scenario, stream)
         self.subject, self.caller = subject, subject.caller
-
-    def call(self, weights: Floats, *rest: Any, stream: Stream | None = None, **named: Any) -> Any:
-        (rng,) = self.caller.randomness(stream or self.stream, 1)
-        return self.caller.function(weights.copy(), self.scenario.k, rng, *rest, **named)
 
     def draw(self, count: int, clock: Clock) -> Results:
         if not self.scenario.invalid:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from itertools import cycle
 from typing import Any, Self
 
@@ -142,14 +143,29 @@ def read_epochs(epochs: Results, reader: Reader, claim: Claim, of_epochs: bool) 
     return replace(batches, is_short=is_short)
 
 
+def _built(
+    subject: Epochs, scenario: Scenario, stream: Stream, said: list[Remark], seed: int, rank: int
+) -> Any:
+    named = {"rank": rank, "ranks": scenario.ranks} if subject.has_ranks else {}
+    if subject.owns_globals or subject.takes_seeds:  # every rank gets the same
+        stream = Stream(np.random.default_rng(seed), reserved=[seed])
+    loader = subject.call(scenario.weights, scenario.k, stream, **named)
+    if restarts_workers(loader) and not said:
+        advice = "its workers start anew for each epoch. Try persistent_workers=True"
+        said.append(Remark("Slow", advice, is_for_timeouts=True))
+    return loader if subject.index else numbered(loader, scenario.n)
+
+
 class Passes(CalledSource):
     subject: Epochs
 
     def __init__(self, subject: Epochs, scenario: Scenario, stream: Stream) -> None:
         super().__init__(subject, scenario, stream)
         self.owns_globals = subject.owns_globals
+        self.said: list[Remark] = []
         self.recipe = Recipe(
-            build=self._build,
+            # Not a method: in a cycle, a loader's workers would outlive the run.
+            build=partial(_built, subject, scenario, stream, self.said),
             ranks=scenario.ranks or 1,
             k=scenario.k,
             most=4 * (scenario.n + scenario.k),  # well after a full pass over the items
@@ -162,22 +178,9 @@ class Passes(CalledSource):
         self.uninterrupted: Launch | None = None  # the same launch, for comparison
         self.epochs = self.launches = 0
         self.shortest = np.inf  # the fewest steps that a rank has taken in an epoch
-        self.said: list[Remark] = []
 
     def remarks(self) -> list[Remark]:
         return self.said
-
-    def _build(self, seed: int, rank: int) -> Any:
-        subject, scenario = self.subject, self.scenario
-        named = {"rank": rank, "ranks": self.recipe.ranks} if subject.has_ranks else {}
-        stream = self.stream
-        if self.owns_globals or subject.takes_seeds:  # every rank gets the same
-            stream = Stream(np.random.default_rng(seed), reserved=[seed])
-        loader = self.call(scenario.weights, stream=stream, **named)
-        if restarts_workers(loader) and not self.said:
-            advice = "its workers start anew for each epoch. Try persistent_workers=True"
-            self.said.append(Remark("Slow", advice, is_for_timeouts=True))
-        return loader if subject.index else numbered(loader, scenario.n)
 
     def results(self, count: int) -> Iterator[Epoch]:
         while True:

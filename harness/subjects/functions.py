@@ -53,7 +53,9 @@ def _copies(weights: Array, count: int) -> Iterator[Array]:
 
 class BulkCalls(CalledSource):
     def results(self, count: int) -> Iterator[Array]:
-        batches = snapshots(self.call(self.scenario.weights, count))
+        batches = snapshots(
+            self.subject.call(self.scenario.weights, self.scenario.k, self.stream, count)
+        )
         if len(batches) != count:
             raise Fault(Finding("malformed", f"A call for {count} batches gave {len(batches)}."))
         return iter(batches)

@@ -111,7 +111,7 @@ class State(CalledSource):
     @cached_property
     def state(self) -> Any:
         sampler, history = self.subject, self.scenario.history or History(self.scenario.weights, ())
-        state = self.call(history.start)
+        state = sampler.call(history.start, self.scenario.k, self.stream)
         for items, values in history.updates:
             if not sampler.update:
                 raise Misuse("This input has a history of updates, but the sampler has no update.")
