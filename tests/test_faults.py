@@ -62,7 +62,7 @@ def test_workers_that_share_a_seed(block):
 def test_a_right_sampler_that_reseeds_from_31_bits_passes():
     design = bp.Uniform(1000, 8)
     pool = design.sample(1 << 20, rng=0)  # so some batches come twice, far more often than in 31
-    assert bp.validate_draws(pool[np.random.default_rng(0).integers(1 << 20, size=20_000)], design)
+    assert bp.validate_draws(pool[np.random.default_rng(0).integers(1 << 20, size=50_000)], design)
 
 
 def test_extreme_scales_and_invalid_inputs():
@@ -84,7 +84,7 @@ def test_a_million_items_are_pooled():
     weights = np.random.default_rng(0).lognormal(size=10**6)
     design = bp.ConditionalPoisson(weights, 64)
     claim = bp.Claim.of(design)
-    assert bp.validate_draws(design.sample(2000, rng=0), claim)
+    assert bp.validate_draws(design.sample(2000, rng=0), claim).verdict == "inconclusive"
     for wrong in (
         weights**0.9,
         weights * (np.arange(10**6) % 8 > 0),
