@@ -111,3 +111,15 @@ def test_one_epoch_that_comes_again_is_noted():
     epochs = orders(300)
     epochs[150] = epochs[149]
     assert "epoch 150 has the order of epoch 149" in str(judged(log_of(epochs), "shuffle"))
+
+
+def test_draws_that_come_in_one_reused_array_or_as_columns():
+    design = bp.Uniform(5, 2)
+    draws, reused = design.sample(3000, rng=0), np.empty(2, dtype=int)
+
+    def into_one_array():
+        for reused[:] in draws:
+            yield reused
+
+    assert bp.validate_draws(into_one_array(), design, tolerance=0.1)
+    assert bp.validate_draws(draws[..., None].tolist(), design, tolerance=0.1)

@@ -76,7 +76,7 @@ def measure(
 
 
 def _flat(log: Any) -> Any:
-    return [batch for epoch in log for batch in epoch] if is_by_epoch(log) else log
+    return [batch for epoch in log for batch in epoch] if is_by_epoch(log, k=None) else log
 
 
 def _taken(stream: Iterator[Any], count: int, clock: Clock) -> list[Any]:

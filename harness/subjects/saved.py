@@ -1,6 +1,7 @@
 """Draws that were made earlier: batches, epochs, or a log for each rank."""
 
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -83,7 +84,7 @@ def as_saved(
     if k is None and of_epochs:
         first = (log[0] if is_by_epoch(log) else log[:100] for log in logs)
         k = max(_size(batch) for batches in first for batch in batches)
-    if all(map(is_by_epoch, logs)):
+    if all(is_by_epoch(log, k) for log in logs):
         ends = [np.cumsum([len(one) for one in log]).tolist() for log in logs]
         flat = [[batch for one in log for batch in one] for log in logs]
         _refuse_ranks_as_epochs(logs, ranks, n, of_epochs)
@@ -128,13 +129,15 @@ def listed_draws(draws: Any) -> Any:
     if not isinstance(draws, Iterable) or isinstance(draws, str):
         raise InputError(f"draws must be a list of batches, not {type(draws).__name__}.")
     draws = draws.to_numpy() if hasattr(draws, "to_numpy") else draws
-    draws = draws if getattr(draws, "ndim", 0) >= 2 else list(draws)
+    if getattr(draws, "ndim", 0) < 2 and not isinstance(draws, list | tuple):
+        # What yields them may write each into the same memory.
+        draws = [list(one) if isinstance(one, Iterator) else deepcopy(one) for one in draws]
     if len(draws) == 0:
         raise InputError("draws is empty. Give one batch of item indices for each draw.")
     return draws
 
 
-def is_by_epoch(log: Any) -> bool:
+def is_by_epoch(log: Any, k: int | None = 1) -> bool:
     """Whether its entries are lists of batches. A batch may also be a column, or have values."""
     first = log[0]
     if isinstance(first, tuple) or not (isinstance(first, list) or getattr(first, "ndim", 0) == 2):
@@ -142,7 +145,7 @@ def is_by_epoch(log: Any) -> bool:
     has_batches = len(first) > 0 and all(
         hasattr(batch, "__len__") and getattr(batch, "ndim", 1) for batch in first
     )
-    return has_batches and len(first) > 1 and max(map(len, first)) > (not isinstance(first, list))
+    return has_batches and len(first) > 1 and (k == 1 or max(map(len, first)) > 1)
 
 
 def _refuse_ranks_as_epochs(logs: list[Any], ranks: int | None, n: int, of_epochs: bool) -> None:
