@@ -27,7 +27,7 @@ from batchproof.search.source import SourceWatch
 from batchproof.search.space import AnyInputs, InputSpace, space_of
 from batchproof.subjects.conventions import accepts
 from batchproof.subjects.live import as_subject
-from batchproof.subjects.saved import as_saved
+from batchproof.subjects.logs import as_saved
 
 AnyClaim: TypeAlias = str | Builder | Reported | Design | Claim
 

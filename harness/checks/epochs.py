@@ -70,6 +70,23 @@ class EpochBatches(Batches):
         return f"at {' and at '.join(places)}{', and more' if len(rows) > 3 else ''}"
 
 
+class Seats(NamedTuple):
+    """Where each item last came, with a row for each epoch. One that was dropped comes last."""
+
+    step: Indices
+    rank: Indices
+    batch: Indices
+    is_spare: Indices  # whether it was dropped, or repeated
+
+
+def seats(epochs: EpochBatches) -> Seats:
+    ranks, shape = epochs.lengths.shape[1], (epochs.count, epochs.n + 1)
+    batch: Array = np.full(shape, epochs.lengths.max() * ranks, dtype=np.int32)
+    batch[epochs.units[:, None], epochs.rows] = (epochs.steps * ranks + epochs.ranks)[:, None]
+    batch = batch[:, :-1]
+    return Seats(batch // ranks, batch % ranks, batch, (epochs.copies != 1).astype(np.int32))
+
+
 def _break(kind: str, epochs: EpochBatches, epoch: int, what: str) -> NoReturn:
     raise Fault(Finding(kind, what, place=str(epochs.occasions[epoch])))
 

@@ -6,7 +6,8 @@ from batchproof.checks.check import Check
 from batchproof.checks.dependence import Lags
 from batchproof.checks.epochs import EachOnce, EvenSteps, NearlyOnce
 from batchproof.checks.moments import Items
-from batchproof.checks.shuffling import Mixing, SameOrder
+from batchproof.checks.same_order import SameOrder
+from batchproof.checks.shuffling import Mixing
 from batchproof.checks.views import PLACES
 from batchproof.oracle.values import Floats
 

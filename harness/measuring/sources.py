@@ -15,9 +15,9 @@ from batchproof.oracle import InputError, inputs
 from batchproof.oracle.arithmetic import floats
 from batchproof.search.scenario import Scenario
 from batchproof.subjects.live import Given, as_subject
+from batchproof.subjects.logs import is_by_epoch, listed_draws
 from batchproof.subjects.randomness import Globals, Stream
 from batchproof.subjects.reading import Reader, Results, snapshot, snapshots
-from batchproof.subjects.saved import is_by_epoch, listed_draws
 
 from .measurement import Measurement, measured
 
