@@ -79,10 +79,13 @@ def is_by_epoch(log: Any, k: int | None = 1) -> bool:
     first = log[0]
     if isinstance(first, tuple) or not (isinstance(first, list) or getattr(first, "ndim", 0) == 2):
         return False
-    has_batches = len(first) > 0 and all(
-        hasattr(batch, "__len__") and getattr(batch, "ndim", 1) for batch in first
-    )
-    return has_batches and len(first) > 1 and (k == 1 or max(map(len, first)) > 1)
+    has_batches = len(first) > 1 and all(map(_is_a_list, first))
+    return has_batches and (k == 1 or max(map(len, first)) > 1)
+
+
+def _is_a_list(value: Any) -> bool:
+    """An array or a tensor of no dimensions has a `__len__`, and no length."""
+    return isinstance(value, Sized) and getattr(value, "ndim", 1) > 0
 
 
 def _refuse_ranks_as_epochs(logs: list[Any], ranks: int | None, n: int, of_epochs: bool) -> None:
@@ -95,7 +98,7 @@ def _refuse_ranks_as_epochs(logs: list[Any], ranks: int | None, n: int, of_epoch
 
 
 def _size(batch: Any) -> int:
-    return len(batch) if isinstance(batch, Sized) and getattr(batch, "ndim", 1) else 1
+    return len(batch) if _is_a_list(batch) else 1
 
 
 def _ends_by_count(logs: list[Any], n: int) -> list[list[int]]:
