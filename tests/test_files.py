@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import batchproof as bp
 from batchproof.cli import app
-from batchproof.files import Hints, load, loading
+from batchproof.files import Hints, load, load_labels, loading
 
 VECTORS = [[1.5, -2.25], [0.5, 4.0], [3.0, 1000.125]]
 CLEAN = "1.5,-2.25\n0.5,4.0\n3.0,1000.125\n"
@@ -211,3 +211,23 @@ def test_pages_are_self_contained_and_keep_names_as_text(command, tmp_path):
     assert not any(text in first + second for text in ("<script", "http"))
     assert command("compare", "x.npy", "-k", 2, "--html", "x.npy").returncode == 2
     assert np.load(tmp_path / "x.npy").tolist() == VECTORS
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["web\nold books\nweb\n", "Sources\nid;source;\n0.0;web;\n\n1.0;old books;\n2.0;web;\n"],
+)
+def test_labels(tmp_path, text):
+    (tmp_path / "labels.csv").write_text(text)
+    labels = load_labels(tmp_path / "labels.csv", 3, Hints())
+    assert labels.tolist() == ["web", "old books", "web"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("id,x\n0,a\n1,b\ntotal\n", "has the row"), ("a\nb\na\nb\n", "4 labels"), ("", "under two")],
+)
+def test_labels_that_do_not_fit_the_items(tmp_path, text, cause):
+    (tmp_path / "labels.csv").write_text(text)
+    with pytest.raises(bp.InputError, match=cause):
+        load_labels(tmp_path / "labels.csv", 3, Hints())
