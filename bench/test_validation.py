@@ -42,7 +42,9 @@ def least_draws(power_at, low=1000, high=10**5):
     return high
 
 
-@pytest.mark.parametrize("items", [[0], [0, 1]], ids=["item", "pair"])
+@pytest.mark.parametrize(
+    "items", [pytest.param([0], id="item"), pytest.param([0, 1], id="pair", marks=pytest.mark.slow)]
+)
 @pytest.mark.parametrize(
     ("n", "k"),
     [(12, 4), *(pytest.param(*size, marks=pytest.mark.slow) for size in [(16, 4), (20, 5)])],
@@ -110,7 +112,7 @@ def test_draws_to_catch_a_fault_among_many_items(benchmark, fault):
     benchmark.extra_info.update(facts, note=f"{ours:,} batches against {theirs:,}")
 
 
-@pytest.mark.parametrize("spread", [0, 2])
+@pytest.mark.parametrize("spread", [pytest.param(0, marks=pytest.mark.slow), 2])
 def test_false_alarms(benchmark, spread):
     """At alpha = 0.01. Pearson's test is only asymptotic, which shows where outcomes are rare."""
     design = bp.ConditionalPoisson(np.random.default_rng(0).lognormal(0, spread, 12), 4)

@@ -41,7 +41,7 @@ def in_epochs(weights, k, rng):
     return iter(rng.permutation(len(weights)))
 
 
-OPTIONS = {"alpha": ALPHA, "tolerance": 0.2, "seconds": 600}
+OPTIONS = {"alpha": ALPHA, "tolerance": 0.2, "seconds": 600, "trace": False}
 SMALL = {"inputs": bp.Inputs(max_n=40), **OPTIONS}
 DESIGN = bp.Successive([1, 2, 3], 2)
 RUNS = {

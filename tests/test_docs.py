@@ -7,6 +7,7 @@ import pytest
 
 import batchproof as bp
 from batchproof import catalog
+from batchproof.search import candidates
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
@@ -21,8 +22,11 @@ def blocks(name, language):
 
 
 @pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "python")])
-def test_examples(name, tmp_path, capsys):
-    if "import torch" in text(name):
+def test_examples(name, tmp_path, capsys, monkeypatch):
+    # The whole search has tests of its own, and would take most of the time here.
+    monkeypatch.setattr(candidates, "SIZES", candidates.SIZES[:3])
+    monkeypatch.setattr(candidates, "EDGES", [])
+    if "torch.utils" in text(name):
         pytest.importorskip("torch")
     (script := tmp_path / "page.py").write_text("\n".join(blocks(name, "python")), encoding="utf-8")
     exec(compile(script.read_text(encoding="utf-8"), script, "exec"), names := {})

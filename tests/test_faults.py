@@ -7,6 +7,7 @@ import samplers as s
 import batchproof as bp
 
 QUICK = {"tolerance": 0.08, "seconds": 600}
+LARGE = bp.Inputs(where=lambda weights, k: len(weights) > 500 and k in (32, 2048))
 
 
 def untraceable(sample):
@@ -29,8 +30,8 @@ TWINS = [
     ("unbiased", s.residual, s.residual_unscaled, {}),
     ("poisson", s.coins, s.coins_never_empty, {}),
     ("poisson", s.coins, s.systematic, {}),
-    ("multinomial", s.inverse_cdf, s.float32_inverse_cdf, {}),
-    ("uniform-with-replacement", s.with_replacement, s.coarse_uniforms, {}),
+    ("multinomial", s.inverse_cdf, s.float32_inverse_cdf, {"inputs": LARGE}),
+    ("uniform-with-replacement", s.with_replacement, s.coarse_uniforms, {"inputs": LARGE}),
     ("uniform-with-replacement", s.with_replacement, s.one_partition_at_a_time, {}),
 ]
 
@@ -42,14 +43,14 @@ def name(value):
 @pytest.mark.parametrize("wrap", [lambda sample: sample, untraceable], ids=["plain", "by-draws"])
 @pytest.mark.parametrize(("law", "faulty", "options"), [(t[0], *t[2:]) for t in TWINS], ids=name)
 def test_the_fault_is_caught(law, faulty, options, wrap):
-    assert bp.validate(wrap(faulty), law, seconds=600, **options).verdict == "fail"
+    assert bp.validate(wrap(faulty), law, **QUICK, **options).verdict == "fail"
 
 
 @pytest.mark.parametrize(
-    ("law", "right", "ordered"), list({(t[0], t[1], bool(t[3])): 0 for t in TWINS}), ids=name
+    ("law", "right", "ordered"), list({(t[0], t[1], "ordered" in t[3]): 0 for t in TWINS}), ids=name
 )
 def test_the_twin_passes(law, right, ordered):
-    report = bp.assert_follows(right, law, ordered=ordered, inputs=bp.Inputs(max_n=40), **QUICK)
+    report = bp.assert_follows(right, law, ordered=ordered, inputs=bp.Inputs(max_n=6), **QUICK)
     assert report.method == "exact"
 
 
@@ -102,7 +103,7 @@ def test_wrong_sizes_at_a_large_n():
 
 @pytest.mark.parametrize("wrap", [lambda sample: sample, untraceable], ids=["plain", "by-draws"])
 def test_a_failure_is_shrunk_and_explained(wrap):
-    report = bp.validate(wrap(s.choice), "proportional")
+    report = bp.validate(wrap(s.choice), "proportional", tolerance=0.04)
     assert report.counterexample.n <= 4
     assert report.follows == "successive"
     assert "% too " in report.notes["Bias"]

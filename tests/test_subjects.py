@@ -10,7 +10,7 @@ import samplers as s
 import batchproof as bp
 
 ONE = {"weights": [1, 2, 3, 4], "k": 2, "tolerance": 0.05}
-QUICK = {"inputs": bp.Inputs(max_n=8), "tolerance": 0.06, "seconds": 600}
+QUICK = {"inputs": bp.Inputs(max_n=8), "tolerance": 0.06, "seconds": 600, "trace": False}
 REUSED = np.empty(2, dtype=int)
 
 

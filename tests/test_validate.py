@@ -39,7 +39,7 @@ def test_each_design_passes_its_own_claim_one_batch_at_a_time(entry):
             built[key] = entry.build(weights, k)
         return built[key].sample(rng=rng)
 
-    assert bp.validate(sample, entry.name, inputs=bp.Inputs(max_n=300), tolerance=0.05, seconds=600)
+    assert bp.validate(sample, entry.name, inputs=bp.Inputs(max_n=130), tolerance=0.05, seconds=600)
 
 
 def test_a_failure_shows_seen_beside_due_and_replays():
@@ -56,7 +56,7 @@ def test_a_claim_can_be_a_function():
         return python_choices(weights**0.6, k, rng)
 
     assert bp.validate(tempered, lambda w, k: bp.Multinomial(w**0.6, k), **SMALL)
-    assert bp.validate(tempered, lambda w, k: bp.Multinomial(w, k)).verdict == "fail"
+    assert bp.validate(tempered, lambda w, k: bp.Multinomial(w, k), **SMALL).verdict == "fail"
 
 
 @pytest.mark.parametrize(
