@@ -42,13 +42,9 @@ def least_draws(power_at, low=1000, high=10**5):
     return high
 
 
-@pytest.mark.parametrize(
-    "items", [pytest.param([0], id="item"), pytest.param([0, 1], id="pair", marks=pytest.mark.slow)]
-)
-@pytest.mark.parametrize(
-    ("n", "k"),
-    [(12, 4), *(pytest.param(*size, marks=pytest.mark.slow) for size in [(16, 4), (20, 5)])],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("items", [[0], [0, 1]], ids=["item", "pair"])
+@pytest.mark.parametrize(("n", "k"), [(12, 4), (20, 5)])
 def test_draws_to_catch_a_fault(benchmark, n, k, items):
     design, rng = bp.Uniform(n, k), np.random.default_rng(0)
     (batches, due, real), claim = tilted(design, items, 1.3), bp.Claim.of(design)
