@@ -141,3 +141,11 @@ def test_options_are_named_in_the_signatures():
         parameters = signature(function).parameters
         assert parameters["alpha"].annotation is float
         assert not any(one.kind is one.VAR_KEYWORD for one in parameters.values())
+
+
+def test_refusing_a_generator_does_not_count_as_refusing_an_invalid_input():
+    def lax(weights, k, rng):
+        return rng.rand(len(weights)).argsort()[:k]
+
+    report = bp.validate(lax, "successive", weights=[0, 1, 0], k=2, extreme=True)
+    assert report.finding.kind == "accepted"

@@ -40,9 +40,8 @@ class CalledSource(Running):
         self.subject, self.caller = subject, subject.caller
 
     def draw(self, count: int, clock: Clock) -> Results:
-        if not self.scenario.invalid:
-            with self.blaming():
-                self.caller.settle(self._attempt)
+        with self.blaming():
+            self.caller.settle(self._attempt)
         return super().draw(count, clock)
 
     def _attempt(self, count: int) -> None:
