@@ -4,6 +4,7 @@ That is the most by which the batch mean of any per-item value from 0 to 1 can b
 means the same at every n.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -51,8 +52,9 @@ class SignedSums(Limit):
             self.first += counts.sum(axis=0)
         self.second += batches.products if is_all and batches.units is None else counts.T @ counts
         self.draws += batches.count
+        vars(self).pop("tally", None)
 
-    @property
+    @cached_property
     def tally(self) -> Tally:
         draws = np.full(len(self.signs), float(self.draws))
         squares = np.einsum("si,si->s", self.signs @ self.second, self.signs)
