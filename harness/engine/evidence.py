@@ -22,7 +22,7 @@ class Evidence:
     """Takes draws a lot at a time. A right sampler ever raises a Fault with probability ≤ alpha."""
 
     def __init__(self, checks: list[Check], budget: Budget) -> None:
-        self.checks, self.draws = checks, 0
+        self.checks = checks
         self.limits = [check for check in checks if isinstance(check, Limit) and check.limited]
         statistics = [check for check in checks if isinstance(check, Statistic)]
         shares = sum(check.share for check in statistics)
@@ -38,7 +38,6 @@ class Evidence:
         def seen_through(view: View) -> Batches:
             return view.select(seen_through(view.within) if view.within else batches)
 
-        self.draws += batches.count
         with one_blas_thread:
             for check in self.checks:
                 if (part := seen_through(check.view)).count:
