@@ -28,10 +28,10 @@ class Explorer:
         self.offered: tuple[neighbours.Change, ...] = ()
 
     def _new(self, scenario: Scenario | None) -> Iterator[Scenario]:
-        if scenario and (admitted := self.space.admit(scenario)):  # noqa: SIM102
-            if admitted.identity not in self.tried:
-                self.tried.add(admitted.identity)
-                yield admitted
+        admitted = scenario and self.space.admit(scenario)
+        if admitted and admitted.identity not in self.tried:
+            self.tried.add(admitted.identity)
+            yield admitted
 
     def from_source(self) -> Iterator[Scenario]:
         """Around the constants that have come to light since this was last asked."""
