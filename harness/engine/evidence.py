@@ -1,7 +1,6 @@
 """All the checks of one input, under one error budget."""
 
 from dataclasses import replace
-from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -34,13 +33,10 @@ class Evidence:
         self.fed: set[View] = set()
 
     def add(self, batches: Batches) -> None:
-        @cache
-        def seen_through(view: View) -> Batches:
-            return view.select(seen_through(view.within) if view.within else batches)
-
+        parts: dict[View, Batches] = {}
         with one_blas_thread:
             for check in self.checks:
-                if (part := seen_through(check.view)).count:
+                if (part := _part(batches, check.view, parts)).count:
                     self.fed.add(check.view)
                     check.add(part)
         width = max(batches.rows.shape[1], *(check.width for check in self.checks), 32)
@@ -105,6 +101,13 @@ class Evidence:
         bounds = (one.bound(tolerance) if one.view in self.fed else 1.0 for one in self.limits)
         with one_blas_thread:
             return max(bounds, default=None)
+
+
+def _part(batches: Batches, view: View, known: dict[View, Batches]) -> Batches:
+    """What a view shows. Its checks get the same object, and so share what is computed of it."""
+    if view not in known:
+        known[view] = view.select(_part(batches, view.within, known) if view.within else batches)
+    return known[view]
 
 
 def located(check: Check, finding: Finding) -> Finding:
