@@ -1,5 +1,6 @@
 """What functions, states and loaders share: each starts from a call with (weights, k, rng)."""
 
+from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
@@ -9,8 +10,8 @@ from batchproof.search.scenario import Scenario
 
 from .conventions import Caller
 from .randomness import Stream
-from .reading import Results
-from .subject import Running, Subject
+from .reading import Results, snapshot
+from .subject import Running, Subject, Traceable
 
 
 class Called(Subject):
@@ -47,6 +48,13 @@ class CalledSource(Running):
     def _attempt(self, count: int) -> None:
         source = type(self)(self.subject, self.scenario, self.stream.aside())
         self.lot.extend(islice(source.results(count), count))
+
+    def traced(self, afresh: Callable[[Any], Any]) -> Traceable:
+        """`afresh(randomness)` gives one result, and keeps nothing for the next."""
+        if self.caller.kind not in ("generator", "global"):
+            return super().traceable()
+        names = getattr(self.caller.original, "__globals__", {})
+        return Traceable(lambda rng: snapshot(afresh(rng)), names)
 
     def mistake(self, error: BaseException) -> str:
         return "" if self.scenario.invalid else self.caller.mistake(error)

@@ -11,7 +11,7 @@ from batchproof.search.scenario import Scenario
 from .called import Called, CalledSource
 from .conventions import Caller
 from .randomness import Stream
-from .reading import kept, snapshot, snapshots
+from .reading import kept, snapshots
 from .subject import Source, Traceable
 
 
@@ -38,11 +38,8 @@ class Calls(CalledSource):
         )
 
     def traceable(self) -> Traceable:
-        if self.caller.kind not in ("generator", "global"):
-            return super().traceable()
         sample, weights, k = self.caller.function, self.scenario.weights, self.scenario.k
-        names = getattr(self.caller.original, "__globals__", {})
-        return Traceable(lambda rng: snapshot(sample(weights.copy(), k, rng)), names)
+        return self.traced(lambda rng: sample(weights.copy(), k, rng))
 
 
 def _copies(weights: Array, count: int) -> Iterator[Array]:

@@ -5,7 +5,8 @@ random numbers from then on, since a sampler might swallow the interruption and 
 """
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -63,6 +64,7 @@ class TracedCall:
     def __init__(self, spares: Spares) -> None:
         self.spares = spares
         self.is_stopped = False
+        self.is_aside = False  # whether its numbers are real for now
         self.refusal = ""  # why the sampler can have no trace at all
 
     def pick(self, weights: Sequence[float]) -> int:
@@ -77,7 +79,7 @@ class TracedCall:
 
     def follow(self, traced: Callable[..., T], real: Callable[..., T], gap: str, *given: Any) -> T:
         """The traced answer if there is one, or else the real one. `gap` names the operation."""
-        if not self.is_stopped:
+        if not self.is_stopped and not self.is_aside:
             try:
                 return traced(*given)
             except Stopped:
@@ -92,6 +94,22 @@ class TracedCall:
 
 # Each thread has its own, so the stand-ins can tell the sampler's calls from everybody else's.
 CURRENT: ContextVar[TracedCall | None] = ContextVar("traced call", default=None)
+
+
+@contextmanager
+def unfollowed() -> Iterator[None]:
+    """Within a traced call, real random numbers for work whose outcome is thrown away.
+
+    If the call's result depends on them after all, its replays differ, and it has no trace.
+    """
+    if not (call := CURRENT.get()):
+        yield
+        return
+    call.is_aside = True
+    try:
+        yield
+    finally:
+        call.is_aside = False
 
 
 class BranchingCall(TracedCall):
