@@ -81,11 +81,15 @@ class Echoes(Statistic):
 
     def __init__(self, likeliest: float, wanted: float) -> None:
         """`wanted` is the log e-value that an echo must give."""
-        self.surprise = max(-np.log(likeliest), 1e-9)
-        self.length = int((wanted + 2 * np.log(self.REMEMBERED)) / self.surprise) + 1
+        self.wanted = wanted
+        self.expect(likeliest)
         self.keys = np.empty(0, dtype=np.uint64)
         self.searched = 0  # how many keys there were at the last search
         self.echo: tuple[int, int] | None = None
+
+    def expect(self, likeliest: float) -> None:
+        self.surprise = max(-np.log(likeliest), 1e-9)
+        self.length = int((self.wanted + 2 * np.log(self.REMEMBERED)) / self.surprise) + 1
 
     def add(self, batches: Batches) -> None:
         if len(self.keys) >= self.REMEMBERED:

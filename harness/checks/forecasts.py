@@ -69,7 +69,7 @@ class Scatter(Forecasts):
     def add(self, batches: Batches) -> None:
         counts = batches.histogram(batches.rows, batches.n)
         if self.observed:
-            scores = self._scores()
+            scores = self.scores()
             of_batches = np.einsum("ij->i", np.append(scores, 0)[batches.rows])
             lowest = self.reach * min(scores.min(), 0)
             variance = batches.count * (self.inclusion @ scores**2)
@@ -80,7 +80,7 @@ class Scatter(Forecasts):
         self.counts += counts
         self.observed += batches.count
 
-    def _scores(self) -> Floats:
+    def scores(self) -> Floats:
         """Each item's relative error so far, scaled to fill the range from −1 to 1."""
         expected = self.observed * self.inclusion
         errors = (self.counts - expected) / (expected + 1)
@@ -115,7 +115,8 @@ class Overlaps(Forecasts):
         self.history = np.zeros((self.windows[-1] + 1, 1), dtype=np.int32)
         self.masses, self.seen, self.expected = np.zeros((3, len(self.windows)))
 
-    def add(self, batches: Batches) -> None:
+    def overlaps(self, batches: Batches) -> tuple[Floats, Floats]:
+        """For each window and batch: how many items they share, and how many were expected."""
         from .recency import overlaps
 
         if (missing := batches.rows.shape[1] + 1 - self.history.shape[1]) > 0:
@@ -124,6 +125,10 @@ class Overlaps(Forecasts):
         state = self.last_seen, self.history, self.masses
         rows = np.ascontiguousarray(batches.rows)
         overlaps(rows, self.draws, self.inclusion, self.windows, *state, counts, means)
+        return counts, means
+
+    def add(self, batches: Batches) -> None:
+        counts, means = self.overlaps(batches)
         self.seen += counts.sum(axis=1)
         self.expected += (expected := means.sum(axis=1))
         variances = np.tile(expected * (1 - expected / len(batches) / self.reach), 2)
@@ -163,12 +168,17 @@ class CatchingUp(Forecasts):
             counts = batches.counts
         else:
             counts = counted(self.bins[batches.rows], BINS + 1)[:, :BINS]
-        leads = np.vstack([self.lead, counts - self.means]).cumsum(axis=0)
-        is_behind, self.lead = (leads[:-1] < 0).astype(float), leads[-1]
-        scores, means = np.einsum("ij,ij->i", is_behind, counts), is_behind @ self.means
+        is_behind, means = self.forecast(counts)
+        scores = np.einsum("ij,ij->i", is_behind, counts)
         self.seen, self.expected = self.seen + scores.sum(), self.expected + means.sum()
         variance = means @ (1 - means / self.reach)
         self.record(scores[None], means[None], 0, self.reach, variance)
+
+    def forecast(self, counts: Array) -> tuple[Array, Array]:
+        """Before each batch: which bins are behind, and the count that is expected of them."""
+        leads = np.vstack([self.lead, counts - self.means]).cumsum(axis=0)
+        is_behind, self.lead = (leads[:-1] < 0).astype(float), leads[-1]
+        return is_behind, is_behind @ self.means
 
     def finding(self, index: int) -> Finding:
         what = "The mean count in a batch of the items that have so far come too seldom"

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from batchproof.checks.check import Check, View
+from batchproof.checks.check import ROUNDING, Check, View
 from batchproof.checks.crowding import Crowding
 from batchproof.checks.dependence import Echoes, Lags
+from batchproof.checks.exchangeable import OwnCatchingUp, OwnEchoes, OwnOverlaps
 from batchproof.checks.forecasts import CatchingUp, Overlaps, Scatter
 from batchproof.checks.likeness import Balance, Clumping, Companions, Copies, LikePools, Twins
 from batchproof.checks.misplaced import MAX_SIGNED, misplaced_share
@@ -145,8 +146,18 @@ def independence(claim: Claim, terms: Terms) -> list[Check]:
 
 
 def _recurrences(claim: Claim, terms: Terms) -> list[Check]:
-    # An echo counts as shown at once, whatever share of the budget its check has.
-    return [Lags(), Echoes(_likeliest(claim) + terms.allow, wanted=np.log(1000 / terms.alpha))]
+    return [Lags(), Echoes(_likeliest(claim) + terms.allow, _damning(terms))]
+
+
+def lawless_independence(n: int, k: int, terms: Terms) -> list[Check]:
+    """The same tests, where nothing is claimed of single batches."""
+    echoes = OwnEchoes(terms.alpha, _damning(terms))
+    return [Lags(), echoes, OwnOverlaps(n, k, ROUNDING), OwnCatchingUp(n, k, ROUNDING)]
+
+
+def _damning(terms: Terms) -> float:
+    """Log evidence that counts as shown at once, whatever share of the budget its check has."""
+    return np.log(1000 / terms.alpha)
 
 
 def _likeliest(claim: Claim) -> float:
