@@ -1,5 +1,7 @@
 """Checking the probabilities, or importance weights, that a sampler returns with its batches."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from batchproof.findings import Fault, Finding
@@ -7,6 +9,7 @@ from batchproof.oracle import InputError
 from batchproof.oracle.values import Floats
 
 from .check import Limit
+from .forecasts import Scatter
 from .misplaced import misplaced_share
 from .moments import Items
 from .observations import Batches
@@ -14,20 +17,24 @@ from .observations import Batches
 AGREEMENT = 1e-4  # relative: reported values may have been computed in float32
 
 
-class ReportedItems(Items):
-    """c_i for each item, against what the sampler has said of it so far.
+class Scale(NamedTuple):
+    """A value is (inclusion / unit)^power."""
 
-    A value is (inclusion / unit)^power. With no unit, each batch has a factor of its own.
-    """
+    power: float
+    unit: float | None  # None if it is not known
+    is_steady: bool  # whether it is the same in every batch
+
+
+class ReportedItems(Items):
+    """c_i for each item, against what the sampler has said of it so far."""
 
     kind, is_binomial = "reported", False
 
-    def __init__(
-        self, n: int, k: int, power: float, unit: float | None, allow: float, alpha: float
-    ):
+    def __init__(self, n: int, k: int, scale: Scale, allow: float, alpha: float) -> None:
         """`alpha` is the chance that the bound on items not yet seen may fail."""
         super().__init__(np.full(n, k / n), k, "what the sampler reports", allow)
-        self.k, self.power, self.unit, self.alpha = k, power, unit, alpha
+        self.k, self.alpha = k, alpha
+        self.power, self.unit, self.is_steady = scale
         self.logs = np.full(n, np.nan)  # of the inclusion; with no unit, up to a constant
         self.unknown_share = 0.0
 
@@ -51,12 +58,12 @@ class ReportedItems(Items):
             what = "An item was drawn, but its reported value is not above 0."
             raise Fault(Finding(self.kind, what))
         logs = np.log(values) / self.power + np.log(self.unit or 1)
-        if self.unit is None and np.isnan(self.logs).all():
+        if not self.is_steady and np.isnan(self.logs).all():
             self.logs[rows[0]] = logs[0]
         while True:
             # A batch's factor is known once one of its items is. That makes more items known.
-            offsets = 0 if self.unit else np.fmax.reduce(self.logs[rows] - logs, axis=1)[:, None]
-            implied = logs + offsets
+            offsets = np.fmax.reduce(self.logs[rows] - logs, axis=1, keepdims=True)
+            implied = logs if self.is_steady else logs + offsets
             if not (new := np.isnan(self.logs[rows]) & ~np.isnan(implied)).any():
                 break
             self.logs[rows[new]] = implied[new]
@@ -64,9 +71,12 @@ class ReportedItems(Items):
         if errors.max() > AGREEMENT / min(abs(self.power), 1):
             what = (
                 f"What is reported for item {rows.flat[errors.argmax()]} changes from batch to "
-                f"batch, by a factor of {np.exp(errors.max()):.4g}. Its probability cannot."
+                f"batch, by a factor of {np.exp(errors.max() * abs(self.power)):.4g}."
             )
-            raise Fault(Finding(self.kind, what))
+            advice = "Its probability cannot."
+            if self.is_steady and self.unit is None:
+                advice = "Is it divided by the largest in its batch, rather than in the buffer?"
+            raise Fault(Finding(self.kind, what, advice=advice))
 
     @property
     def slack(self) -> Floats:
@@ -74,6 +84,23 @@ class ReportedItems(Items):
 
     def describe(self, index: int) -> str:
         return f"Against what the sampler reports, the inclusion of item {index}"
+
+
+class ReportedScatter(Scatter):
+    """An error that is scattered over the items whose values are known.
+
+    The scores are centred on those values, so their mean is 0 whatever the other items take.
+    """
+
+    def __init__(self, items: ReportedItems) -> None:
+        super().__init__(items.expected, items.k, items.origin, items.allow + AGREEMENT)
+        self.items = items
+
+    def scores(self) -> Floats:
+        known = self.inclusion * ~np.isnan(self.items.logs)
+        scores = super().scores()
+        centred = (scores - known @ scores / known.sum()) * (known > 0)
+        return centred / max(abs(centred).max(), 1)
 
 
 class ReportedShare(Limit):

@@ -1,18 +1,20 @@
 """The claim that what a sampler says of its own batches is true."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Literal
 
 import numpy as np
 
 from batchproof.checks.check import Check
-from batchproof.checks.reported import ReportedItems, ReportedShare
+from batchproof.checks.factors import LargestInBatch, LargestInBuffer
+from batchproof.checks.misplaced import MAX_SIGNED
+from batchproof.checks.reported import ReportedItems, ReportedScatter, ReportedShare, Scale
 from batchproof.findings import Unsupported
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Floats
 
-from .checklist import Terms, form
+from .checklist import Terms, form, lawless_independence
 from .claim import Claim
 from .entry import Entry
 
@@ -24,17 +26,25 @@ class Reported:
     The sampler returns (indices, values), and each value is, for its item:
     "probabilities": its share of the draws, E[c_i] / k;
     "inclusion":     E[c_i];
-    "weights":       E[c_i]^−beta, times any factor that the whole batch shares.
+    "weights":       E[c_i]^−beta, times a factor that the whole batch shares.
+
+    `normalised` says what that factor must be. With "batch", the largest weight in each batch is 1.
+    With "buffer", the largest weight of any item that can be drawn is 1.
     """
 
     values: Literal["probabilities", "inclusion", "weights"] = "probabilities"
     beta: float = 1.0
+    normalised: Literal["batch", "buffer"] | None = None
 
     def __post_init__(self) -> None:
         if self.values not in ("probabilities", "inclusion", "weights"):
             raise InputError('Reported takes "probabilities", "inclusion" or "weights".')
         if not (isinstance(self.beta, Real) and 0 < self.beta < np.inf):
             raise InputError(f"beta must be a number above 0, but is {self.beta!r}.")
+        if self.normalised not in (None, "batch", "buffer"):
+            raise InputError(f'normalised is "batch" or "buffer", not {self.normalised!r}.')
+        if self.normalised and self.values != "weights":
+            raise InputError('Only "weights" have a factor. Leave out normalised= here.')
 
     @property
     def entry(self) -> Entry:
@@ -42,7 +52,7 @@ class Reported:
 
     def _open(self, weights: Floats, k: int) -> Claim:
         """What is claimed before the sampler has said anything: k items, in range."""
-        if self.values == "weights" and k == 1:
+        if self.values == "weights" and k == 1 and self.normalised != "buffer":
             raise Unsupported("one weight in a batch of its own says nothing")
         n = weights.shape[-1]
         return Claim(np.full(n, k / n), size=k, distinct=False, origin="what the sampler reports")
@@ -54,8 +64,16 @@ class Reported:
             )
         if terms.groups is not None:
             raise InputError("Reported values give no expected share for a group. Claim a law.")
-        k = claim.longest
+        n, k, terms = claim.n, claim.longest, replace(terms, alpha=terms.alpha / 2)
         power = -self.beta if self.values == "weights" else 1
         unit = {"probabilities": k, "inclusion": 1, "weights": None}[self.values]
-        items = ReportedItems(claim.n, k, power, unit, terms.allow, terms.alpha)
-        return [form(claim), items, ReportedShare(items)]
+        is_steady = self.values != "weights" or self.normalised == "buffer"
+        items = ReportedItems(n, k, Scale(power, unit, is_steady), terms.allow, terms.alpha)
+        # Its forecast must be made before `items` has learnt from the same draws.
+        checks = [form(claim), *([ReportedScatter(items)] if n > MAX_SIGNED else [])]
+        checks += [items, ReportedShare(items)]
+        if self.normalised == "batch":
+            checks.append(LargestInBatch())
+        elif self.normalised == "buffer":
+            checks.append(LargestInBuffer(items))
+        return checks + lawless_independence(n, k, terms)

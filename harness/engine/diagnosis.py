@@ -22,7 +22,8 @@ from .trial import Trial
 
 ALPHA = 1e-3  # of wrongly ruling a law out, which costs only the hint
 # Findings that no other law of batches would mend.
-BEYOND_LAWS = ("exception", "accepted", "dependence", "order", "reported", "required")
+BEYOND_LAWS = {"exception", "accepted", "not held", "dependence", "order", "required"}
+BEYOND_LAWS |= {"reported", "factor"}
 
 
 def followed(trials: list[Trial]) -> str | None:
