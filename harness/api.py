@@ -22,7 +22,8 @@ from batchproof.oracle.inputs import as_labels, whole
 from batchproof.oracle.parallel import as_executor
 from batchproof.oracle.values import Array, Indices
 from batchproof.report import Report
-from batchproof.search.scenario import Scenario, literal
+from batchproof.search.literals import literal
+from batchproof.search.scenario import Scenario
 from batchproof.search.source import SourceWatch
 from batchproof.search.space import AnyInputs, InputSpace, space_of
 from batchproof.subjects.conventions import accepts
@@ -63,8 +64,8 @@ def validate(
 ) -> Report:
     """Does the sampler follow the claim?
 
-    sample: a function (weights, k, rng); a Sampler, Stateful, Epochs or Exec; or something live:
-            a function of no arguments, or a PyTorch DataLoader or Sampler.
+    sample: a function (weights, k, rng); a Sampler, Stateful, Buffer, Epochs or Exec; or something
+            live: a function of no arguments, or a PyTorch DataLoader or Sampler.
     claim:  the name of a law; a function of (weights, k) that gives a design or a Claim; Reported;
             or, for one input, a design or a Claim.
 

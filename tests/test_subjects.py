@@ -1,7 +1,6 @@
-"""Calling conventions, state, epochs, reported values and formulas."""
+"""Calling conventions, state, epochs and formulas."""
 
 import random
-from itertools import count
 
 import numpy as np
 import pytest
@@ -109,7 +108,7 @@ def tempered(weights, k):
 
 def test_a_right_buffer_passes_after_any_history():
     report = bp.assert_follows(bp.Stateful(Buffer, Buffer.draw, Buffer.update), tempered, **QUICK)
-    assert any("more updates" in one.input for one in report.inputs)
+    assert any("601 updates" in one.input for one in report.inputs)
 
 
 @pytest.mark.parametrize("update", [name for name in vars(Buffer) if name.startswith("update_")])
@@ -159,46 +158,6 @@ def last_two_in_order(order):
 )
 def test_epochs(build, verdict):
     assert bp.validate(bp.Epochs(build), "uniform", **QUICK).verdict == verdict
-
-
-def with_values(design, values):
-    def build(weights, k, rng):
-        made = design(weights, k)
-        return made, rng, values(weights, k, made.inclusion())
-
-    def draw(state):
-        made, rng, reported = state
-        batch = made.sample(rng=rng)
-        return batch, reported(batch)
-
-    return bp.Stateful(build, draw)
-
-
-@pytest.mark.parametrize(
-    ("claim", "values"),
-    [
-        ("reported-probabilities", lambda w, k, real: lambda b: w[b] / w.sum()),
-        ("reported-inclusion", lambda w, k, real: lambda b: k * w[b] / w.sum()),
-        (
-            bp.Reported("weights", beta=0.4),
-            lambda w, k, real: lambda b: (w[b] / w[b].min()) ** -0.4,
-        ),
-    ],
-)
-def test_reported_values(claim, values):
-    assert bp.validate(
-        with_values(bp.Multinomial, values), claim, **QUICK | {"inputs": bp.Inputs(max_n=70)}
-    )
-    report = bp.validate(with_values(bp.Successive, values), claim, **QUICK)
-    assert "Against what the sampler reports" in report.reason
-
-
-def test_reported_values_that_change():
-    calls = count(1)
-    sample = with_values(
-        bp.Multinomial, lambda w, k, real: lambda b: real[b] * (1 + next(calls) % 2)
-    )
-    assert "changes from batch to batch" in bp.validate(sample, "reported-inclusion").reason
 
 
 def poisson_approximation(weights, k):

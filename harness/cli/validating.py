@@ -20,7 +20,7 @@ from batchproof.oracle.inputs import whole
 from batchproof.oracle.values import Array
 from batchproof.report import Report
 from batchproof.search.inputs import Inputs
-from batchproof.search.scenario import shortest
+from batchproof.search.literals import shortest
 from batchproof.subjects import Exec, Sampler
 
 from . import arguments

@@ -1,7 +1,9 @@
 """After a failure: a simpler input that fails too, the law that does fit, and the bias."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -39,7 +41,19 @@ def explained(first: Trial, core: list[Trial], spent: int, budget: Budget) -> Fa
     with suppress(*MISHAPS):
         if failure.finding.draws and not session.subject.in_epochs:
             failure = with_its_cause(failure, trial)
-    return failure
+    return _by_slots(failure)
+
+
+def _by_slots(failure: Failure) -> Failure:
+    """The checks see a buffer's slots. Once it has wrapped, those differ from its items."""
+    history, finding = failure.scenario.history, failure.finding
+    has_wrapped = history and history.added > history.capacity
+    if not has_wrapped or finding.kind in ("not held", "exception"):
+        return failure
+    renamed = partial(re.sub, r"\bitem(?=s? \d)", "slot")
+    what = renamed(finding.what).replace("The batch [", "The batch of slots [")
+    biases = [replace(one, name=renamed(one.name)) for one in failure.biases]
+    return replace(failure, finding=replace(finding, what=what), biases=biases)
 
 
 def is_replayable(trial: Trial) -> bool | None:

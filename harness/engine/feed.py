@@ -71,7 +71,7 @@ class Feed:
         # With an executor the workers take the turns, and may be threads of this process.
         with nullcontext() if session.executor else session.globals.turn(self.source.owns_globals):
             session.globals.seed(self.for_globals)
-            with self.watched("drawing", lambda: len(self.source.lot)), watch:
+            with self.watched("drawing", lambda: self.source.progress), watch:
                 return self.source.draw(count, session.clock)
 
     def first_break(self, batches: Batches) -> int | None:

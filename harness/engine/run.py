@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from batchproof.clock import OutOfTime
 from batchproof.oracle.progress import tracked
@@ -41,7 +42,9 @@ class Run:
         self.for_unplanned = budget.take(UNPLANNED_SHARE if session.space.is_searched else 1e-9)
         self.for_planned = budget.rest()
         self.planned = session.subject.scenarios(session.space, session.options.seed)
-        self.explorer = Explorer(session.space, self.planned, session.watch, session.options.seed)
+        seed = session.options.seed
+        reach = partial(session.subject.reached, space=session.space, seed=seed)
+        self.explorer = Explorer(session.space, self.planned, session.watch, reach, seed)
         self.started = 0  # of the planned inputs
         self.trials: list[Trial | Result] = []  # a result, once nothing more is to be done
         self.too_much: list[Scenario] = []

@@ -1,13 +1,16 @@
 """A verdict with its evidence, as Python, as text and as JSON."""
 
 from dataclasses import asdict, dataclass, field, replace
+from textwrap import indent
 from typing import Any, Literal, TypeAlias
 
 from batchproof.checks.means import Estimate
 from batchproof.findings import Finding
 from batchproof.options import Options
-from batchproof.search.scenario import Scenario, listed
+from batchproof.search.literals import listed
+from batchproof.search.scenario import Scenario
 
+from .code import as_code, as_data
 from .result import Profile, Result
 
 Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
@@ -49,6 +52,7 @@ class Report:
             skipped[MAX_LISTED:] = [f"and {len(skipped) - MAX_LISTED} more"]
         lines = {
             "Input": self.counterexample,
+            **_history_lines(self.counterexample),
             **self.notes,
             "Replay": self.replay,
             "Not checked": "; ".join(skipped) if self else None,
@@ -70,6 +74,7 @@ class Report:
 
     def __str__(self) -> str:
         lines = [f"  {label}: {text}" for label, text in self.details.items()]
+        lines = [line.replace(": \n", ":\n") for line in lines]
         return "\n".join([f"{self.verdict.upper()} ({self.claim}). {self.reason}", *lines])
 
     __repr__ = __str__
@@ -84,6 +89,14 @@ class Report:
             if scenario.ranks:
                 fields["counterexample"]["ranks"] = scenario.ranks
             if history := scenario.history:
-                updates = [[items.tolist(), values.tolist()] for items, values in history.updates]
-                fields["counterexample"] |= {"start": history.start.tolist(), "updates": updates}
+                fields["counterexample"] |= as_data(history)
         return {"schema": "batchproof/validate/1"} | fields
+
+
+def _history_lines(scenario: Scenario | None) -> dict[str, str]:
+    if not scenario or not (history := scenario.history):
+        return {}
+    lines = {"History": "\n" + indent(as_code(history, scenario.k), "    ")}
+    if history.added > history.capacity:
+        lines["Slots"] = f"item i is in slot i mod {history.capacity}"
+    return lines

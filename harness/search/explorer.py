@@ -1,7 +1,8 @@
 """Which input a search tries next."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,8 +19,16 @@ FULL_REPAIRS = 8  # declined inputs outside the core, for which every repair is 
 class Explorer:
     """Offers further inputs, each only once. Where the inputs are listed, it offers none."""
 
-    def __init__(self, space: InputSpace, planned: list[Scenario], watch: SourceWatch, seed: int):
-        self.space, self.watch = space, watch
+    def __init__(
+        self,
+        space: InputSpace,
+        planned: list[Scenario],
+        watch: SourceWatch,
+        reach: Callable[[Scenario], Scenario | None],
+        seed: int,
+    ) -> None:
+        """`reach` gives an input whatever history the sampler needs."""
+        self.space, self.watch, self.reach = space, watch, reach
         self.rng = np.random.default_rng([seed, 1])
         self.tried = {scenario.identity for scenario in planned}
         self.constants: list[float] = []
@@ -29,6 +38,7 @@ class Explorer:
 
     def _new(self, scenario: Scenario | None) -> Iterator[Scenario]:
         admitted = scenario and self.space.admit(scenario)
+        admitted = admitted and self.reach(admitted)
         if admitted and admitted.identity not in self.tried:
             self.tried.add(admitted.identity)
             yield admitted
@@ -53,8 +63,11 @@ class Explorer:
 
     def instead_of(self, declined: Scenario) -> Iterator[Scenario]:
         """Inputs like one that the sampler declined. Stop asking once it has accepted one."""
-        if declined.weights.ndim > 1 or declined.history or not self.space.is_searched:
+        if declined.weights.ndim > 1 or not self.space.is_searched:
             return
+        if declined.history and declined.history.entering == "built":
+            return  # the same weights are tried without it
+        declined = replace(declined, history=None)
         self.declined += not declined.core
         known = list(self.helpful)
         untried = (

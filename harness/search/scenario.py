@@ -4,45 +4,14 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from batchproof.oracle.values import Array, Floats
+from batchproof.oracle.values import Floats
 
-
-class Update(NamedTuple):
-    items: Array
-    values: Floats
-
-
-@dataclass(frozen=True, eq=False)
-class History:
-    """The weights that a sampler was built with, and the updates that followed."""
-
-    start: Floats
-    updates: tuple[Update, ...]
-
-    def final(self) -> Floats:
-        weights = self.start.copy()
-        for items, values in self.updates:
-            weights[items] = values
-        return weights
-
-    def shorter(self) -> Iterator["History"]:
-        """With ever smaller stretches of the updates left out."""
-        length = len(self.updates)
-        while length:
-            for first in range(0, len(self.updates), length)[:4]:
-                yield replace(self, updates=self.updates[:first] + self.updates[first + length :])
-            length //= 2
-
-    def __str__(self) -> str:
-        steps = [f"{items.tolist()} set to {literal(values)}" for items, values in self.updates[:4]]
-        if len(self.updates) > 4:
-            steps.append(f"{len(self.updates) - 4} more updates")
-        return ", then ".join([f"built with {literal(self.start[:50])}", *steps])
+from .history import History, digest
+from .literals import MAX_WRITTEN, literal
+from .shorter import shorter
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,14 +34,14 @@ class Scenario:
     @property
     def is_small(self) -> bool:
         """Whether to write it out in full."""
-        return self.weights.size <= 50
+        return self.weights.size <= MAX_WRITTEN
 
     @cached_property
     def identity(self) -> tuple[int, ...]:
-        arrays = [self.weights]
-        if self.history:
-            arrays += [self.history.start, *chain(*self.history.updates)]
-        identity = self.n, self.k, zlib.crc32(b"".join(array.tobytes() for array in arrays))
+        contents = self.weights.tobytes()
+        if history := self.history:
+            contents += digest(history.operations) + b"%d" % history.capacity + digest(history.loop)
+        identity = self.n, self.k, zlib.crc32(contents)
         return (*identity, self.ranks) if self.ranks else identity
 
     def rng(self, seed: int) -> np.random.Generator:
@@ -86,11 +55,11 @@ class Scenario:
         if not self.history:
             yield from (replace(bare, weights=w, k=k) for w, k in _simpler(self.weights, self.k))
             return
-        for history in self.history.shorter():
-            yield replace(
-                bare, weights=history.final(), history=history if history.updates else None
-            )
-        yield replace(bare, k=1)
+        sizes = (1, 2) if self.n <= 12 else (32,)  # among many items, tiny batches say too little
+        yield from (replace(bare, k=k) for k in sizes if k < self.k)
+        for history in shorter(self.history):
+            is_plain = history.entering == "built" and not history.updates
+            yield replace(bare, weights=history.final(), history=None if is_plain else history)
 
     def __str__(self) -> str:
         if self.name:
@@ -139,21 +108,3 @@ def _simpler(weights: Floats, k: int) -> Iterator[tuple[Floats, int]]:
 
 def _intricacy(weights: Floats) -> tuple[int, float]:
     return sum(len(f"{weight:g}") for weight in weights[:50]), float(weights.max())
-
-
-def literal(values: Floats) -> str:
-    """Python source for an array, with no digit lost and none wasted."""
-    if values.ndim:
-        return f"[{', '.join(map(literal, values))}]"
-    return shortest(float(values)) if np.isfinite(values) else f'float("{values}")'
-
-
-def shortest(value: float) -> str:
-    return f"{value:g}" if float(f"{value:g}") == value else repr(float(value))
-
-
-def listed(values: Floats) -> Any:
-    """Numbers for JSON. It has no NaN or infinity, which an invalid input may hold as text."""
-    if np.isfinite(values).all():
-        return values.tolist()
-    return np.where(np.isfinite(values), values.astype(object), values.astype(str)).tolist()

@@ -1,8 +1,9 @@
 """The inputs that a run may try: those that the user lists, or any that the sampler accepts."""
 
+import math
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,11 +12,14 @@ from batchproof.checks.misplaced import MAX_SIGNED
 from batchproof.checks.moments import MAX_COUNTED
 from batchproof.claims.entry import Entry
 from batchproof.clock import Clock, OutOfTime
+from batchproof.findings import Unsupported
 from batchproof.options import Options
 from batchproof.oracle import InputError, inputs
 from batchproof.oracle.arithmetic import floats, read
+from batchproof.oracle.values import Floats
 
 from . import candidates, epochs
+from .history import Operation
 from .inputs import Inputs
 from .scenario import Scenario
 
@@ -36,6 +40,7 @@ class InputSpace:
     scenarios: list[Scenario]
     accepted: Inputs | None = None
     fit: Fit = _as_it_is
+    clock: Clock = field(default_factory=lambda: Clock(math.inf))
 
     @property
     def is_searched(self) -> bool:
@@ -50,6 +55,35 @@ class InputSpace:
         return (
             self._fitted(self.accepted.adapt(scenario, self.entry, rng)) if self.accepted else None
         )
+
+    def accepts(self, weights: Floats, k: int) -> bool:
+        """Whether the sampler may be given these weights as they are."""
+        accepted = self.accepted or Inputs(max_n=len(weights))
+        takes_only_ones = self.entry.given == "ones" or (accepted.equal and not accepted.normalised)
+        if takes_only_ones and (weights != 1).any():
+            return False
+        admitted = accepted.admit(Scenario(weights, k), self.entry)
+        return bool(admitted and np.allclose(admitted.weights, weights, rtol=1e-12, atol=0))
+
+    def permitted(self, scenario: Scenario) -> Scenario | None:
+        """Less any update that the sampler does not accept, and any draw that has no claim."""
+
+        def permit(operation: Operation, weights: Floats) -> bool:
+            if not self.accepts(weights, scenario.k):
+                return False
+            return operation.kind != "draw" or self._has_a_claim(weights, scenario.k)
+
+        if not scenario.history:
+            return scenario
+        history = scenario.history.tidied(permit)
+        return replace(scenario, weights=history.final(), history=history) if history else None
+
+    def _has_a_claim(self, weights: Floats, k: int) -> bool:
+        # Once the time is out, the run ends at its next step.
+        with suppress(InputError, Unsupported, OutOfTime), self.clock.watching():
+            self.entry.build(weights.copy(), k)
+            return True
+        return False
 
     def _fitted(self, scenario: Scenario | None) -> Scenario | None:
         return scenario and self.fit(_affordable(scenario, self.entry), True)
@@ -79,13 +113,14 @@ def space_of(
         raise InputError("weights and inputs both say which inputs to try. Give one of them.")
     if weights is not None:
         sizes = _some_sizes(entry, weights) if k is None else [k]
-        return _listed(entry, [(weights, size) for size in sizes], options, fit)
+        given = [(weights, size) for size in sizes]
     if given is not None and not isinstance(given, Inputs):
-        return _listed(entry, given, options, fit)
+        return replace(_listed(entry, given, options, fit), clock=clock)
     accepted = given or Inputs()
+    accepted = accepted if k is None else replace(accepted, k=k)
     with suppress(OutOfTime), clock.watching():  # the run then ends at its first step
         entry = entry.probed()
-    return _searched(entry, accepted if k is None else replace(accepted, k=k), options, fit)
+    return replace(_searched(entry, accepted, options, fit), clock=clock)
 
 
 def _searched(entry: Entry, accepted: Inputs, options: Options, fit: Fit) -> InputSpace:

@@ -11,7 +11,8 @@ from typing import IO, Any, NoReturn
 from batchproof.findings import Fault, Finding, Unsupported
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Array
-from batchproof.search.scenario import Scenario, listed
+from batchproof.search.literals import listed
+from batchproof.search.scenario import Scenario
 
 from .randomness import Stream
 from .reading import snapshot

@@ -32,6 +32,8 @@ def snapshot(result: Any) -> Array:
         parts = [snapshot(part) for part in result]
         if len(parts) == 1:  # as a DataLoader gives the one column of a TensorDataset
             return parts[0]
+        if isinstance(result, tuple) and parts[1].dtype.kind == "f":  # either may be a column
+            parts = [part[:, 0] if part.shape[1:] == (1,) else part for part in parts]
         if isinstance(result, tuple) and parts[0].shape == parts[1].shape and parts[0].ndim == 1:
             # Two whole numbers, each in an array of its own, are a batch of two.
             if parts[0].size == 1 and parts[1].dtype.kind in "iu":
@@ -114,7 +116,7 @@ def _stacked(results: Results) -> tuple[Array, Indices, Array | None]:
         rows = np.asarray(results)
         if rows.ndim == 2 and rows.dtype.kind in "biuf":
             return rows, np.full(len(rows), rows.shape[1]), None
-    items = [_flat(result) for result in results]
+    items = [flat(result) for result in results]
     sizes = np.fromiter(map(len, items), np.int64, len(items))
     values = None
     if all(isinstance(result, WithValues) for result in results):
@@ -122,7 +124,7 @@ def _stacked(results: Results) -> tuple[Array, Indices, Array | None]:
     return padded(np.concatenate(items), sizes, 0), sizes, values
 
 
-def _flat(result: Array) -> Array:
+def flat(result: Array) -> Array:
     if type(result) is np.ndarray and result.ndim == 1 and result.dtype.kind == "i":
         return result
     items = np.asarray(result[0] if isinstance(result, WithValues) else result)

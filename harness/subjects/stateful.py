@@ -1,32 +1,36 @@
 """Samplers that are built once, draw many times, and may be updated."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from contextlib import suppress
 from functools import cached_property
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
+from batchproof.findings import Unsupported
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Array, Floats
-from batchproof.search.scenario import History, Scenario, Update
+from batchproof.search import histories
+from batchproof.search.history import History, Operation, items_in
+from batchproof.search.scenario import Scenario
 from batchproof.search.space import InputSpace
+from batchproof.tracing import Untraceable, unfollowed
 
 from .called import Called, CalledSource
 from .conventions import Caller, accepts
 from .randomness import Stream
-from .reading import kept
-from .subject import Misuse, Source
+from .reading import kept, snapshot
+from .subject import Misuse, Source, Traceable
 
-DRIFT_STEPS = 600
+MAX_TRACED_CALLS = 60  # in a history, which is gone through again for each path
 
 
 class Stateful(Called):
     """build(weights, k, rng) gives a state, and draw(state) one batch.
 
     With update(state, indices, weights), the search also reaches its weights through histories of
-    updates, with a draw before each. `rng` is as for `Sampler`.
+    updates and draws. `rng` is as for `Sampler`.
     """
 
     def __init__(
@@ -42,83 +46,95 @@ class Stateful(Called):
         self.caller, self.draw, self.update = Caller(build, rng), draw, update
 
     def source(self, scenario: Scenario, stream: Stream) -> Source:
+        if scenario.history and scenario.history.entering != "built":
+            raise InputError("This input has a history of additions, which only a Buffer takes.")
         return State(self, scenario, stream)
 
     def scenarios(self, space: InputSpace, seed: int) -> list[Scenario]:
-        scenarios = space.scenarios
-        bases = [
-            scenario
-            for scenario in scenarios
-            if scenario.core and scenario.n > 1 and not scenario.history
-        ]
-        if not self.update or space.entry.given != "weights" or not bases:
-            return scenarios
-        rng, allows_zeros = np.random.default_rng(seed), any(not c.weights.all() for c in scenarios)
-        updated = [
-            replace(base, history=history, core=False)
-            for base in bases[:4]
-            for history in _histories(base, rng, allows_zeros)
-            if not space.is_searched or _is_admitted(history, base.k, space)
-        ]
-        if not updated:
-            return scenarios
-        # One of them is core, so that a pass bounds what updates do too.
-        return [
-            *scenarios[: len(bases)],
-            replace(updated[0], core=True),
-            *updated[1:],
-            *scenarios[len(bases) :],
-        ]
+        if self.update and space.entry.given == "weights":
+            return histories.with_updates(space, seed)
+        return space.scenarios
 
 
-def _is_admitted(history: History, k: int, space: InputSpace) -> bool:
-    """Whether the sampler accepts, as they are, all the weights that it has on the way."""
-    weights = history.start.copy()
-    for items, values in (Update(np.arange(0), np.empty(0)), *history.updates):
-        weights[items] = values
-        scenario = space.admit(Scenario(weights.copy(), k))
-        if not scenario or not np.allclose(scenario.weights, weights, rtol=1e-12, atol=0):
-            return False
-    return True
+class Life:
+    """One object of the user's, as it is taken through a history."""
+
+    def __init__(self, subject: Stateful, scenario: Scenario) -> None:
+        self.subject, self.k = subject, scenario.k
+        built = Operation("add", np.arange(scenario.n), scenario.weights)
+        self.history = scenario.history or History("built", scenario.n, (built,))
+        self.state: Any = None
+        self.added = self.calls = 0
+
+    def begin(self, rng: Any) -> None:
+        weights = self.history.operations[0].values.copy()
+        self.state = self.subject.caller.function(weights, self.k, rng)
+        self.added = self.history.capacity
+        self.go_through(self.history.operations[1:])
+
+    def draw(self) -> Array:
+        """A draw that is counted."""
+        self.go_through(self.history.loop)
+        return self.read(snapshot(self.subject.draw(self.state)))
+
+    def read(self, results: Array) -> Array:
+        """One result or many, as indices of the claim's weights."""
+        return results
+
+    def go_through(self, operations: tuple[Operation, ...]) -> None:
+        for operation in operations:
+            self.calls += 1
+            self.do(operation)
+
+    def do(self, operation: Operation) -> None:
+        if operation.kind == "draw":
+            with suppress(Unsupported), unfollowed():
+                self.read(snapshot(self.subject.draw(self.state)))
+            return
+        if not self.subject.update:
+            raise Misuse("This input has a history of updates, but the sampler has no update.")
+        items = items_in(operation.slots, self.added, self.history.capacity)
+        self.follow(self.subject.update(self.state, items, operation.values.copy()))
+
+    def follow(self, returned: Any) -> None:
+        """Functional code returns the next state. Other code may return anything else."""
+        if type(returned) is type(self.state) and _layout(returned) == _layout(self.state):
+            self.state = returned
 
 
-def _histories(
-    scenario: Scenario, rng: np.random.Generator, allows_zeros: bool
-) -> Iterator[History]:
-    """Ways to arrive at the scenario's weights."""
-    weights, everything = scenario.weights, np.arange(scenario.n)
-    heaviest, unit = np.array([weights.argmax()]), weights.max()
-
-    def restoring(items: Array) -> Update:
-        return Update(items, weights[items])
-
-    yield History(np.full(scenario.n, weights.mean()), (restoring(everything),))
-    # A repeated index has one value, so it does not matter which of its writes wins.
-    yield History(
-        np.where(everything == heaviest, unit / 8, weights), (restoring(heaviest.repeat(3)),)
-    )
-    if allows_zeros and np.count_nonzero(weights) > scenario.k:
-        yield History(weights, (Update(heaviest, np.zeros(1)), restoring(heaviest)))
-    if weights.all():
-        items = rng.integers(scenario.n, size=(DRIFT_STEPS, 1))
-        values = unit * 10 ** rng.uniform(0, 8, size=items.shape)
-        yield History(weights, (*map(Update, items, values), restoring(everything)))
+def _layout(state: Any) -> list[Any] | None:
+    """What tells a state from another plain container."""
+    if type(state) in (tuple, list):
+        return [type(part) for part in state[:8]]
+    return list(state) if type(state) is dict else None
 
 
 class State(CalledSource):
     subject: Stateful
+    kind_of_life = Life
 
     @cached_property
-    def state(self) -> Any:
-        sampler, history = self.subject, self.scenario.history or History(self.scenario.weights, ())
-        state = sampler.call(history.start, self.scenario.k, self.stream)
-        for items, values in history.updates:
-            if not sampler.update:
-                raise Misuse("This input has a history of updates, but the sampler has no update.")
-            sampler.draw(state)  # so that whatever a draw caches can go stale
-            updated = sampler.update(state, items.copy(), values.copy())
-            state = updated if type(updated) is type(state) else state  # as in functional code
-        return state
+    def life(self) -> Life:
+        return self.kind_of_life(self.subject, self.scenario)
+
+    @property
+    def progress(self) -> int:
+        return len(self.lot) + self.life.calls
 
     def results(self, count: int) -> Iterator[Array | bytes]:
-        return kept(map(self.subject.draw, repeat(self.state, count)))
+        life = self.life
+        if not life.added:
+            life.begin(*self.caller.randomness(self.stream, 1))
+        if life.history.loop:
+            return (life.draw() for _ in range(count))
+        return kept(map(self.subject.draw, repeat(life.state, count)))
+
+    def traceable(self) -> Traceable:
+        if self.life.history.calls > MAX_TRACED_CALLS:
+            raise Untraceable("its history is too long to go through for each path")
+        return self.traced(self._first_draw)
+
+    def _first_draw(self, rng: Any) -> Array:
+        life = self.kind_of_life(self.subject, self.scenario)
+        life.begin(rng)
+        return life.draw()

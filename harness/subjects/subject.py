@@ -48,6 +48,11 @@ class Source(ABC):
     def draw(self, count: int, clock: Clock) -> Results:
         """Copies of `count` results."""
 
+    @property
+    def progress(self) -> int:
+        """A number that changes so long as the sampler is not stuck."""
+        return len(self.lot)
+
     def remarks(self) -> list[Remark]:
         return []
 
@@ -124,6 +129,10 @@ class Subject(ABC):
     def scenarios(self, space: InputSpace, seed: int) -> list[Scenario]:
         """The inputs to start from, with any that this kind of sampler needs beside them."""
         return space.scenarios
+
+    def reached(self, scenario: Scenario, space: InputSpace, seed: int) -> Scenario | None:
+        """A further input, with a history if this kind of sampler needs one to get there."""
+        return scenario
 
     def close(self) -> None:  # noqa: B027
         """Release whatever a run has started."""

@@ -1,0 +1,180 @@
+"""Histories that arrive at given weights.
+
+The last write to each slot has that slot's weight. Earlier ones have decoys, which are far from it,
+so that anything which is left over from them shows.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from batchproof.oracle.values import Floats, Indices
+
+from .history import DRAW, Entering, History, Operation
+
+Decoys: TypeAlias = Callable[[Floats, np.random.Generator], Floats]  # rows of other weights
+SINGLY = 16  # items, up to which anything may come between any two additions
+DRIFT_STEPS = 600
+
+
+class Abilities(NamedTuple):
+    """What can be done to a sampler."""
+
+    entering: Entering
+    can_update: bool
+
+
+def tilted(weights: Floats, rng: np.random.Generator) -> Floats:
+    """One half is heavier, since the top of a tree sees no difference that averages out."""
+    factors = np.where(np.arange(len(weights)) < len(weights) / 2, 4, 0.25)
+    factors = factors if rng.random() < 0.5 else 1 / factors
+    return np.array([weights * factors, weights[::-1] * factors])
+
+
+def huge(weights: Floats, rng: np.random.Generator) -> Floats:
+    """Running sums keep the rounding errors of these."""
+    return weights.max() * 10 ** rng.uniform(0, 8, size=(16, len(weights)))
+
+
+def without_the_heaviest(weights: Floats, rng: np.random.Generator) -> Floats:
+    return np.where(np.arange(len(weights)) == weights.argmax(), 0, weights)[None]
+
+
+def reordered(weights: Floats, rng: np.random.Generator) -> Floats:
+    return weights[None, ::-1]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Route:
+    """
+    spare:   slots that are still empty at the end.
+    evicted: items that have gone by then.
+    last:    the operation that it ends in, if the sampler has that.
+    plan:    "mixed" interleaves at random, as training does. "whole" updates every item at once,
+             "drift" one at a time for long, and "loop" changes the weights before each draw.
+    """
+
+    spare: int = 0
+    evicted: int = 0
+    last: Literal["add", "update"] = "add"
+    plan: Literal["mixed", "whole", "drift", "loop"] = "mixed"
+    decoys: Decoys = tilted
+
+
+class Planner:
+    """Lays out one route: first which slots are written when, and then with what."""
+
+    def __init__(self, route: Route, abilities: Abilities, n: int, rng: np.random.Generator):
+        self.route, self.n, self.rng = route, n, rng
+        self.entering, self.can_update = abilities
+        self.capacity = n + route.spare
+        self.ends_in_update = self.can_update and (route.last == "update" or self.is_built)
+        self.added = 0
+        self.at_the_largest = np.zeros(n, dtype=bool)
+
+    @property
+    def is_built(self) -> bool:
+        return self.entering == "built"
+
+    def history(self, weights: Floats, decoys: Floats) -> History:
+        if self.route.plan != "loop":
+            operations = self._valued(list(self._outline()), weights, decoys)
+            return History(self.entering, self.capacity, operations)
+        (fill,) = self._valued([self._adding(self.n)], weights, decoys)
+        loop = self._valued(list(self._loop()), weights, decoys)
+        # One turn comes first, after which the largest weight stays as it is.
+        return History(self.entering, self.capacity, (fill, *loop), loop)
+
+    def _outline(self) -> Iterator[Operation]:
+        total, plan = self.n + self.route.evicted, self.route.plan
+        before_the_last = total if self.is_built else total - 1
+        if plan == "mixed":
+            yield from self._mixed(before_the_last)
+        else:
+            yield self._adding(before_the_last)
+        if plan == "drift" and self.can_update and self.added:
+            for _ in range(DRIFT_STEPS):
+                yield from (DRAW, self._updating_any(1))
+        if plan != "mixed" and self.can_update:
+            yield from (DRAW, self._updating(np.arange(min(self.added, self.n))))
+        if not self.is_built:
+            yield from self._last_addition()
+        if self.ends_in_update and (plan == "mixed" or not self.is_built):
+            yield from self._perhaps_a_draw(0.75)
+            yield self._updating_any(self._some_size(), also=np.flatnonzero(self.at_the_largest))
+
+    def _mixed(self, total: int) -> Iterator[Operation]:
+        if self.is_built:
+            ends = [total] * 3
+        elif total <= SINGLY:
+            ends = list(range(1, total + 1))
+        else:
+            ends = sorted({min(self.n, total), total, *self.rng.integers(1, total, 4).tolist()})
+        for end in ends:
+            yield self._adding(end - self.added)
+            yield from self._perhaps_a_draw(0.6)
+            if self.can_update and self.rng.random() < 0.7:
+                yield self._updating_any(self._some_size())
+                yield from self._perhaps_a_draw(0.3)
+
+    def _last_addition(self) -> Iterator[Operation]:
+        # Among many at the largest weight, neither the new item nor the updated ones would tell.
+        if self.can_update and (self.n > SINGLY or self.rng.random() < 0.5):
+            yield self._updating(np.flatnonzero(self.at_the_largest))
+        yield from self._perhaps_a_draw(0.5)
+        yield self._adding(1)
+
+    def _loop(self) -> Iterator[Operation]:
+        everything = np.arange(self.n)
+        if self.ends_in_update:
+            yield self._updating(everything) if self.is_built else self._adding(self.n)
+            yield from (DRAW, self._updating(everything))
+            return
+        yield self._adding(2 * self.n - 1)
+        if self.can_update:
+            yield self._updating(everything)
+        yield from (DRAW, self._adding(1))
+
+    def _perhaps_a_draw(self, chance: float) -> Iterator[Operation]:
+        """A draw lets a cache go stale. Without one, work that is put off can pile up."""
+        if self.rng.random() < chance:
+            yield DRAW
+
+    def _some_size(self) -> int:
+        held = min(self.added, self.n)
+        return int(self.rng.choice([1, held // 3 + 2, 2 * held]))
+
+    def _adding(self, count: int) -> Operation:
+        slots = (self.added + np.arange(count)) % self.capacity
+        self.added += count
+        self.at_the_largest[slots] = self.entering == "largest"
+        return Operation("add", slots)
+
+    def _updating(self, slots: Indices) -> Operation:
+        self.at_the_largest[slots] = False
+        return Operation("update", slots)
+
+    def _updating_any(self, count: int, also: Indices | None = None) -> Operation:
+        """In no order and with repeats, as the items of a batch come."""
+        slots = self.rng.integers(min(self.added, self.n), size=count)
+        return self._updating(slots if also is None else np.r_[also, slots])
+
+    def _valued(
+        self, outline: list[Operation], weights: Floats, decoys: Floats
+    ) -> tuple[Operation, ...]:
+        is_written_later, valued = np.zeros(self.n, dtype=bool), []
+        for one in reversed(outline):
+            last_write = np.zeros(self.n, dtype=np.int64)
+            last_write[one.slots] = np.arange(len(one.slots))
+            wins = last_write[one.slots] == np.arange(len(one.slots))
+            others = decoys[self.rng.integers(len(decoys), size=len(one.slots)), one.slots]
+            values = np.where(wins & ~is_written_later[one.slots], weights[one.slots], others)
+            if self.is_built:  # `Stateful` does not say which of two writes wins
+                values = values[last_write[one.slots]]
+            elif one.kind == "update":  # nor `Buffer` whether one that loses may be the largest
+                values = np.minimum(values, values[wins].max(initial=0))
+            is_written_later[one.slots] = True
+            valued.append(replace(one, values=values))
+        return tuple(reversed(valued))
