@@ -35,11 +35,12 @@ from batchproof.optimal import optimal_design
 from batchproof.oracle import InputError, TooLarge
 from batchproof.report import Report
 from batchproof.search.inputs import Inputs
-from batchproof.subjects import Epochs, Exec, Sampler, Stateful
+from batchproof.subjects import Buffer, Epochs, Exec, Sampler, Stateful
 
 __all__ = [
     "KDPP",
     "BatchSampler",
+    "Buffer",
     "Claim",
     "ConditionalPoisson",
     "CoordinateBounds",
