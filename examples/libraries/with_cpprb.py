@@ -1,21 +1,12 @@
-import numpy as np
+from operator import itemgetter
+
 from cpprb import PrioritizedReplayBuffer
 
 import batchproof as bp
 
-
-def build(weights, k):
-    buffer = PrioritizedReplayBuffer(len(weights), {"x": {}}, alpha=0.6, eps=1e-4)
-    buffer.add(x=np.zeros(len(weights)), priorities=weights)
-    return buffer, k
-
-
-buffer = bp.Stateful(
-    build,
-    draw=lambda state: state[0].sample(state[1])["indexes"],
-    update=lambda state, items, weights: state[0].update_priorities(items, weights),
+buffer = bp.Buffer(
+    lambda capacity, k: (PrioritizedReplayBuffer(capacity, {"item": {}}, alpha=0.6, eps=1e-4), k),
+    add=lambda s, item, weight: s[0].add(item=item, priorities=weight),
+    draw=lambda s: itemgetter("item", "weights")(s[0].sample(s[1], beta=0.4)),
+    update=lambda s, items, w: s[0].update_priorities(items % s[0].get_buffer_size(), w),
 )
-
-
-def claim(weights, k):
-    return bp.Stratified((weights + 1e-4) ** 0.6, k)
