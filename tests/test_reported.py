@@ -148,6 +148,15 @@ def test_the_buffers_factor_where_some_item_is_never_drawn(factor, verdict):
     assert bp.validate(sample, claim, weights=[0, 1, 2], k=1, tolerance=0.05).verdict == verdict
 
 
+def test_a_pass_names_the_items_that_never_came():
+    sample = b.as_buffer(b.NeverDrawsTheLastSlotWhenFull, "with_weights_over_the_batch")
+    at = {"weights": [1, 2, 3], "k": 2, "tolerance": 0.1}
+    report = bp.assert_follows(sample, bp.Reported("weights", beta=0.4), **at)
+    assert report.notes["Never drawn"].startswith("[2] of 3 items")
+    right = b.as_buffer(b.Ring, "with_weights_over_the_batch")
+    assert "Never drawn" not in bp.validate(right, bp.Reported("weights", beta=0.4), **at).notes
+
+
 def test_a_factor_is_refused_where_there_is_none():
     with pytest.raises(bp.InputError, match='Only "weights"'):
         bp.Reported("inclusion", normalised="batch")

@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from batchproof.findings import Fault, Finding
+from batchproof.findings import Fault, Finding, Remark
 from batchproof.oracle import InputError
-from batchproof.oracle.values import Floats
+from batchproof.oracle.values import Array, Floats
 
-from .check import Limit
+from .check import Check, Limit
 from .forecasts import Scatter
 from .misplaced import misplaced_share
 from .moments import Items
 from .observations import Batches
+from .rules import shown
 
 AGREEMENT = 1e-4  # relative: reported values may have been computed in float32
 
@@ -71,11 +72,12 @@ class ReportedItems(Items):
         if errors.max() > AGREEMENT / min(abs(self.power), 1):
             what = (
                 f"What is reported for item {rows.flat[errors.argmax()]} changes from batch to "
-                f"batch, by a factor of {np.exp(errors.max() * abs(self.power)):.4g}."
+                f"batch, by a factor of {np.exp(errors.max() * abs(self.power)):.6g}."
             )
             advice = "Its probability cannot."
-            if self.is_steady and self.unit is None:
-                advice = "Is it divided by the largest in its batch, rather than in the buffer?"
+            if self.unit is None:
+                divided = "Is it divided by the largest in its batch? " if self.is_steady else ""
+                advice = f"{divided}If beta is annealed, hold it fixed."
             raise Fault(Finding(self.kind, what, advice=advice))
 
     @property
@@ -123,3 +125,26 @@ class ReportedShare(Limit):
     def draws_needed(self, tolerance: float) -> int:
         to_see_all = len(self.items.sums) * np.log(4 / tolerance) / self.items.k
         return max(self.seen.draws_needed(tolerance), int(to_see_all))
+
+
+class NeverDrawn(Check):
+    """Values can be true and still leave an estimate biased, if some items never come at all."""
+
+    kind = "never drawn"
+    AMPLE = 200  # draws of the average item, after which the absence of one is worth a remark
+
+    def __init__(self, items: ReportedItems, matters: Array) -> None:
+        self.items, self.matters = items, matters
+
+    def add(self, batches: Batches) -> None:
+        pass
+
+    def remarks(self) -> list[Remark]:
+        (missing,) = np.nonzero(self.matters & (self.items.sums == 0))
+        if not len(missing) or self.items.sums.mean() < self.AMPLE:
+            return []
+        text = (
+            f"{shown(missing)} of {len(self.matters):,} items, in {self.items.draws:,} draws, "
+            "though their weights are not small. No reported value can correct for that"
+        )
+        return [Remark("Never drawn", text, weight=self.items.draws)]

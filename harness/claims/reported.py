@@ -9,7 +9,13 @@ import numpy as np
 from batchproof.checks.check import Check
 from batchproof.checks.factors import LargestInBatch, LargestInBuffer
 from batchproof.checks.misplaced import MAX_SIGNED
-from batchproof.checks.reported import ReportedItems, ReportedScatter, ReportedShare, Scale
+from batchproof.checks.reported import (
+    NeverDrawn,
+    ReportedItems,
+    ReportedScatter,
+    ReportedShare,
+    Scale,
+)
 from batchproof.findings import Unsupported
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Floats
@@ -17,6 +23,13 @@ from batchproof.oracle.values import Floats
 from .checklist import Terms, form, lawless_independence
 from .claim import Claim
 from .entry import Entry
+
+
+@dataclass(eq=False, kw_only=True)
+class OpenClaim(Claim):
+    """What is claimed before the sampler has said anything: k items, in range."""
+
+    weights: Floats
 
 
 @dataclass(frozen=True)
@@ -51,11 +64,10 @@ class Reported:
         return Entry(f"reported-{self.values}", self._open, checks=self._checks, is_traced=False)
 
     def _open(self, weights: Floats, k: int) -> Claim:
-        """What is claimed before the sampler has said anything: k items, in range."""
         if self.values == "weights" and k == 1 and self.normalised != "buffer":
             raise Unsupported("one weight in a batch of its own says nothing")
-        n = weights.shape[-1]
-        return Claim(np.full(n, k / n), size=k, distinct=False, origin="what the sampler reports")
+        even, origin = np.full(weights.shape[-1], k / weights.shape[-1]), "what the sampler reports"
+        return OpenClaim(even, size=k, distinct=False, origin=origin, weights=weights)
 
     def _checks(self, claim: Claim, terms: Terms) -> list[Check]:
         if terms.in_epochs:
@@ -71,7 +83,9 @@ class Reported:
         items = ReportedItems(n, k, Scale(power, unit, is_steady), terms.allow, terms.alpha)
         # Its forecast must be made before `items` has learnt from the same draws.
         checks = [form(claim), *([ReportedScatter(items)] if n > MAX_SIGNED else [])]
-        checks += [items, ReportedShare(items)]
+        assert isinstance(claim, OpenClaim)
+        matters = claim.weights > claim.weights.max() / 20
+        checks += [items, ReportedShare(items), NeverDrawn(items, matters)]
         if self.normalised == "batch":
             checks.append(LargestInBatch())
         elif self.normalised == "buffer":
