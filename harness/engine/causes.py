@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from batchproof.checks import exchangeable
 from batchproof.checks.forecasts import OVERLAPPING
 from batchproof.oracle.values import Floats, Indices
 from batchproof.report.result import Failure
@@ -33,14 +34,16 @@ def _serial_overlaps(trial: Trial) -> tuple[Floats, Floats]:
 
 def with_its_cause(failure: Failure, trial: Trial) -> Failure:
     (near, far), finding = _serial_overlaps(trial), failure.finding
-    is_dependent = (near - far).sum() > 5 * np.sqrt(((near - far) ** 2).sum())
+    excess, error = (near - far).sum(), np.sqrt(((near - far) ** 2).sum())
+    is_dependent = excess > 5 * error
+    could_be_favour = finding.advice == OVERLAPPING and finding.origin != exchangeable.ORIGIN
     if is_dependent and finding.is_of_law:
         advice = (
             f"But batches are not independent: each shares {near.mean() - far.mean():.3g} more "
             "items with the next than with one far away."
         )
         finding = replace(finding, advice=advice)
-    elif finding.advice == OVERLAPPING and not is_dependent and len(near) >= SERIAL_DRAWS / 4:
+    elif could_be_favour and excess < error and len(near) >= SERIAL_DRAWS / 4:
         advice = "Neighbours overlap no more than other batches do. Are some items always favoured?"
         finding = replace(finding, advice=advice)
         return replace(failure, finding=finding)
