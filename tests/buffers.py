@@ -176,6 +176,26 @@ class LateUpdatesHitTheNewItem(AppliesUpdatesAfterTheNextDraw):
         return Ring.draw(self)
 
 
+class RunningTotalInFloat32(Ring):
+    total = np.float32(0)
+
+    def write(self, slots, weights):
+        before = self.powers.sum()
+        super().write(slots, weights)
+        self.total += np.float32(self.powers.sum() - before)
+
+    def slots(self):
+        points = self.rng.random(self.k) * float(self.total)
+        held = np.flatnonzero(self.powers)
+        return self.sums().searchsorted(points, side="right").clip(held[0], held[-1])
+
+
+class ReseedsAtEachUpdate(Ring):
+    def update(self, items, weights):
+        self.rng = np.random.default_rng(0)
+        super().update(items, weights)
+
+
 class SlotsOfOneByte(Ring):
     def update(self, items, weights):
         self.write((items % self.capacity).astype(np.uint8), weights)

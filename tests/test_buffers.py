@@ -80,6 +80,24 @@ def test_a_fault_in_only_the_first_draw_after_an_update():
     assert report.as_json()["counterexample"]["loop"]
 
 
+def after_a_warm_up(kind):
+    def draw(buffer):
+        if buffer.size < 50:
+            raise bp.Unsupported
+        return buffer.draw()
+
+    return bp.Buffer(kind, kind.add, draw, kind.update)
+
+
+@pytest.mark.parametrize("kind", [b.RunningTotalInFloat32, b.ReseedsAtEachUpdate])
+@pytest.mark.parametrize("wrapped", [b.as_buffer, after_a_warm_up])
+def test_faults_of_long_training_also_after_a_warm_up(kind, wrapped, monkeypatch):
+    monkeypatch.setattr(shrinking, "SHRINKS", 0)
+    report = bp.validate(wrapped(kind), b.tempered, inputs=bp.Inputs(max_n=64), **DRAWN)
+    history = report.counterexample.history
+    assert history.loop or history.calls > 100
+
+
 def test_a_fault_of_large_buffers_shrinks_to_a_few_operations():
     report = bp.validate(b.as_buffer(b.SlotsOfOneByte), b.tempered, **DRAWN)
     assert report.counterexample.history.capacity > 256

@@ -108,7 +108,7 @@ def tempered(weights, k):
 
 def test_a_right_buffer_passes_after_any_history():
     report = bp.assert_follows(bp.Stateful(Buffer, Buffer.draw, Buffer.update), tempered, **QUICK)
-    assert any("601 updates" in one.input for one in report.inputs)
+    assert any("2,502 updates" in one.input for one in report.inputs)
 
 
 @pytest.mark.parametrize("update", [name for name in vars(Buffer) if name.startswith("update_")])

@@ -13,6 +13,7 @@ from .space import InputSpace
 
 MAX_CONSTANTS = 8
 MAX_SHARPER = 15  # inputs in a run
+MAX_GROWN = 150_000  # items that are added to declined inputs, in all
 FULL_REPAIRS = 8  # declined inputs outside the core, for which every repair is tried
 
 
@@ -33,7 +34,7 @@ class Explorer:
         self.tried = {scenario.identity for scenario in planned}
         self.constants: list[float] = []
         self.helpful: deque[tuple[neighbours.Change, ...]] = deque()  # repairs, the latest first
-        self.declined = self.sharpened = 0
+        self.declined = self.sharpened = self.grown = 0
         self.offered: tuple[neighbours.Change, ...] = ()
 
     def _new(self, scenario: Scenario | None) -> Iterator[Scenario]:
@@ -65,9 +66,7 @@ class Explorer:
         """Inputs like one that the sampler declined. Stop asking once it has accepted one."""
         if declined.weights.ndim > 1 or not self.space.is_searched:
             return
-        if declined.history and declined.history.entering == "built":
-            return  # the same weights are tried without it
-        declined = replace(declined, history=None)
+        declined = replace(declined, history=None)  # its route gives each repair a like one
         self.declined += not declined.core
         known = list(self.helpful)
         untried = (
@@ -75,9 +74,14 @@ class Explorer:
         )
         if declined.core and not known:
             untried = untried + neighbours.DOUBLE_REPAIRS
+        untried = untried and untried + neighbours.GROWTHS
         for repairs in known + [repairs for repairs in untried if repairs not in known]:
-            for scenario in self._new(neighbours.repaired(declined, repairs)):
-                self.offered = repairs
+            repaired = neighbours.repaired(declined, repairs)
+            growth = max(repaired.n - declined.n, 0) if repairs in neighbours.GROWTHS else 0
+            if self.grown + growth > MAX_GROWN and not declined.core:
+                continue
+            for scenario in self._new(repaired):
+                self.offered, self.grown = repairs, self.grown + growth
                 yield scenario
 
     def was_accepted(self) -> None:

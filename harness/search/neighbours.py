@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import combinations, permutations
 from typing import TypeAlias
 
@@ -85,6 +86,14 @@ REPAIRS: list[Change] = [
 ]
 SINGLE_REPAIRS: list[tuple[Change, ...]] = [(repair,) for repair in REPAIRS]
 DOUBLE_REPAIRS: list[tuple[Change, ...]] = [pair[::-1] for pair in combinations(REPAIRS, 2)]
+
+
+def _grown(size: int, weights: Floats, k: int) -> tuple[Floats, int]:
+    return np.resize(weights, max(size, len(weights))), k
+
+
+# For a sampler that needs many items, as a buffer with a warm-up does.
+GROWTHS: list[tuple[Change, ...]] = [(partial(_grown, 4**power),) for power in range(3, 8)]
 
 
 def repaired(scenario: Scenario, repairs: tuple[Change, ...]) -> Scenario:

@@ -16,7 +16,8 @@ from .history import DRAW, Entering, History, Operation
 
 Decoys: TypeAlias = Callable[[Floats, np.random.Generator], Floats]  # rows of other weights
 SINGLY = 16  # items, up to which anything may come between any two additions
-DRIFT_STEPS = 600
+MAX_EVICTED = 20_000
+DRIFT_STEPS = 2500  # updates, with a draw before every tenth
 
 
 class Abilities(NamedTuple):
@@ -35,7 +36,7 @@ def tilted(weights: Floats, rng: np.random.Generator) -> Floats:
 
 def huge(weights: Floats, rng: np.random.Generator) -> Floats:
     """Running sums keep the rounding errors of these."""
-    return weights.max() * 10 ** rng.uniform(0, 8, size=(16, len(weights)))
+    return weights.mean() * 10 ** rng.uniform(7, 8.5, size=(64, len(weights)))
 
 
 def without_the_heaviest(weights: Floats, rng: np.random.Generator) -> Floats:
@@ -49,18 +50,24 @@ def reordered(weights: Floats, rng: np.random.Generator) -> Floats:
 @dataclass(frozen=True, kw_only=True)
 class Route:
     """
-    spare:   slots that are still empty at the end.
-    evicted: items that have gone by then.
-    last:    the operation that it ends in, if the sampler has that.
-    plan:    "mixed" interleaves at random, as training does. "whole" updates every item at once,
-             "drift" one at a time for long, and "loop" changes the weights before each draw.
+    spare: slots that are still empty at the end.
+    laps:  times that all the items have been replaced by then, give or take `more` items.
+    last:  the operation that it ends in, if the sampler has that.
+    plan:  "mixed" interleaves at random, as training does. "whole" updates every item at once,
+           "drift" one at a time for long, and "loop" changes the weights before each draw.
     """
 
     spare: int = 0
-    evicted: int = 0
+    laps: float = 0
+    more: int = 0
     last: Literal["add", "update"] = "add"
     plan: Literal["mixed", "whole", "drift", "loop"] = "mixed"
     decoys: Decoys = tilted
+    is_spiked: bool = False  # whether a search may make the items at the ends heavy
+
+    def evicted(self, n: int) -> int:
+        """How many items have gone, once the buffer holds its last n."""
+        return min(int(self.laps * n), max(MAX_EVICTED, n)) + self.more
 
 
 class Planner:
@@ -88,15 +95,16 @@ class Planner:
         return History(self.entering, self.capacity, (fill, *loop), loop)
 
     def _outline(self) -> Iterator[Operation]:
-        total, plan = self.n + self.route.evicted, self.route.plan
+        total, plan = self.n + self.route.evicted(self.n), self.route.plan
         before_the_last = total if self.is_built else total - 1
         if plan == "mixed":
             yield from self._mixed(before_the_last)
         else:
             yield self._adding(before_the_last)
         if plan == "drift" and self.can_update and self.added:
-            for _ in range(DRIFT_STEPS):
-                yield from (DRAW, self._updating_any(1))
+            yield self._updating(np.arange(min(self.added, self.n)))
+            for _ in range(DRIFT_STEPS // 10):
+                yield from (DRAW, *(self._updating_any(1) for _ in range(10)))
         if plan != "mixed" and self.can_update:
             yield from (DRAW, self._updating(np.arange(min(self.added, self.n))))
         if not self.is_built:
@@ -128,6 +136,10 @@ class Planner:
 
     def _loop(self) -> Iterator[Operation]:
         everything = np.arange(self.n)
+        if self.ends_in_update and self.n > SINGLY:
+            ends = everything[[0, -1]]
+            yield from (self._updating(ends), DRAW, self._updating(ends))
+            return
         if self.ends_in_update:
             yield self._updating(everything) if self.is_built else self._adding(self.n)
             yield from (DRAW, self._updating(everything))

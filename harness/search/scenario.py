@@ -11,6 +11,7 @@ from batchproof.oracle.values import Floats
 
 from .history import History, digest
 from .literals import MAX_WRITTEN, literal
+from .routes import Route
 from .shorter import shorter
 
 
@@ -23,6 +24,7 @@ class Scenario:
     core: bool = False
     invalid: str = ""  # why the sampler must refuse this input
     history: History | None = None  # how the sampler comes to have these weights
+    route: Route | None = None  # from which a search made that history, and can make a like one
     ranks: int = 0  # the world size, for a loader that has one
     is_glance: bool = False  # whether a few draws will do, since only a gross fault is looked for
     name: str = ""  # to be shown in place of the weights

@@ -24,8 +24,9 @@ def _candidates(history: History) -> Iterator[History]:
     if history.loop:
         yield replace(history, operations=history.everything, loop=())
         yield replace(history, loop=())
-    yield from _plainer(history)  # which often makes the error larger, and so quicker to see
     operations, held = history.everything, min(history.added, history.capacity)
+    yield replace(history, capacity=min(held + 1, history.capacity))
+    yield from _plainer(history)  # which often makes the error larger, and so quicker to see
     for kind in "update", "draw":
         yield _with_operations(history, np.array([one.kind != kind for one in operations]))
     if history.entering != "built":

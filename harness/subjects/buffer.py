@@ -87,10 +87,6 @@ class Buffer(Stateful):
             return found
         raise InputError("No history leads to an input that is accepted. Widen `inputs`.")
 
-    def reached(self, scenario: Scenario, space: InputSpace, seed: int) -> Scenario | None:
-        route = histories.wrapped(scenario.n)
-        return histories.routed(scenario, route, self.abilities, space, seed)
-
     def source(self, scenario: Scenario, stream: Stream) -> Source:
         if not scenario.history or scenario.history.entering != self.abilities.entering:
             raise InputError("This input's history is that of another kind of sampler.")

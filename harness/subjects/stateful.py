@@ -13,6 +13,7 @@ from batchproof.oracle import InputError
 from batchproof.oracle.values import Array, Floats
 from batchproof.search import histories
 from batchproof.search.history import History, Operation, items_in
+from batchproof.search.routes import Abilities
 from batchproof.search.scenario import Scenario
 from batchproof.search.space import InputSpace
 from batchproof.tracing import Untraceable, unfollowed
@@ -44,6 +45,7 @@ class Stateful(Called):
         if not accepts(draw, 1) or not (update is None or accepts(update, 3)):
             raise InputError("draw(state) and update(state, indices, weights) must be functions.")
         self.caller, self.draw, self.update = Caller(build, rng), draw, update
+        self.abilities = Abilities("built", can_update=update is not None)
 
     def source(self, scenario: Scenario, stream: Stream) -> Source:
         if scenario.history and scenario.history.entering != "built":
@@ -52,8 +54,13 @@ class Stateful(Called):
 
     def scenarios(self, space: InputSpace, seed: int) -> list[Scenario]:
         if self.update and space.entry.given == "weights":
-            return histories.with_updates(space, seed)
+            return histories.with_updates(space, self.abilities, seed)
         return space.scenarios
+
+    def reached(self, scenario: Scenario, space: InputSpace, seed: int) -> Scenario | None:
+        if scenario.route or self.abilities.entering != "built":
+            return histories.routed(scenario, self.abilities, space, seed)
+        return scenario
 
 
 class Life:
