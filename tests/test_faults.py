@@ -11,7 +11,11 @@ LARGE = bp.Inputs(where=lambda weights, k: len(weights) > 500 and k in (32, 2048
 
 
 def untraceable(sample):
-    return lambda weights, k, rng: sample(weights, k, np.random.default_rng(rng.integers(2**63)))
+    def hidden(weights, k, rng):
+        seed = np.random.Generator(rng.bit_generator).integers(2**63)
+        return sample(weights, k, np.random.default_rng(seed))
+
+    return hidden
 
 
 TWINS = [

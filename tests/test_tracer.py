@@ -83,7 +83,6 @@ def test_keys_may_be_compared_with_one_of_themselves():
 
 OWN = {"numpy": np.random.default_rng(0), "python": random.Random(0), "bits": np.random.SFC64(0)}
 REFUSED = {
-    "spawn": (lambda rng: rng.spawn(1), "calls spawn"),
     "bit generator": (lambda rng: rng.bit_generator.state, "bit generator"),
     "unbound method": (lambda rng: np.random.Generator.random(rng), "not traced"),
     "copy": (copy.copy, "copies"),
@@ -93,7 +92,6 @@ REFUSED = {
     "setstate": (lambda rng, state=random.getstate(): random.setstate(state), "state"),  # noqa: B008
     "get_state": (lambda rng: np.random.get_state(), "state"),
     "seed": (lambda rng: np.random.seed(0), "seeds"),
-    "getrandbits": (lambda rng: random.getrandbits(1), "not traced"),
     "normal": (lambda rng: np.random.normal(), "not traced"),
     "unshuffled choice": (lambda rng: rng.choice(3, 2, False, shuffle=False), "calls choice"),
     "shuffled bytes": (lambda rng: rng.shuffle(bytearray(2)), "neither a list"),
@@ -160,7 +158,9 @@ def test_a_generator_of_pytorch_is_watched():
     torch = pytest.importorskip("torch")
     own = torch.Generator()
     with pytest.raises(Untraceable, match="of its own"):
-        trace(coin_after(lambda rng: torch.rand(1, generator=own)))
+        trace(coin_after(lambda rng: own.seed()))
+    with pytest.raises(Untraceable, match="constant"):
+        trace(coin_after(lambda rng: torch.randperm(2, generator=own)))
 
 
 def test_a_generator_that_failed_to_be_built_is_harmless():
@@ -221,7 +221,7 @@ def test_a_postponed_call_is_not_run_to_its_end():
 def test_what_a_sampler_keeps_is_real_afterwards():
     kept = []
     with pytest.raises(Untraceable):
-        trace(lambda rng: kept.extend([rng, rng.random(), rng.spawn]) or kept[2](1))
+        trace(lambda rng: kept.extend([rng, rng.random(), rng.normal]) or kept[2](1))
     rng, number, _ = kept
     assert type(rng.random()) is float
     assert 0 <= float(number) == number + 0 < 1

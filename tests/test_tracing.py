@@ -94,7 +94,7 @@ PRIVATE, PYTHON = np.random.default_rng(0), random.Random(0)
 HIDDEN = {
     "compiled": numba.njit(lambda rng: rng.random()),
     "numba's own state": lambda rng, draw=numba.njit(lambda: np.random.random()): draw(),  # noqa: NPY002, B008
-    "reseeded": lambda rng: np.random.default_rng(rng.integers(2**32)).random(),
+    "a seed as a number": lambda rng: int(rng.integers(2**32)) / 2**32,
     "fresh": lambda rng: np.random.default_rng().random(),
     "private": lambda rng: PRIVATE.random(),
     "python": lambda rng: PYTHON.random(),

@@ -32,6 +32,7 @@ class ExactLaw:
 
     batches: Batches
     untraced: float
+    relies_on: list[str]
 
     def gaps(self, checks: list[Check]) -> "Gaps":
         means = (check for check in checks if isinstance(check, Means))
@@ -117,4 +118,4 @@ def traced(feed: Feed, checks: list[Check]) -> ExactLaw:
     batches = of_lists(stacked(list(trace.masses)), scenario.n)
     masses = np.array(list(trace.masses.values()))
     one = replace(batches, units=np.zeros(len(masses), dtype=np.int64), masses=masses)
-    return ExactLaw(one, trace.untraced)
+    return ExactLaw(one, trace.untraced, sorted(trace.relies_on))

@@ -32,7 +32,10 @@ def result_of(trial: Trial) -> Result:
     if isinstance(gaps := borne_out(trial), str):
         result = replace(result, untraced=gaps)
     else:
-        result = replace(result, distance=gaps.distance, untraced_mass=gaps.law.untraced)
+        law = gaps.law
+        result = replace(
+            result, distance=gaps.distance, untraced_mass=law.untraced, relies_on=law.relies_on
+        )
     claim, evidence, tolerance = trial.feed.claim, trial.evidence, trial.session.options.tolerance
     if trial.status in ("passed", "screened"):
         hunch = trial.hunch
@@ -57,9 +60,12 @@ def failure_of(trial: Trial) -> Failure:
     failure = Failure(scenario=trial.scenario, finding=trial.finding, profile=profile)
     failure = replace(failure, biases=_biases(trial, profile) if profile else [])
     if trial.finding.is_exact and isinstance(gaps := trial.gaps, Gaps):
-        distance, untraced = gaps.distance, gaps.law.untraced
         return replace(
-            failure, distance=distance, is_whole_distance=gaps.is_whole, untraced_mass=untraced
+            failure,
+            distance=gaps.distance,
+            is_whole_distance=gaps.is_whole,
+            untraced_mass=gaps.law.untraced,
+            relies_on=gaps.law.relies_on,
         )
     why = borne_out(trial) if trial.session.entry.is_traced else ""
     return replace(failure, untraced=why if isinstance(why, str) else "")

@@ -25,6 +25,7 @@ class Result:
     distance: float | None = None  # of the traced law from the claim, in total variation
     untraced_mass: float | None = None
     untraced: str = ""  # why the exact law is not known
+    relies_on: list[str] = field(default_factory=list)  # the trace's further assumptions
     origin: str = ""  # of the expected inclusion and pairs
     limited: list[str] = field(default_factory=list)
     rules: list[str] = field(default_factory=list)  # clauses, which held in every draw
@@ -55,5 +56,6 @@ class Failure:
     is_whole_distance: bool = False  # rather than a lower bound
     untraced_mass: float = 0
     untraced: str = ""
+    relies_on: list[str] = field(default_factory=list)
     biases: list[Estimate] = field(default_factory=list)
     follows: str | None = None

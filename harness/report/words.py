@@ -1,6 +1,7 @@
 """Each verdict in words."""
 
 from collections import Counter
+from collections.abc import Iterable
 from datetime import timedelta
 from statistics import median
 from typing import Any
@@ -12,10 +13,15 @@ from batchproof.options import Options
 from .report import Report
 from .result import Failure, Result
 
-ASSUMPTIONS = (
-    "floats act as real numbers, the random functions that it calls follow their documented laws, "
-    "and it keeps no state between calls"
-)
+ASSUMPTIONS = [
+    "floats act as real numbers",
+    "the random functions that it calls follow their documented laws",
+    "earlier draws do not change the law of later ones",
+]
+FURTHER_ASSUMPTIONS = {
+    "pytorch": "PyTorch's discrete functions follow their documented laws exactly",
+    "seeds": "a random seed gives a fresh, independent stream and is used for nothing else",
+}
 SHOWN_GROUPS = 5
 
 
@@ -46,8 +52,14 @@ def passed_report(
     exact = f"traced on {len(traced)} of the inputs, with a distance of {distance:.1g} at most"
     if (untraced := max(result.untraced_mass or 0 for result in traced)) > 1e-12:
         exact += f" and an untraced mass of {untraced:.1g} at most"
-    notes |= {"Exact law": exact, "Assumes": ASSUMPTIONS}
+    relies_on = {name for result in traced for name in result.relies_on}
+    notes |= {"Exact law": exact, "Assumes": _assumptions(relies_on)}
     return Report("pass", claim, reason, options, results, "exact", distance=distance, notes=notes)
+
+
+def _assumptions(relies_on: Iterable[str]) -> str:
+    *others, last = ASSUMPTIONS + [FURTHER_ASSUMPTIONS[name] for name in sorted(relies_on)]
+    return f"{', '.join(others)}, and {last}"
 
 
 def _inputs(count: int, adjective: str) -> str:
@@ -133,7 +145,7 @@ def failed_report(failure: Failure, results: list[Result], claim: str, options: 
         "Follows": failure.follows,
         "Bias": _bias(failure.biases),
         "Expected value": finding.origin and f"from {finding.origin}",
-        "Assumes": ASSUMPTIONS if is_traced else None,
+        "Assumes": _assumptions(failure.relies_on) if is_traced else None,
         "No exact law": failure.untraced,
     }
     return Report(

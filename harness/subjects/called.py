@@ -7,6 +7,7 @@ from typing import Any
 from batchproof.clock import Clock
 from batchproof.oracle.values import Floats
 from batchproof.search.scenario import Scenario
+from batchproof.tracing import TRACED_KINDS, Untraceable, as_kind
 
 from .conventions import Caller
 from .randomness import Stream
@@ -51,10 +52,14 @@ class CalledSource(Running):
 
     def traced(self, afresh: Callable[[Any], Any]) -> Traceable:
         """`afresh(randomness)` gives one result, and keeps nothing for the next."""
-        if self.caller.kind not in ("generator", "global"):
-            return super().traceable()
+        return self.traced_as_it_is(lambda randomness: snapshot(afresh(randomness)))
+
+    def traced_as_it_is(self, afresh: Callable[[Any], Any]) -> Traceable:
+        """The same, for a result that is a copy already."""
+        if (kind := self.caller.kind) not in TRACED_KINDS:
+            raise Untraceable(f"randomness of the kind {kind!r} is not traced")
         names = getattr(self.caller.original, "__globals__", {})
-        return Traceable(lambda rng: snapshot(afresh(rng)), names)
+        return Traceable(lambda rng: afresh(as_kind(kind, rng)), names)
 
     def mistake(self, error: BaseException) -> str:
         return "" if self.scenario.invalid else self.caller.mistake(error)

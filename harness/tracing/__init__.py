@@ -1,6 +1,8 @@
 """A sampler's exact law, from running its unmodified code once for each path of its randomness."""
 
+from .errors import Untraceable
 from .explorer import Trace, Tracer
-from .paths import Untraceable, unfollowed
+from .paths import unfollowed
+from .seeding import TRACED_KINDS, as_kind
 
-__all__ = ["Trace", "Tracer", "Untraceable", "unfollowed"]
+__all__ = ["TRACED_KINDS", "Trace", "Tracer", "Untraceable", "as_kind", "unfollowed"]

@@ -11,20 +11,25 @@ from typing import Any
 
 import numpy as np
 
-from .paths import TOO_MANY_PATHS, TracedCall, Untraceable
+from .errors import Untraceable
+from .paths import TOO_MANY_PATHS, TracedCall
 from .reals import Real, unit
+from .seeds import Seed
+from .streams import LEAST_RANGE
 
 MAX_OPTIONS = 4096  # of one discrete decision, and of the numbers in one array
 MAX_TRIALS = 1000  # beyond this a binomial coefficient overflows
 
 
 def below(call: TracedCall, n: int) -> int:
+    if n >= LEAST_RANGE:
+        return Seed(call.streams.new_seed(n))
     return call.pick(_alike(n))
 
 
 def _alike(n: int) -> list[float]:
     if n > MAX_OPTIONS:
-        raise Untraceable("it draws a large integer, such as a seed for another generator")
+        raise Untraceable("it draws a large integer that is no seed, or a seed of under 30 bits")
     return [1.0] * n
 
 
@@ -38,7 +43,7 @@ def _like(real: Any, draw: Callable[..., Any], *parameters: Any) -> Any:
     """draw(*parameters) for each cell of the real answer."""
     if not isinstance(real, np.ndarray):
         value = draw(*[np.asarray(parameter).item() for parameter in parameters])
-        return value if isinstance(value, Real) else type(real)(value)
+        return value if isinstance(value, Real | Seed) else type(real)(value)
     if not real.size:
         return real
     columns = [np.broadcast_to(parameter, real.shape).flat for parameter in parameters]

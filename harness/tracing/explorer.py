@@ -11,6 +11,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from . import pytorch, seeding
+from .errors import Stopped, Untraceable
 from .paths import (
     CURRENT,
     TOO_MANY_PATHS,
@@ -18,21 +20,21 @@ from .paths import (
     BranchingCall,
     ReplayedCall,
     Spares,
-    Stopped,
     TracedCall,
-    Untraceable,
 )
-from .replacing import Namespace, importers_of_refused_functions, with_stand_ins
+from .replacing import Namespace, importers, with_stand_ins
 from .stand_ins import BranchingGenerator
+from .streams import AS_A_NUMBER
 from .watching import GeneratorWatch, generators_in_process, without_entropy
 
-Returned: TypeAlias = tuple[int, ...] | None  # a batch in order, or None if the call went wrong
+Returned: TypeAlias = tuple[Any, ...] | None  # a batch or an epoch, or None if the call went wrong
 Call: TypeAlias = Callable[[np.random.Generator], Returned]
 
 COMPLETE = 1e-14  # unexplored mass at which the walk ends
 UNREPLAYED = 1e-6  # the most mass that may fail to replay, as slivers left by rounding do
 MAX_UNTRACED = 0.5
 CONFIRMATIONS = 50  # each is two calls
+AT_THE_ENDS = 4  # paths that are replayed with the least and the greatest seeds
 
 HIDDEN = "a replay gives another result, so it has hidden state or other randomness"
 BROKEN = "its traced calls raise, or give malformed batches"
@@ -43,8 +45,9 @@ UNFOLLOWED = "it does something with random numbers that a trace cannot follow"
 class Trace:
     """The mass of each well-formed batch. `untraced` is the rest, which may lie anywhere."""
 
-    masses: dict[tuple[int, ...], float]
+    masses: dict[tuple[Any, ...], float]
     untraced: float
+    relies_on: frozenset[str] = frozenset()  # "seeds" and "pytorch", if it followed those
 
 
 class Tracer:
@@ -56,7 +59,7 @@ class Tracer:
 
     @cached_property
     def _importers(self) -> list[Namespace]:
-        return importers_of_refused_functions()
+        return importers()
 
     def trace(self, call: Call, names: Namespace, rng: np.random.Generator, paths: int) -> Trace:
         """The law of `call`, from at most so many paths, or raise Untraceable.
@@ -83,19 +86,24 @@ class Walk:
         self.lost = 0.0  # the mass that did not replay
 
     def trace(self, paths: int) -> Trace:
-        self._explore(paths)
-        found = self._summary()
-        self._confirm()
+        with pytorch.following():
+            self._explore(paths)
+            found = self._summary()
+            self._confirm()
         self.watch.check()
         return found
 
     def _run(self, traced: TracedCall) -> Returned:
         context = copy_context()  # which ends with the call, however that ends
         context.run(CURRENT.set, traced)
+        seeding.begin(traced, self.generator)
         try:
             result = context.run(self.call, self.generator)
         except Stopped:
             result = None
+        traced.streams.close()
+        if result is not None and not traced.is_stopped:
+            traced.refusal = traced.streams.loose_end()
         if traced.refusal:
             raise Untraceable(traced.refusal)
         return result
@@ -156,7 +164,9 @@ class Walk:
         if broken + unexplored > MAX_UNTRACED:
             raise Untraceable(BROKEN if broken > unexplored else TOO_MANY_PATHS)
         masses = {batch: math.fsum(each) for batch, each in parts.items() if batch is not None}
-        return Trace(masses, broken + unexplored)
+        relies_on = {"seeds" for path, _ in self.finished if path.streams.seeds}
+        relies_on |= {"pytorch" for path, _ in self.finished if path.uses_pytorch}
+        return Trace(masses, broken + unexplored, frozenset(relies_on))
 
     def _confirm(self) -> None:
         """Take paths again by their probability, since state may show only after many calls."""
@@ -165,6 +175,18 @@ class Walk:
         without_entropy(lambda: self._repeat(*self.finished[chosen[0]]))
         for index in chosen[1:]:
             self._repeat(*self.finished[index])
+        for index in chosen[:AT_THE_ENDS]:
+            self._vary_seeds(*self.finished[index])
+
+    def _vary_seeds(self, path: BranchingCall, result: Returned) -> None:
+        """A rare threshold on a plain integer, or a test for a multiple, shows at these seeds."""
+        if not path.streams.seeds:
+            return
+        for replay in ReplayedCall(path, "least"), ReplayedCall(path, "greatest"):
+            again = self._run(replay)
+            is_out_of_range = again is None and not replay.is_stopped  # as seed + 1 may be
+            if not is_out_of_range and not (again == result and replay.kept_to_its_path):
+                raise Untraceable(AS_A_NUMBER)
 
     def _repeat(self, path: BranchingCall, result: Returned) -> None:
         if difference := self._replay(path, result):

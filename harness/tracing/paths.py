@@ -13,6 +13,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .errors import Stopped, Untraceable
+from .streams import End, Streams
 from .variables import Variable, example_values
 
 MAX_DECISIONS = 2000
@@ -20,14 +22,6 @@ MAX_VARIABLES = 10_000
 TOO_MANY_PATHS = "it has too many paths"
 
 T = TypeVar("T")
-
-
-class Untraceable(Exception):
-    """Says why a sampler has no trace, in words such as "it has too many paths"."""
-
-
-class Stopped(BaseException):
-    """Interrupts a call that is postponed, or that has left the path which it replays."""
 
 
 class SpareBits(np.random.PCG64):
@@ -61,8 +55,11 @@ class Branch:
 class TracedCall:
     """The two kinds of randomness, `pick` and `uniform`, from which all the rest is made."""
 
-    def __init__(self, spares: Spares) -> None:
+    def __init__(self, spares: Spares, end: End | None = None) -> None:
         self.spares = spares
+        self.streams = Streams(spares.python, end)
+        self.torch_states: dict[int, int] = {}  # of each PyTorch generator, as it was last seen
+        self.uses_pytorch = False
         self.is_stopped = False
         self.is_aside = False  # whether its numbers are real for now
         self.refusal = ""  # why the sampler can have no trace at all
@@ -163,14 +160,16 @@ class BranchingCall(TracedCall):
 
     def conditions(self) -> list[Any]:
         """All that the path's mass depends on."""
-        return [self.picks, [(each.low, each.high, each.key) for each in self.variables]]
+        bounds = [(each.low, each.high, each.key) for each in self.variables]
+        return [self.picks, bounds, self.streams.keys]
 
 
 class ReplayedCall(TracedCall):
     """A path again with ordinary numbers: its discrete picks, and values that meet its bounds."""
 
-    def __init__(self, path: BranchingCall) -> None:
-        super().__init__(path.spares)
+    def __init__(self, path: BranchingCall, end: End | None = None) -> None:
+        super().__init__(path.spares, end)
+        self.keys = path.streams.keys
         self.picks = path.picks[::-1]
         self.values = example_values(path.variables, path.spares.generator)[::-1]
 
@@ -186,4 +185,5 @@ class ReplayedCall(TracedCall):
 
     @property
     def kept_to_its_path(self) -> bool:
-        return not (self.is_stopped or self.picks or self.values)
+        has_its_streams = bool(self.streams.end) or self.streams.keys == self.keys
+        return has_its_streams and not (self.is_stopped or self.picks or self.values)

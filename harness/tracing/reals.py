@@ -15,7 +15,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from .paths import CURRENT, TOO_MANY_PATHS, BranchingCall, TracedCall, Untraceable
+from .errors import Untraceable
+from .paths import CURRENT, TOO_MANY_PATHS, BranchingCall, TracedCall
 from .variables import MAX_GROUP, ExponentialKey, LinearKey, Variable, join, probability
 
 NEGLIGIBLE = 1e-15  # of the guard in log(u + 1e-20)

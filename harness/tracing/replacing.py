@@ -10,24 +10,26 @@ from typing import Any, TypeAlias, TypeVar
 
 from batchproof.sharing import Shared
 
-from . import stand_ins
+from . import seeding, stand_ins
 
 Namespace: TypeAlias = dict[str, Any]
 T = TypeVar("T")
 
-BY_ORIGINAL = {id(each.original): each for each in stand_ins.REFUSING + stand_ins.BRANCHING}
+EVERYWHERE = stand_ins.REFUSING + seeding.STAND_INS  # since nothing else would show their use
+BY_ORIGINAL = {id(each.original): each for each in EVERYWHERE + stand_ins.BRANCHING}
+DEFINERS = ("numpy.random.", "batchproof.tracing.")  # modules that need the real classes
 
 # A deadline may strike between any two lines. So a step is listed before the change that it
 # undoes, leaves the list only once it has run, and does no harm if it runs twice.
 _undo: list[Callable[[], object]] = []
 
 
-def importers_of_refused_functions() -> list[Namespace]:
+def importers() -> list[Namespace]:
     """The modules with a line such as `from os import urandom`."""
-    refused = {id(each.original) for each in stand_ins.REFUSING}
-    refused |= set(map(id, stand_ins.REFUSING))  # as another thread may be tracing
+    wanted = {id(each.original) for each in EVERYWHERE}
+    wanted |= set(map(id, EVERYWHERE))  # as another thread may be tracing
     modules = [vars(each) for each in list(sys.modules.values()) if type(each) is ModuleType]
-    return [names for names in modules if not refused.isdisjoint(map(id, list(names.values())))]
+    return [names for names in modules if not wanted.isdisjoint(map(id, list(names.values())))]
 
 
 def with_stand_ins(namespaces: list[Namespace], work: Callable[[], T]) -> T:
@@ -44,7 +46,7 @@ def with_stand_ins(namespaces: list[Namespace], work: Callable[[], T]) -> T:
 def _replace(namespaces: list[Namespace]) -> None:
     for names in namespaces:
         for name, value in list(names.items()):
-            if stand_in := BY_ORIGINAL.get(id(value)):
+            if (stand_in := BY_ORIGINAL.get(id(value))) and not _is_needed(value, names):
                 _undo.append(partial(_put_back, names, name, stand_in))
                 names[name] = stand_in
     hidden = vars(stand_ins.HIDDEN_INSTANCE)
@@ -52,9 +54,13 @@ def _replace(namespaces: list[Namespace]) -> None:
         if name not in hidden:
             _undo.append(partial(hidden.pop, name, None))
             hidden[name] = stand_in
-    if random.Random.seed is stand_ins.REAL_SEED:
-        _undo.append(partial(setattr, random.Random, "seed", stand_ins.REAL_SEED))
-        random.Random.seed = stand_ins.watched_seed  # type: ignore[method-assign]
+    if random.Random.seed is seeding.REAL_SEED:
+        _undo.append(partial(setattr, random.Random, "seed", seeding.REAL_SEED))
+        random.Random.seed = seeding.watched_seed  # type: ignore[method-assign]
+
+
+def _is_needed(value: Any, names: Namespace) -> bool:
+    return isinstance(value, type) and names.get("__name__", "").startswith(DEFINERS)
 
 
 def _put_back(names: Namespace, name: str, stand_in: stand_ins.StandIn) -> None:

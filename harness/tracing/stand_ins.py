@@ -10,6 +10,7 @@ from numbers import Real as Number
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.random import Generator, RandomState
 
 from . import draws
 from .paths import CURRENT, TracedCall
@@ -18,7 +19,11 @@ from .reals import Real, unit
 Laws: TypeAlias = dict[str, Callable[..., Any]]
 
 ENTROPY = "it reads the system's entropy"
-STATE = "it seeds a generator, or handles its state"
+STATE = "it handles a generator's state"
+
+# The global functions are methods of these.
+GLOBAL_LEGACY = np.random.mtrand._rand
+HIDDEN_INSTANCE = random.shuffle.__self__  # type: ignore[attr-defined]
 
 COMMON_LAWS: Laws = {
     "binomial": draws.binomial,
@@ -42,6 +47,7 @@ LEGACY_LAWS: Laws = COMMON_LAWS | {
 
 def _draw(
     call: TracedCall,
+    generator: Any,
     law: Callable[..., Any],
     spare: Callable[..., Any],
     /,
@@ -51,13 +57,17 @@ def _draw(
     """What `law` gives. If the real function raises for these arguments, so does this."""
     gap = f"it calls {spare.__name__} in a way that is not traced"
     real = partial(spare, *arguments, **keywords)
+
+    def traced(*answer: Any) -> Any:
+        call.streams.draw_from(generator)
+        return law(call, *answer, *arguments, **keywords)
+
     if law is draws.shuffle:
-        return call.follow(lambda: law(call, *arguments, **keywords), real, gap)
-    answer = real()
-    return call.follow(lambda: law(call, answer, *arguments, **keywords), lambda: answer, gap)
+        return call.follow(traced, real, gap)
+    return call.follow(traced, lambda answer: answer, gap, real())
 
 
-class BranchingGenerator(np.random.Generator):
+class BranchingGenerator(Generator):
     """Its own bit generator moves only if it is used out of a trace's sight, which is noticed."""
 
     @property
@@ -67,26 +77,34 @@ class BranchingGenerator(np.random.Generator):
         return super().bit_generator
 
 
-def _generator_method(name: str) -> Callable[..., Any]:
-    def method(self: BranchingGenerator, /, *arguments: Any, **keywords: Any) -> Any:
+class BranchingRandomState(RandomState):
+    """The same, for NumPy's older methods."""
+
+
+def _method(base: type, laws: Laws, name: str) -> Callable[..., Any]:
+    def method(self: Any, /, *arguments: Any, **keywords: Any) -> Any:
         call = CURRENT.get()
-        if call and name in GENERATOR_LAWS:
-            spare = getattr(call.spares.generator, name)
-            return _draw(call, GENERATOR_LAWS[name], spare, *arguments, **keywords)
+        if call and name in laws:
+            spare = call.spares.generator if laws is GENERATOR_LAWS else call.spares.legacy
+            return _draw(call, self, laws[name], getattr(spare, name), *arguments, **keywords)
         if call and name.startswith("__"):
             call.give_up("it copies its generator")
         elif call:
             call.give_up(f"it calls {name}, which is not traced")
-        return getattr(np.random.Generator, name)(self, *arguments, **keywords)
+        return getattr(base, name)(self, *arguments, **keywords)
 
     return method
 
 
-for _name in dir(np.random.Generator):
-    if not _name.startswith("_") and _name != "bit_generator":
-        setattr(BranchingGenerator, _name, _generator_method(_name))
-for _name in "__reduce__", "__getstate__", "__setstate__":
-    setattr(BranchingGenerator, _name, _generator_method(_name))
+def _override_methods(branching: type, laws: Laws) -> None:
+    (base,) = branching.__bases__
+    public = [name for name in dir(base) if not name.startswith("_") and name != "bit_generator"]
+    for name in *public, "__reduce__", "__getstate__", "__setstate__":
+        setattr(branching, name, _method(base, laws, name))
+
+
+_override_methods(BranchingGenerator, GENERATOR_LAWS)
+_override_methods(BranchingRandomState, LEGACY_LAWS)
 
 
 class StandIn:
@@ -119,6 +137,25 @@ class StandIn:
         return pkgutil.resolve_name, (self.address,)
 
 
+class ClassStandIn(StandIn):
+    """Replaces a compiled class, whose instances cannot be changed. It still serves as a type."""
+
+    def __instancecheck__(self, instance: object) -> bool:
+        return isinstance(instance, self.original)
+
+    def __subclasscheck__(self, subclass: type) -> bool:
+        return issubclass(subclass, self.original)
+
+    def __mro_entries__(self, bases: object) -> tuple[type]:
+        return (self.original,)
+
+    def __or__(self, other: Any) -> Any:
+        return self.original | other
+
+    def __ror__(self, other: Any) -> Any:
+        return other | self.original
+
+
 class EntropyStandIn(StandIn):
     """Counts the reads of every thread, since a sampler may hand its work to another."""
 
@@ -141,17 +178,39 @@ def _refused(
 
 def _legacy(name: str, call: TracedCall, _: Any, /, *arguments: Any, **keywords: Any) -> Any:
     spare = getattr(call.spares.legacy, name)
-    return _draw(call, LEGACY_LAWS[name], spare, *arguments, **keywords)
+    return _draw(call, GLOBAL_LEGACY, LEGACY_LAWS[name], spare, *arguments, **keywords)
 
 
-def _python_random(call: TracedCall, _: Any, /, *arguments: Any, **keywords: Any) -> Any:
-    answer = call.spares.python.random(*arguments, **keywords)
-    return call.follow(lambda: unit(call), lambda: answer, "it calls random")
+# The other methods of a Random are built on these.
+PYTHON_LAWS: Laws = {
+    "random": unit,
+    "_randbelow": draws.below,
+    "getrandbits": lambda call, bits: draws.below(call, 1 << bits),
+}
+PYTHON_METHODS = [*PYTHON_LAWS, "getstate", "setstate"]
 
 
-def _python_below(call: TracedCall, _: Any, n: int) -> int:
-    real = partial(call.spares.python.randrange, n)
-    return call.follow(lambda: draws.below(call, n), real, "it calls randrange")
+def python_method(instance: random.Random, name: str, /, *arguments: Any) -> Any:
+    call = CURRENT.get()
+    if call and name in PYTHON_LAWS:
+        return _python(instance, name, call, None, *arguments)
+    if call:
+        call.give_up(STATE)
+    return getattr(random.Random, name)(instance, *arguments)
+
+
+def _python(instance: Any, name: str, call: TracedCall, _: Any, /, *arguments: Any) -> Any:
+    answer = getattr(call.spares.python, name)(*arguments)
+
+    def traced() -> Any:
+        call.streams.draw_from(instance)
+        return PYTHON_LAWS[name](call, *arguments)
+
+    return call.follow(traced, lambda: answer, f"it calls {name} in a way that is not traced")
+
+
+def _of_hidden_instance(address: str, name: str) -> StandIn:
+    return StandIn(address + name, partial(_python, HIDDEN_INSTANCE, name))
 
 
 def _lifted(name: str, _: TracedCall, original: Any, /, *arguments: Any, **keywords: Any) -> Any:
@@ -170,17 +229,14 @@ ENTROPY_STAND_INS = [
 # These cannot be followed, so they are replaced in every module that has imported them.
 REFUSING: list[StandIn] = [
     *ENTROPY_STAND_INS,
-    *(
-        StandIn(f"random:{name}", partial(_refused, STATE))
-        for name in ("seed", "getstate", "setstate")
-    ),
+    *(StandIn(f"random:{name}", partial(_refused, STATE)) for name in ("getstate", "setstate")),
     *(
         StandIn(f"numpy.random:{name}", partial(_refused, STATE))
-        for name in ("seed", "get_state", "set_state", "get_bit_generator", "set_bit_generator")
+        for name in ("get_state", "set_state", "get_bit_generator", "set_bit_generator")
     ),
 ]
 BRANCHING = [
-    StandIn("random:random", _python_random),
+    *(_of_hidden_instance("random:", name) for name in ("random", "getrandbits")),
     *(StandIn(f"numpy.random:{name}", partial(_legacy, name)) for name in LEGACY_LAWS),
     *(
         StandIn(f"math:{name}", partial(_lifted, name))
@@ -188,21 +244,4 @@ BRANCHING = [
     ),
 ]
 MODULES = [math, os, random, np.random]
-
-# The other functions of `random` are methods of one hidden instance, and are built on these two.
-HIDDEN_INSTANCE = random.shuffle.__self__  # type: ignore[attr-defined]
-HIDDEN_METHODS = {
-    "random": StandIn("random:random", _python_random),
-    "_randbelow": StandIn("random:_inst._randbelow", _python_below),
-}
-
-REAL_SEED = random.Random.seed
-
-
-def watched_seed(self: random.Random, a: Any = None, version: int = 2) -> None:
-    """Replaces Random.seed, which reads entropy in C when it has no seed."""
-    if a is None:
-        EntropyStandIn.reads += 1
-        if call := CURRENT.get():
-            call.give_up(ENTROPY)
-    REAL_SEED(self, a, version)
+HIDDEN_METHODS = {name: _of_hidden_instance("random:_inst.", name) for name in PYTHON_LAWS}

@@ -9,10 +9,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .paths import SpareBits, SpareRandom, Untraceable
-from .stand_ins import ENTROPY, ENTROPY_STAND_INS, HIDDEN_INSTANCE, EntropyStandIn
+from . import pytorch
+from .errors import Untraceable
+from .paths import SpareBits, SpareRandom
+from .stand_ins import ENTROPY, ENTROPY_STAND_INS, GLOBAL_LEGACY, HIDDEN_INSTANCE, EntropyStandIn
 
 MAX_NEARBY = 5000  # objects that are looked at around the sampler
+UNSEEN = "it draws through compiled code, another thread, or a function that is not traced"
 
 T = TypeVar("T")
 
@@ -58,7 +61,7 @@ def _generators_among(objects: list[Any]) -> list[Any]:
     return [each for each in objects if id(type(each)) in kinds]
 
 
-def _state(generator: Any) -> Any:
+def state_of(generator: Any) -> Any:
     """A value that changes whenever the generator is used, or None for one that does not count."""
     if isinstance(generator, SpareRandom):
         return None
@@ -71,7 +74,9 @@ def _state(generator: Any) -> Any:
     if isinstance(generator, np.random.BitGenerator):
         # One without its seed may be half built, and then reading its state would crash.
         return _bit_state(generator) if generator.seed_seq else None
-    return bytes(generator.get_state().tolist())
+    if generator is pytorch.loaded().default_generator:  # each traced call looks after it
+        return None
+    return generator.get_state().numpy().tobytes()
 
 
 def _bit_state(bits: np.random.BitGenerator | None) -> Any:
@@ -90,14 +95,13 @@ def _comparable(state: Any) -> Any:
 
 
 def _states(generators: Iterable[Any]) -> dict[int, Any]:
-    states = {id(each): _state(each) for each in generators}
+    states = {id(each): state_of(each) for each in generators}
     return {key: state for key, state in states.items() if state is not None}
 
 
 def _global_states(generator: np.random.Generator) -> list[Any]:
-    states = [_state(each) for each in (generator, np.random.mtrand._rand, HIDDEN_INSTANCE)]
-    if default := getattr(sys.modules.get("torch"), "default_generator", None):
-        states.append(default.get_state().numpy().tobytes())
+    states = [state_of(each) for each in (generator, GLOBAL_LEGACY, HIDDEN_INSTANCE)]
+    states.append(pytorch.loaded())  # if a traced call imports it, its draws are not followed
     if numba := sys.modules.get("numba._helperlib"):
         pointers = numba.rnd_get_np_state_ptr(), numba.rnd_get_py_state_ptr()
         states += map(numba.rnd_get_state, pointers)
@@ -119,9 +123,7 @@ class GeneratorWatch:
         if EntropyStandIn.reads != self.entropy_reads:
             raise Untraceable(f"{ENTROPY} on another thread, or other code does")
         if _global_states(self.generator) != self.global_states:
-            raise Untraceable(
-                "it draws through compiled code, another thread, or a function that is not traced"
-            )
+            raise Untraceable(UNSEEN)
         if _states(self.others + _generators_near(self.roots)) != self.other_states:
             raise Untraceable("it has a generator of its own, or another thread uses one")
 
