@@ -1,5 +1,9 @@
 """An exact verdict stands only if real draws bear it out, and expected values name a source."""
 
+from collections import Counter
+from dataclasses import dataclass
+from itertools import count
+
 import numpy as np
 import pytest
 import samplers as s
@@ -84,3 +88,45 @@ def test_a_wrong_fit_is_not_checked_against_itself(monkeypatch):
     report = bp.validate_formula(fitted, "max-entropy")
     assert report.verdict == "inconclusive"
     assert "misses its inclusion" in report.reason
+
+
+def test_a_pass_is_not_exact_if_the_trace_leaves_room_for_a_fault(monkeypatch):
+    tracing_as(monkeypatch, {(0,): 0.499, (1,): 0.499})
+    report = bp.validate(s.permutation, "uniform", **COIN)
+    assert (report.verdict, report.method) == ("pass", "statistical")
+    assert "0.002 untraced" in report.notes["No exact law"]
+
+
+def test_a_rejection_loop_takes_fewer_steps_in_its_trace_than_in_its_draws():
+    rounds = Counter()
+
+    def redrawn(weights, k, rng):
+        while True:
+            rounds[type(rng).__name__] += 1
+            if len(set(batch := rng.integers(4, size=k))) == k:
+                return batch
+
+    assert bp.validate(redrawn, "uniform", weights=np.ones(4), k=2)
+    assert 0 < rounds["BranchingGenerator"] < rounds["Generator"] / 2
+
+
+def test_a_costly_rebuild_is_not_repeated_for_each_path():
+    builds = count()
+
+    def build(weights, k, rng):
+        next(builds)
+        for _ in range(30_000):
+            pass
+        return Shuffled(rng)
+
+    report = bp.validate(bp.Epochs(build), "shuffle", weights=[1, 1], k=1)
+    assert "cost more" in report.inputs[0].untraced
+    assert next(builds) < 20
+
+
+@dataclass
+class Shuffled:
+    rng: np.random.Generator
+
+    def __iter__(self):
+        return iter(self.rng.permutation(2))

@@ -40,6 +40,6 @@ def _shuffle(claim: Claim, terms: Terms) -> list[Check]:
 
 
 EPOCHS = [
-    Entry(name, _alike, given="ones", repeats=True, checks=checks, is_traced=False, of_epochs=True)
-    for name, checks in [("each-once", _each_once), ("shuffle", _shuffle)]
+    Entry(name, _alike, "ones", repeats=True, checks=checks, is_traced=is_traced, of_epochs=True)
+    for name, checks, is_traced in [("each-once", _each_once, False), ("shuffle", _shuffle, True)]
 ]

@@ -4,12 +4,15 @@ import numpy as np
 
 from batchproof.clock import Stuck
 from batchproof.findings import Finding
+from batchproof.options import Options
 from batchproof.tracing import Untraceable
 
-from .exact import DOUBT, Gaps, traced
+from .exact import DOUBT, Gaps
+from .tracing import traced
 from .trial import Trial
 
 MAX_CONFIRMING = 20_000  # real draws
+LEAST_OF_THE_CORE = 500  # draws, at whose cost a core input may always be traced
 
 
 def trace(trial: Trial) -> None:
@@ -18,9 +21,19 @@ def trace(trial: Trial) -> None:
     if not is_due or trial.scenario.invalid:
         return
     try:
-        trial.gaps = traced(trial.feed, trial.evidence.checks).gaps(trial.evidence.checks)
+        checks = trial.evidence.checks
+        trial.gaps = traced(trial.feed, checks, _draws_in_all(trial)).gaps(checks)
     except (Untraceable, Stuck, MemoryError) as reason:
         trial.gaps = str(reason) or "a traced call timed out"
+
+
+def _draws_in_all(trial: Trial) -> int:
+    """In the core, the draws that a pass takes. A looser tolerance does not shorten a trace."""
+    if not trial.scenario.core:
+        return trial.draws
+    tolerance = min(trial.session.options.tolerance, Options.tolerance)
+    needed = trial.evidence.draws_needed(tolerance) // 2  # as that estimate errs high
+    return max(trial.draws, needed, LEAST_OF_THE_CORE)
 
 
 def traced_finding(trial: Trial) -> Finding | None:

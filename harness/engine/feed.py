@@ -12,6 +12,7 @@ from batchproof.findings import Fault
 from batchproof.oracle import InputError
 from batchproof.search.effort import screening_draws, screening_epochs
 from batchproof.search.scenario import Scenario
+from batchproof.search.source import MAX_STEPS, SourceWatch
 from batchproof.sharing import one_blas_thread
 from batchproof.subjects.randomness import Stream
 from batchproof.subjects.reading import Results
@@ -106,6 +107,21 @@ class Feed:
             return screening_epochs(self.scenario, steps)
         items = self.scenario.n if session.subject.in_epochs else self.scenario.k
         return screening_draws(self.scenario, steps, items)
+
+    def steps_of_a_draw(self) -> tuple[int, int]:
+        """The lines of Python in a fresh sampler's first draw, with its build, and in its next."""
+        session, watch, steps = self.session, SourceWatch(), []
+        source = session.subject.source(self.scenario, self.stream.aside())
+        with session.globals.turn(source.owns_globals), self.watched("tracing"):
+            for _ in range(2):
+                with watch.watching(is_new_input=True):
+                    source.draw(1, session.clock)
+                steps.append(watch.steps)
+        # In powers of two, so that a stray line changes nothing.
+        first, second = (1 << max(count, 1).bit_length() - 1 for count in steps)
+        if steps[0] >= MAX_STEPS:  # where the watch ends, so it may be far more
+            first *= 100
+        return first, second
 
     def read(self, results: Results) -> Batches:
         return self.session.subject.read(results, self.session.reader, self.claim)

@@ -67,7 +67,8 @@ def failure_of(trial: Trial) -> Failure:
             untraced_mass=gaps.law.untraced,
             relies_on=gaps.law.relies_on,
         )
-    why = borne_out(trial) if trial.session.entry.is_traced else ""
+    entry = trial.session.entry
+    why = borne_out(trial) if entry.is_traced and not entry.of_epochs else ""
     return replace(failure, untraced=why if isinstance(why, str) else "")
 
 

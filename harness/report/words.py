@@ -22,6 +22,7 @@ FURTHER_ASSUMPTIONS = {
     "pytorch": "PyTorch's discrete functions follow their documented laws exactly",
     "seeds": "a random seed gives a fresh, independent stream and is used for nothing else",
 }
+SLIVER = 1e-12  # of mass, such as rounding leaves untraced
 SHOWN_GROUPS = 5
 
 
@@ -42,19 +43,31 @@ def passed_report(
     notes = {"Expected values": f"from {', '.join(counted if len(origins) > 1 else origins)}"}
     reason = " ".join(sentences)
     if not any(result.limited for result in core):  # a claim about epochs has no numbers
-        return Report("pass", claim, reason, options, results)
-    if all(result.distance is None for result in core):
-        if core[0].untraced:
-            notes["No exact law"] = core[0].untraced
+        notes = {}
+    if not any(_is_exact(result, options) for result in core):
+        if notes and (why := _why_inexact(core[0])):
+            notes["No exact law"] = why
         return Report("pass", claim, reason, options, results, notes=notes)
-    traced = [result for result in results if result.distance is not None]
+    traced = [result for result in results if _is_exact(result, options)]
     distance = max(result.distance or 0 for result in traced)
     exact = f"traced on {len(traced)} of the inputs, with a distance of {distance:.1g} at most"
-    if (untraced := max(result.untraced_mass or 0 for result in traced)) > 1e-12:
+    if (untraced := max(result.untraced_mass or 0 for result in traced)) > SLIVER:
         exact += f" and an untraced mass of {untraced:.1g} at most"
     relies_on = {name for result in traced for name in result.relies_on}
     notes |= {"Exact law": exact, "Assumes": _assumptions(relies_on)}
     return Report("pass", claim, reason, options, results, "exact", distance=distance, notes=notes)
+
+
+def _is_exact(result: Result, options: Options) -> bool:
+    """Whether its trace leaves no room for a fault, as more untraced mass than `allow` would."""
+    untraced = result.untraced_mass
+    return untraced is not None and untraced <= max(options.allow, SLIVER)
+
+
+def _why_inexact(result: Result) -> str:
+    if result.untraced_mass is None:
+        return result.untraced
+    return f"its trace shows no fault, but leaves a mass of {result.untraced_mass:.1g} untraced"
 
 
 def _assumptions(relies_on: Iterable[str]) -> str:

@@ -17,19 +17,21 @@ from batchproof.findings import Fault, Finding, Remark, Unsupported
 from batchproof.oracle import InputError, inputs
 from batchproof.search.scenario import Scenario
 from batchproof.search.space import InputSpace
+from batchproof.tracing import Untraceable
 
 from .called import Called, CalledSource
 from .conventions import Caller, accepts, parameters
 from .launches import Epoch, Launch, Recipe
-from .loaders import Unloaded, numbered, restarts_workers
+from .loaders import Unloaded, numbered, restarts_workers, setting
 from .randomness import SEED_GAP, Stream
 from .reading import Reader, Results
-from .subject import Misuse, Source
+from .subject import Misuse, Source, Traceable
 
 WORLD_SIZES = [2, 3, 1, 4, 8]  # that are tried, unless one is given
 MAX_STEPS = 500  # in an epoch of a searched input
 SHORT_LAUNCHES, SHORT_LAUNCH = 8, 3  # so many, of so many epochs, show whether the seed matters
 COMPARED = 12  # epochs that are also run without their interruptions
+MAX_TRACED = 7  # items, beyond which an epoch has far too many orders
 
 
 class Epochs(Called):
@@ -197,6 +199,27 @@ class Passes(CalledSource):
                 self.shortest = min(self.shortest, *map(len, epoch.ranks))
             self.epochs += 1
             yield epoch
+
+    def traceable(self) -> Traceable:
+        """The first epoch of a fresh loader."""
+        subject, scenario, recipe = self.subject, self.scenario, self.recipe
+        if subject.is_live:
+            raise Untraceable("a live loader cannot be built anew for each path")
+        if recipe.ranks > 1 or recipe.resume:
+            raise Untraceable("several ranks, and resuming, are checked on real epochs")
+        if scenario.n > MAX_TRACED or scenario.is_glance:
+            raise Untraceable("the input is too large")
+        if self.launch and setting(self.launch.loaders.get(0), "num_workers"):
+            raise Untraceable("its workers are other processes")
+        named = {"rank": 0, "ranks": 1} if subject.has_ranks else {}
+
+        def first_epoch(randomness: Any) -> Epoch:
+            loader = self.caller.function(scenario.weights.copy(), scenario.k, randomness, **named)
+            loader = loader if subject.index else numbered(loader, scenario.n)
+            built = replace(recipe, build=lambda seed, rank: loader, owns_globals=False)
+            return Launch(built, 0, 0).epoch()
+
+        return self.traced_as_it_is(first_epoch)
 
     def _note_a_bypass(self, loader: Any) -> None:
         if not isinstance(loader, Unloaded) or loader.takes_numbers:

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import pytorch, seeding
+from .allowance import PER_TRACE, TOO_COSTLY, Allowance
 from .errors import Stopped, Untraceable
 from .paths import (
     CURRENT,
@@ -30,11 +31,12 @@ from .watching import GeneratorWatch, generators_in_process, without_entropy
 Returned: TypeAlias = tuple[Any, ...] | None  # a batch or an epoch, or None if the call went wrong
 Call: TypeAlias = Callable[[np.random.Generator], Returned]
 
-COMPLETE = 1e-14  # unexplored mass at which the walk ends
 UNREPLAYED = 1e-6  # the most mass that may fail to replay, as slivers left by rounding do
 MAX_UNTRACED = 0.5
+MAX_UNEXPLORED = 0.1  # beyond which draws show more than a trace can
 CONFIRMATIONS = 50  # each is two calls
 AT_THE_ENDS = 4  # paths that are replayed with the least and the greatest seeds
+CHECKING_CALLS = 2 * (CONFIRMATIONS + AT_THE_ENDS)
 
 HIDDEN = "a replay gives another result, so it has hidden state or other randomness"
 BROKEN = "its traced calls raise, or give malformed batches"
@@ -53,6 +55,8 @@ class Trace:
 class Tracer:
     """Finds exact laws. One serves a whole validation run, and searches the process only once."""
 
+    unspent = 0.0  # steps that its traces were allowed, and did not take
+
     @cached_property
     def _generators(self) -> list[Any]:
         return generators_in_process()
@@ -61,26 +65,43 @@ class Tracer:
     def _importers(self) -> list[Namespace]:
         return importers()
 
-    def trace(self, call: Call, names: Namespace, rng: np.random.Generator, paths: int) -> Trace:
+    def trace(
+        self,
+        call: Call,
+        names: Namespace,
+        rng: np.random.Generator,
+        paths: int,
+        allowance: Allowance | None = None,
+    ) -> Trace:
         """The law of `call`, from at most so many paths, or raise Untraceable.
 
         `names` is the sampler's module, where it may have imported functions to be replaced.
         """
+        allowance = allowance or Allowance()
+        if allowance.steps < PER_TRACE + (CHECKING_CALLS + 2) * allowance.price(1):
+            raise Untraceable(TOO_COSTLY)
+        allowance.steps -= PER_TRACE
         spare_seed, seed = rng.integers(2**63, size=2).tolist()
         generator = BranchingGenerator(np.random.PCG64(seed))
         watch = GeneratorWatch(generator, self._generators, [call, names])
-        walk = Walk(call, generator, Spares(spare_seed), watch)
+        walk = Walk(call, generator, Spares(spare_seed), watch, allowance)
         return with_stand_ins([names, *self._importers], lambda: walk.trace(paths))
 
 
 class Walk:
     def __init__(
-        self, call: Call, generator: BranchingGenerator, spares: Spares, watch: GeneratorWatch
+        self,
+        call: Call,
+        generator: BranchingGenerator,
+        spares: Spares,
+        watch: GeneratorWatch,
+        allowance: Allowance,
     ) -> None:
         self.call = call
         self.generator = generator
         self.spares = spares
         self.watch = watch
+        self.allowance = allowance
         self.waiting = [Branch(1.0, ())]
         self.finished: list[tuple[BranchingCall, Returned]] = []
         self.lost = 0.0  # the mass that did not replay
@@ -102,6 +123,7 @@ class Walk:
         except Stopped:
             result = None
         traced.streams.close()
+        self.allowance.steps -= self.allowance.price(traced.work)
         if result is not None and not traced.is_stopped:
             traced.refusal = traced.streams.loose_end()
         if traced.refusal:
@@ -110,11 +132,15 @@ class Walk:
 
     def _explore(self, paths: int) -> None:
         waiting, reached = self.waiting, 0.0
+        affordable, of_checking = math.inf, 0.0
         for step in range(paths):
-            if not waiting or waiting[0].mass * len(waiting) < COMPLETE:
+            if not waiting or waiting[0].mass * len(waiting) < self.allowance.negligible:
                 break
-            if reached + waiting[0].mass * (paths - step) < 1 - MAX_UNTRACED:
-                raise Untraceable(TOO_MANY_PATHS)
+            left = min(paths - step, affordable)
+            if reached + waiting[0].mass * left < 1 - MAX_UNEXPLORED:
+                raise Untraceable(TOO_COSTLY if affordable < paths - step else TOO_MANY_PATHS)
+            if left < 1:
+                break
             start = heapq.heappop(waiting)
             path = BranchingCall(self.spares, start, floor=start.mass / paths**2)
             result = self._run(path)
@@ -125,6 +151,11 @@ class Walk:
             if not path.is_stopped:
                 self._finish(path, result)
                 reached += path.mass
+            # Paths are checked by their probability, and those still to come are like this one.
+            price = self.allowance.price(path.work)
+            of_checking += CHECKING_CALLS * price * path.mass
+            reserve = of_checking + CHECKING_CALLS * price * (1 - reached)
+            affordable = max(self.allowance.steps - reserve, 0) / (2 * price)
 
     def _check_first(self, path: BranchingCall, paths: int) -> None:
         """Most samplers that have no trace show it at once."""

@@ -70,6 +70,11 @@ class TracedCall:
     def uniform(self) -> Variable | float:
         raise NotImplementedError
 
+    @property
+    def work(self) -> int:
+        """About how many random decisions it has made."""
+        raise NotImplementedError
+
     def give_up(self, reason: str) -> None:
         self.is_stopped = True
         self.refusal = self.refusal or reason
@@ -158,6 +163,10 @@ class BranchingCall(TracedCall):
         self.variables.append(Variable())
         return self.variables[-1]
 
+    @property
+    def work(self) -> int:
+        return self.place + len(self.variables)
+
     def conditions(self) -> list[Any]:
         """All that the path's mass depends on."""
         bounds = [(each.low, each.high, each.key) for each in self.variables]
@@ -169,6 +178,7 @@ class ReplayedCall(TracedCall):
 
     def __init__(self, path: BranchingCall, end: End | None = None) -> None:
         super().__init__(path.spares, end)
+        self.numbers = len(path.picks) + len(path.variables)
         self.keys = path.streams.keys
         self.picks = path.picks[::-1]
         self.values = example_values(path.variables, path.spares.generator)[::-1]
@@ -182,6 +192,10 @@ class ReplayedCall(TracedCall):
         if not self.values:
             raise Stopped
         return self.values.pop()
+
+    @property
+    def work(self) -> int:
+        return self.numbers
 
     @property
     def kept_to_its_path(self) -> bool:

@@ -1,0 +1,72 @@
+"""The exact law of a small loader's epoch."""
+
+import numpy as np
+import pytest
+
+import batchproof as bp
+
+FOUR = {"weights": np.ones(4), "k": 2, "tolerance": 0.2}
+
+
+def shuffled(stuck=0.0):
+    """With probability `stuck`, item 0 comes first."""
+
+    def build(weights, k, seed):
+        rng, n = np.random.default_rng(seed), len(weights)
+        order = [0, *rng.permutation(n - 1) + 1] if rng.random() < stuck else rng.permutation(n)
+        return iter(np.reshape(order, (-1, k)))
+
+    return bp.Epochs(build)
+
+
+@pytest.mark.parametrize("law", ["shuffle", "uniform"])
+def test_a_slight_bias_at_one_place_fails(law):
+    options = FOUR | {"weights": np.ones(3), "k": 1}
+    right, wrong = (bp.validate(shuffled(stuck), law, **options) for stuck in (0, 0.003))
+    assert (right.verdict, right.method) == ("pass", "exact")
+    assert (wrong.verdict, wrong.method) == ("fail", "exact")
+    assert wrong.finding.place == "the first batch of an epoch"
+    assert wrong.distance == pytest.approx(0.003 * (1 - 1 / len(wrong.counterexample.weights)))
+
+
+def test_a_shuffle_with_every_item_at_every_place_alike_may_still_fail():
+    def build(weights, k, rng):
+        is_rotated = rng.random() < 0.02
+        return iter(np.roll([0, 1, 2], rng.integers(3)) if is_rotated else rng.permutation(3))
+
+    report = bp.validate(bp.Epochs(build), "shuffle", weights=np.ones(3), k=1)
+    assert (report.verdict, report.method) == ("fail", "exact")
+    assert report.distance == pytest.approx(0.01)
+    assert report.reason.startswith("The probability of the epoch")
+
+
+@pytest.mark.parametrize("last", ["short", "dropped", "padded"])
+def test_a_right_shuffle_may_fill_its_last_step_in_any_way(last):
+    def build(weights, k, rng):
+        order = rng.permutation(3).tolist()
+        return iter({"short": order, "dropped": order[:2], "padded": [*order, order[0]]}[last])
+
+    report = bp.validate(bp.Epochs(build), "shuffle", weights=np.ones(3), k=2)
+    assert (report.verdict, report.method) == ("pass", "exact")
+
+
+def test_a_first_epoch_that_a_fixed_seed_decides_is_not_taken_for_the_law():
+    class Loader:
+        def __init__(self, weights, k, rng):
+            self.rng, self.own = rng, np.random.default_rng(0)
+
+        def __iter__(self):
+            is_rare = self.own.random() < 0.001
+            yield [2 if is_rare else self.rng.integers(2)]
+
+    options = {"weights": [0.4995, 0.4995, 0.001], "k": 1, "tolerance": 0.2}
+    report = bp.validate(bp.Epochs(Loader), "multinomial", **options)
+    assert (report.verdict, report.method) == ("pass", "statistical")
+    assert "constant" in report.notes["No exact law"]
+
+
+def test_a_data_loader_is_traced():
+    data = pytest.importorskip("torch.utils.data")
+    loader = bp.Epochs(lambda weights, k: data.DataLoader(range(len(weights)), k, shuffle=True))
+    report = bp.validate(loader, "shuffle", weights=np.ones(3), k=1)
+    assert (report.verdict, report.method) == ("pass", "exact")
