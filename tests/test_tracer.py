@@ -240,6 +240,14 @@ def test_imported_names_are_replaced_and_restored():
     assert names["log"] is math.log
 
 
+def test_a_name_that_another_module_imported_is_replaced_too(monkeypatch):
+    helper = ModuleType("helper")
+    helper.draw = np.random.random
+    monkeypatch.setitem(sys.modules, "helper", helper)
+    assert trace(lambda rng: helper.draw() < 0.5, tracer=Tracer()).masses == FAIR
+    assert helper.draw is np.random.random
+
+
 def while_tracing(work):
     """What work() gives on another thread in the middle of a trace, and then that trace."""
     results = []

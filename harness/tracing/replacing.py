@@ -15,8 +15,9 @@ from . import seeding, stand_ins
 Namespace: TypeAlias = dict[str, Any]
 T = TypeVar("T")
 
-EVERYWHERE = stand_ins.REFUSING + seeding.STAND_INS  # since nothing else would show their use
-BY_ORIGINAL = {id(each.original): each for each in EVERYWHERE + stand_ins.BRANCHING}
+# These are replaced in every module that has imported one, and those of `math` beside them.
+EVERYWHERE = stand_ins.REFUSING + stand_ins.BRANCHING + seeding.STAND_INS
+BY_ORIGINAL = {id(each.original): each for each in EVERYWHERE + stand_ins.LIFTED}
 DEFINERS = ("numpy.random.", "batchproof.tracing.")  # modules that need the real classes
 
 # A deadline may strike between any two lines. So a step is listed before the change that it
@@ -25,7 +26,7 @@ _undo: list[Callable[[], object]] = []
 
 
 def importers() -> list[Namespace]:
-    """The modules with a line such as `from os import urandom`."""
+    """The modules with a line such as `from random import random`."""
     wanted = {id(each.original) for each in EVERYWHERE}
     wanted |= set(map(id, EVERYWHERE))  # as another thread may be tracing
     modules = [vars(each) for each in list(sys.modules.values()) if type(each) is ModuleType]

@@ -156,7 +156,6 @@ def _forget(instance: random.Random, name: str) -> None:
     vars(instance).pop(name, None)
 
 
-# These are replaced in every module that has imported them.
 STAND_INS = [
     StandIn("numpy.random:default_rng", _new_generator),
     ClassStandIn("numpy.random:Generator", _new_generator),

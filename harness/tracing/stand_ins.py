@@ -226,7 +226,6 @@ def _lifted(name: str, _: TracedCall, original: Any, /, *arguments: Any, **keywo
 ENTROPY_STAND_INS = [
     EntropyStandIn(f"os:{name}") for name in ("urandom", "getrandom") if hasattr(os, name)
 ]
-# These cannot be followed, so they are replaced in every module that has imported them.
 REFUSING: list[StandIn] = [
     *ENTROPY_STAND_INS,
     *(StandIn(f"random:{name}", partial(_refused, STATE)) for name in ("getstate", "setstate")),
@@ -238,10 +237,10 @@ REFUSING: list[StandIn] = [
 BRANCHING = [
     *(_of_hidden_instance("random:", name) for name in ("random", "getrandbits")),
     *(StandIn(f"numpy.random:{name}", partial(_legacy, name)) for name in LEGACY_LAWS),
-    *(
-        StandIn(f"math:{name}", partial(_lifted, name))
-        for name in ("exp", "log", "log1p", "pow", "sqrt")
-    ),
+]
+LIFTED = [
+    StandIn(f"math:{name}", partial(_lifted, name))
+    for name in ("exp", "log", "log1p", "pow", "sqrt")
 ]
 MODULES = [math, os, random, np.random]
 HIDDEN_METHODS = {name: _of_hidden_instance("random:_inst.", name) for name in PYTHON_LAWS}
