@@ -229,7 +229,8 @@ def test_what_a_sampler_keeps_is_real_afterwards():
 
 def replaceable():
     owners = math, os, random, np.random, random.Random, random.shuffle.__self__
-    return [{name: id(value) for name, value in vars(owner).items()} for owner in owners]
+    names = [{name: id(value) for name, value in vars(owner).items()} for owner in owners]
+    return names, type(np.random)
 
 
 def test_imported_names_are_replaced_and_restored():
@@ -269,6 +270,7 @@ def test_another_thread_gets_the_real_functions():
         random.seed(1)
         np.random.seed(1)
         numbers = random.random(), random.randrange(10**9), np.random.rand(), math.log(2)
+        assert type(np.random.default_rng(0)) is np.random.Generator
         return numbers, len(os.urandom(3)), pickle.loads(pickle.dumps(math.exp))(0)
 
     assert while_tracing(work)[0] == work()

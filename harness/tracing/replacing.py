@@ -8,9 +8,12 @@ from functools import partial
 from types import ModuleType
 from typing import Any, TypeAlias, TypeVar
 
+import numpy as np
+
 from batchproof.sharing import Shared
 
 from . import seeding, stand_ins
+from .paths import CURRENT
 
 Namespace: TypeAlias = dict[str, Any]
 T = TypeVar("T")
@@ -18,11 +21,26 @@ T = TypeVar("T")
 # These are replaced in every module that has imported one, and those of `math` beside them.
 EVERYWHERE = stand_ins.REFUSING + stand_ins.BRANCHING + seeding.STAND_INS
 BY_ORIGINAL = {id(each.original): each for each in EVERYWHERE + stand_ins.LIFTED}
-DEFINERS = ("numpy.random.", "batchproof.tracing.")  # modules that need the real classes
+DEFINERS = ("numpy.random", "batchproof.tracing.")  # modules that need the real classes
 
 # A deadline may strike between any two lines. So a step is listed before the change that it
 # undoes, leaves the list only once it has run, and does no harm if it runs twice.
 _undo: list[Callable[[], object]] = []
+
+
+def _for_traced_calls(name: str) -> property:
+    def attribute(module: ModuleType) -> Any:
+        real = vars(module)[name]
+        return BY_ORIGINAL.get(id(real), real) if CURRENT.get() else real
+
+    return property(attribute)
+
+
+class NumPyRandom(ModuleType):
+    """Gives other threads the real classes, since numba cannot be imported without them."""
+
+    Generator = _for_traced_calls("Generator")
+    RandomState = _for_traced_calls("RandomState")
 
 
 def importers() -> list[Namespace]:
@@ -50,6 +68,8 @@ def _replace(namespaces: list[Namespace]) -> None:
             if (stand_in := BY_ORIGINAL.get(id(value))) and not _is_needed(value, names):
                 _undo.append(partial(_put_back, names, name, stand_in))
                 names[name] = stand_in
+    _undo.append(partial(setattr, np.random, "__class__", ModuleType))
+    np.random.__class__ = NumPyRandom
     hidden = vars(stand_ins.HIDDEN_INSTANCE)
     for name, stand_in in stand_ins.HIDDEN_METHODS.items():
         if name not in hidden:
