@@ -173,7 +173,7 @@ NOT_FRESH = {
     "remainder": (rarely(lambda seed: seed % 10**6 == 7), "as a number"),
     "plain multiple": (rarely(lambda seed: int(seed) % 10**6 == 0), "as a number"),
     "plain threshold": (rarely(lambda seed: int(seed) > 2**31 - 999), "as a number"),
-    "no seed": (lambda seed: flip(np.random) or int(seed) % 10**6 == 7, "as a number"),
+    "no seed": (lambda seed: flip(np.random) or int(seed) % 10**6 == 7, "seeds no"),
     "twice": (twice(lambda seed: default_rng(seed)), "same seed"),
     "padded": (twice(lambda seed: default_rng([seed, 0])), "same seed"),
     "one twister": (twice(lambda seed: RandomState([seed]), random.Random), "same seed"),
@@ -192,6 +192,10 @@ NOT_FRESH = {
     "torch, constant": (rarely(lambda seed: torch_flip(seeded(0))), "constant"),
     "torch, twice": (lambda s: torch_flip(seeded(s)) != torch_flip(seeded(s)), "same seed"),
     "torch and NumPy": (lambda s: flip(RandomState(s)) or torch_flip(seeded(s)), "same seed"),
+    "torch, remainder": (
+        rarely(lambda _: torch.empty((), dtype=torch.int64).random_().item() % 10**6 == 7),
+        "as a number",
+    ),
     "torch.rand": (rarely(lambda s: torch.rand((), generator=seeded(s)) < 1e-6), "torch.rand"),
     "torch, rewound": (
         lambda seed: rewound(

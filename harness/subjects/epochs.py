@@ -209,8 +209,8 @@ class Passes(CalledSource):
             raise Untraceable("several ranks, and resuming, are checked on real epochs")
         if scenario.n > MAX_TRACED or scenario.is_glance:
             raise Untraceable("the input is too large")
-        if self.launch and setting(self.launch.loaders.get(0), "num_workers"):
-            raise Untraceable("its workers are other processes")
+        if not self.launch or setting(self.launch.loaders.get(0), "num_workers"):
+            raise Untraceable("its epochs are drawn by workers")
         named = {"rank": 0, "ranks": 1} if subject.has_ranks else {}
 
         def first_epoch(randomness: Any) -> Epoch:

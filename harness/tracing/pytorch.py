@@ -15,6 +15,7 @@ import numpy as np
 from . import draws
 from .errors import Untraceable
 from .paths import CURRENT, TracedCall
+from .seeds import Seed
 
 MOVED = "it sets the state of a PyTorch generator, has one of its own, or draws on another thread"
 
@@ -70,7 +71,7 @@ def _run(mode: Any, function: Any, types: Any, arguments: Any = (), keywords: An
         result = function(*arguments, **keywords)
         if _state(generator) != before:
             call.give_up(f"it calls torch.{name}, which is not traced")
-        return result
+        return _as_a_seed(call, result) if name == "item" else result
     _look_at(call, generator)
     real = function(*arguments, **keywords)
     call.torch_states[id(generator)] = _state(generator)
@@ -86,6 +87,11 @@ def _run(mode: Any, function: Any, types: Any, arguments: Any = (), keywords: An
         return real
 
     return call.follow(traced, lambda: real, f"it calls torch.{name} in a way that is not traced")
+
+
+def _as_a_seed(call: TracedCall, number: Any) -> Any:
+    is_seed = type(number) is int and number in call.streams.seeds and not call.streams.end
+    return Seed(number) if is_seed else number
 
 
 def _chances(tensor: Any) -> Any:
@@ -118,6 +124,10 @@ def _bernoulli(call: TracedCall, real: Any, input: Any) -> Any:
     return draws.binomial(call, real, 1, _chances(input))
 
 
+def _bernoulli_in_place(call: TracedCall, real: Any, tensor: Any, p: Any = 0.5) -> Any:
+    return draws.binomial(call, real, 1, p if isinstance(p, int | float) else _chances(p))
+
+
 def _random(call: TracedCall, real: Any, tensor: Any) -> Any:
     """How PyTorch draws a seed. A DataLoader draws one for workers that it may not have."""
     if real.size != 1 or real.dtype != np.int64:
@@ -127,6 +137,7 @@ def _random(call: TracedCall, real: Any, tensor: Any) -> Any:
 
 LAWS: dict[str, Callable[..., Any]] = {
     "bernoulli": _bernoulli,
+    "bernoulli_": _bernoulli_in_place,
     "multinomial": _multinomial,
     "randint": _randint,
     "random_": _random,

@@ -1,7 +1,7 @@
 """A seed as a sampler holds it: an integer that ends the trace if it is used as a number."""
 
 from collections.abc import Callable
-from numbers import Number
+from numbers import Integral, Number
 from typing import Any
 
 from .paths import CURRENT
@@ -14,10 +14,10 @@ class Seed(int):
     """Replays seldom show a rare use, such as `seed % 1000 == 7`. This shows it at once."""
 
     def __add__(self, other: Any) -> Any:
-        if type(other) is Seed or not isinstance(other, int):
+        if type(other) is Seed or not isinstance(other, Integral):
             _refuse_a_number(other)
             return int(self) + other
-        return Seed(int(self) + other)
+        return Seed(int(self) + int(other))
 
     __radd__ = __add__
 

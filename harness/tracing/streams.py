@@ -20,6 +20,7 @@ MAX_SEEDS = 64
 NOT_FRESH = "it seeds a generator with a constant, or with a number that a trace cannot follow"
 TWICE = "it draws from two generators with the same seed"
 AS_A_NUMBER = "it uses a seed, or a large random integer, as a number"
+UNSPENT = "it gets a large random integer, and seeds no generator with it that a trace can see"
 
 Key: TypeAlias = tuple[Any, ...]  # equal for any two seeds that may give the same stream
 End: TypeAlias = Literal["least", "greatest"]
@@ -115,4 +116,4 @@ class Streams:
         """Why a call that ran to its end has no trace, if its seeds show that."""
         if any(key is None and owner in self.given for owner, key in self.undrawn.items()):
             return NOT_FRESH
-        return AS_A_NUMBER if self.unspent else ""
+        return UNSPENT if self.unspent else ""
