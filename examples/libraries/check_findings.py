@@ -1,4 +1,4 @@
-"""Every command in docs/findings.md gives its verdict."""
+"""Every command in docs/findings.md gives its verdict, by its method."""
 
 import json
 import shlex
@@ -18,10 +18,10 @@ ROWS = [
 
 
 @pytest.mark.parametrize(
-    ("library", "verdict", "command"),
-    [pytest.param(row[0], *row[2:], id=f"{row[0]} {row[3].split()[2]} {row[2]}") for row in ROWS],
+    ("library", "verdict", "method", "command"),
+    [pytest.param(row[0], *row[2:], id=f"{row[0]} {row[4].split()[2]} {row[2]}") for row in ROWS],
 )
-def test_finding(library, verdict, command):
+def test_finding(library, verdict, method, command):
     name, _, pinned = library.partition(" ")
     if name in AT_TWO_VERSIONS and version(name) != pinned:
         pytest.skip("the other tox environment has this version")
@@ -35,7 +35,7 @@ def test_finding(library, verdict, command):
         report.get("reason") or report,
         report.get("counterexample") and str(report["counterexample"])[:99],
     )
-    assert report["verdict"] == verdict
+    assert (report["verdict"], report["method"]) == (verdict, method)
     # An adapter that merely crashes must not count as a finding.
     is_crash = verdict == "fail" and report["finding"]["kind"] == "exception"
     assert not is_crash or "ZeroDivisionError" in report["reason"]
