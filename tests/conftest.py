@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import batchproof as bp
+from batchproof.engine import confirming
 
 
 @pytest.fixture(autouse=True)
@@ -19,6 +20,12 @@ def no_race_with_the_clock(monkeypatch):
         bp.measure,
     ):
         monkeypatch.setitem(function.__wrapped__.__kwdefaults__, "seconds", 3600)
+
+
+@pytest.fixture
+def briefly_confirmed(monkeypatch):
+    """For a test of what a trace finds, rather than of the real draws that confirm it."""
+    monkeypatch.setattr(confirming, "MAX_CONFIRMING", 2000)
 
 
 @pytest.fixture

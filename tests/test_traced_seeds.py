@@ -17,9 +17,10 @@ except ImportError:
 
 # ruff: noqa: NPY002
 
+pytestmark = pytest.mark.usefixtures("briefly_confirmed")
+
 TRACER = Tracer()
 P = 0.3
-COIN = {"weights": [1, 1], "k": 1, "tolerance": 0.2}
 
 
 def trace(sample, kind):
@@ -248,7 +249,7 @@ STYLES = {"seed": (by_seed, "seed"), "python": (by_python, ""), "torch": (by_tor
 
 @pytest.mark.parametrize(("style", "named"), cases(STYLES))
 def test_an_error_of_1e_4_fails_and_the_report_names_what_it_assumes(style, named):
-    options = COIN | {"weights": [1, 2]}
+    options = {"weights": [1, 2], "k": 1, "tolerance": 0.2}
     right, wrong = (bp.validate(style(2 / 3 + off), "multinomial", **options) for off in (0, 1e-4))
     assert (right.verdict, right.method) == ("pass", "exact")
     assert (wrong.verdict, wrong.method) == ("fail", "exact")

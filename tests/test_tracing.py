@@ -11,6 +11,8 @@ import samplers as s
 
 import batchproof as bp
 
+pytestmark = pytest.mark.usefixtures("briefly_confirmed")
+
 EXACT = {"weights": [1, 2, 3, 4], "k": 2, "allow": 1e-12, "tolerance": 0.2}
 TRACEABLE = {
     "successive": [
