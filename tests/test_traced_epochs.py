@@ -5,7 +5,7 @@ import pytest
 
 import batchproof as bp
 
-FOUR = {"weights": np.ones(4), "k": 2, "tolerance": 0.2}
+pytestmark = pytest.mark.usefixtures("briefly_confirmed")
 
 
 def shuffled(stuck=0.0):
@@ -21,7 +21,7 @@ def shuffled(stuck=0.0):
 
 @pytest.mark.parametrize("law", ["shuffle", "uniform"])
 def test_a_slight_bias_at_one_place_fails(law):
-    options = FOUR | {"weights": np.ones(3), "k": 1}
+    options = {"weights": np.ones(3), "k": 1, "tolerance": 0.2}
     right, wrong = (bp.validate(shuffled(stuck), law, **options) for stuck in (0, 0.003))
     assert (right.verdict, right.method) == ("pass", "exact")
     assert (wrong.verdict, wrong.method) == ("fail", "exact")
@@ -47,6 +47,12 @@ def test_a_right_shuffle_may_fill_its_last_step_in_any_way(last):
         return iter({"short": order, "dropped": order[:2], "padded": [*order, order[0]]}[last])
 
     report = bp.validate(bp.Epochs(build), "shuffle", weights=np.ones(3), k=2)
+    assert (report.verdict, report.method) == ("pass", "exact")
+
+
+def test_epochs_of_masks_with_empty_batches_are_traced():
+    coins = bp.Epochs(lambda weights, k, rng: iter(rng.random((2, 2)) < 0.5))
+    report = bp.validate(coins, "bernoulli", weights=[1, 1], k=1, tolerance=0.2)
     assert (report.verdict, report.method) == ("pass", "exact")
 
 

@@ -40,9 +40,8 @@ class ExactLaw:
         return Gaps(self, [self._gap(check) for check in means + self.further])
 
     def _gap(self, check: Means) -> Gap:
-        gap = check.gap(
-            self.epochs.through(check.view) if self.epochs else self.batches, self.untraced
-        )
+        law = self.epochs.through(check.view) if self.epochs else self.batches
+        gap = check.gap(law, self.untraced)
         return replace(gap, finding=located(check, gap.finding))
 
     def is_borne_out(self, lots: Iterable[Batches]) -> bool:

@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 
 from batchproof.checks.check import Check
-from batchproof.checks.epochs import EpochBatches, EvenSteps, NearlyOnce, Occasion
+from batchproof.checks.epochs import EvenSteps, NearlyOnce, Occasion
 from batchproof.checks.observations import of_lists
 from batchproof.checks.rules import WellFormed
 from batchproof.checks.views import FULL_BATCHES
 from batchproof.findings import Fault, Unsupported
 from batchproof.oracle.values import stacked
 from batchproof.sharing import ignoring_warnings
+from batchproof.subjects.epochs import read_epochs
 from batchproof.subjects.launches import Epoch
-from batchproof.subjects.reading import WithValues
+from batchproof.subjects.reading import Reader, WithValues
 from batchproof.tracing import Allowance, Trace, Untraceable
 
 from .exact import MAX_TRACED_ITEMS, ExactLaw
@@ -103,7 +104,7 @@ def _epoch_reader(feed: Feed, checks: list[Check]) -> Callable[[Any], Outcome]:
 
     @cache
     def formed(*batches: tuple[Any, ...]) -> Outcome:
-        epoch = _read(feed, [batches])
+        epoch = feed.read([_as_epoch(batches)])
         for rule in rules:
             rule.add(shown(epoch, rule.view))
         return tuple(tuple(row[row < epoch.n].tolist()) for row in epoch.rows)
@@ -116,11 +117,8 @@ def _epoch_reader(feed: Feed, checks: list[Check]) -> Callable[[Any], Outcome]:
     return outcome
 
 
-def _read(feed: Feed, outcomes: list[Outcome]) -> EpochBatches:
-    ranks = ([np.array(batch) for batch in batches] for batches in outcomes)
-    epochs = feed.read([Epoch([batches], Occasion(0)) for batches in ranks])
-    assert isinstance(epochs, EpochBatches)
-    return epochs
+def _as_epoch(batches: Outcome) -> Epoch:
+    return Epoch([[np.array(batch) for batch in batches]], Occasion(0))
 
 
 def _law_of_batches(feed: Feed, trace: Trace) -> ExactLaw:
@@ -134,8 +132,10 @@ def _law_of_epochs(feed: Feed, trace: Trace) -> ExactLaw:
     size = feed.claim.size or 0
     if not all(max(map(len, batches), default=-1) >= size for batches in trace.masses):
         raise Untraceable("an epoch may have no full batch")
-    epochs = _read(feed, list(trace.masses))
+    # A new reader, since these are indices even if the loader gives masks.
+    outcomes, of_epochs = list(map(_as_epoch, trace.masses)), feed.session.entry.of_epochs
+    epochs = read_epochs(outcomes, Reader(), feed.claim, of_epochs)
     law = EpochLaw(epochs, np.array(list(trace.masses.values())))
-    further = law.orders() if feed.session.entry.of_epochs else []
+    further = law.orders() if of_epochs else []
     relies_on = sorted(trace.relies_on)
     return ExactLaw(law.through(FULL_BATCHES), trace.untraced, relies_on, law, further)
