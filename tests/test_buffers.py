@@ -192,6 +192,8 @@ def test_capacities_that_are_declined_give_way_to_others():
     sample = bp.Buffer(make, b.Ring.add, b.Ring.draw, b.Ring.update)
     report = bp.assert_follows(sample, b.tempered, **DRAWN, inputs=bp.Inputs(max_n=8))
     assert sum(one.status == "passed" for one in report.inputs) >= 4
+    assert "were declined" in report.reason
+    assert "capacity 6" in report.details["Declined"]
 
 
 @pytest.mark.parametrize(

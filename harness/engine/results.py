@@ -22,6 +22,7 @@ def result_of(trial: Trial) -> Result:
         core=scenario.core,
         status=trial.status,
         draws=trial.draws,
+        items=scenario.n,
         note=trial.note,
         unit="epochs" if trial.session.subject.in_epochs else "draws",
         is_saved=bool(source.supply),

@@ -14,7 +14,7 @@ from .code import as_code, as_data
 from .result import Profile, Result
 
 Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
-MAX_LISTED = 3  # inputs that were not checked
+MAX_LISTED = 3  # inputs that were declined, or not checked
 
 
 @dataclass(frozen=True)
@@ -47,17 +47,22 @@ class Report:
     @property
     def details(self) -> dict[str, str]:
         """The lines under the verdict, by their labels."""
-        skipped = [f"{one.input} ({one.note})" for one in self.inputs if one.status == "unchecked"]
-        if len(skipped) > MAX_LISTED:
-            skipped[MAX_LISTED:] = [f"and {len(skipped) - MAX_LISTED} more"]
         lines = {
             "Input": self.counterexample,
             **_history_lines(self.counterexample),
             **self.notes,
             "Replay": self.replay,
-            "Not checked": "; ".join(skipped) if self else None,
+            "Not checked": self._listing("unchecked") if self else None,
+            "Declined": self._listing("unsupported") if self else None,
         }
         return {label: str(text) for label, text in lines.items() if text}
+
+    def _listing(self, status: str) -> str:
+        chosen = [one for one in self.inputs if one.status == status]
+        parts = [f"{one.input} ({one.note})" if one.note else one.input for one in chosen]
+        if len(parts) > MAX_LISTED:
+            parts[MAX_LISTED:] = [f"and {len(parts) - MAX_LISTED} more"]
+        return "; ".join(parts)
 
     def cells(self) -> list[list[str]]:
         """Each input that was reached, as text under its headings."""

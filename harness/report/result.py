@@ -20,6 +20,7 @@ class Result:
     core: bool
     status: Status
     draws: int
+    items: int = 0
     bound: float | None = None
     note: str = ""
     distance: float | None = None  # of the traced law from the claim, in total variation

@@ -8,6 +8,7 @@ from typing import Any
 
 from batchproof.checks.betting import CONFIDENCE
 from batchproof.checks.means import Estimate
+from batchproof.findings import counted
 from batchproof.options import Options
 
 from .report import Report
@@ -35,12 +36,18 @@ def passed_report(
     sentences = [f"On {where}, {first}.", *(f"Also, {promise}." for promise in others)]
     sentences += [f"{note[0].upper()}{note[1:]}." for note in {one.note for one in core} if note]
     if screened := statuses["screened"]:
-        sentences.append(f"{_inputs(screened, 'other')} screened, and showed no fault.")
+        largest = max(result.items for result in results if result.status == "screened")
+        sentences.append(
+            f"{_inputs(screened, 'other')} screened, with up to {counted(largest, 'item')}, "
+            "and showed no fault."
+        )
+    if declined := statuses["unsupported"]:
+        sentences.append(f"{_inputs(declined, 'other')} declined, and the pass leaves those out.")
     if unchecked := statuses["unchecked"]:
         sentences.append(f"{_inputs(unchecked, 'other')} not checked.")
     origins = Counter(result.origin for result in results if result.origin)
-    counted = (f"{origin} on {count} of the inputs" for origin, count in origins.items())
-    notes = {"Expected values": f"from {', '.join(counted if len(origins) > 1 else origins)}"}
+    sources = (f"{origin} on {count} of the inputs" for origin, count in origins.items())
+    notes = {"Expected values": f"from {', '.join(sources if len(origins) > 1 else origins)}"}
     reason = " ".join(sentences)
     if not any(result.limited for result in core):  # a claim about epochs has no numbers
         notes = {}
