@@ -22,7 +22,7 @@ def trace(trial: Trial) -> None:
         return
     try:
         checks = trial.evidence.checks
-        trial.gaps = traced(trial.feed, checks, _draws_in_all(trial)).gaps(checks)
+        trial.gaps = traced(trial.feed, checks, trial.lots, _draws_in_all(trial)).gaps(checks)
     except (Untraceable, Stuck, MemoryError) as reason:
         trial.gaps = str(reason) or "a traced call timed out"
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from batchproof.checks.check import Check
 from batchproof.checks.epochs import EvenSteps, NearlyOnce, Occasion
-from batchproof.checks.observations import of_lists
+from batchproof.checks.observations import Batches, of_lists
 from batchproof.checks.rules import WellFormed
 from batchproof.checks.views import FULL_BATCHES
 from batchproof.findings import Fault, Unsupported
@@ -19,7 +19,7 @@ from batchproof.sharing import ignoring_warnings
 from batchproof.subjects.epochs import read_epochs
 from batchproof.subjects.launches import Epoch
 from batchproof.subjects.reading import Reader, WithValues
-from batchproof.tracing import Allowance, Trace, Untraceable
+from batchproof.tracing import TOO_MANY_PATHS, Allowance, Trace, Untraceable
 
 from .exact import MAX_TRACED_ITEMS, ExactLaw
 from .exact_epochs import EpochLaw, shown
@@ -32,7 +32,7 @@ NEGLIGIBLE = 1e-3  # of `allow`: the unexplored mass at which a trace ends
 Outcome = tuple[Any, ...]  # the items of a batch, or the batches of an epoch
 
 
-def traced(feed: Feed, checks: list[Check], draws: int) -> ExactLaw:
+def traced(feed: Feed, checks: list[Check], lots: list[Batches], draws: int) -> ExactLaw:
     """The sampler's law at an input that gets so many real draws, or raise Untraceable."""
     session, scenario = feed.session, feed.scenario
     if not session.options.trace:
@@ -42,6 +42,9 @@ def traced(feed: Feed, checks: list[Check], draws: int) -> ExactLaw:
     if scenario.n > MAX_TRACED_ITEMS:
         raise Untraceable("the input is too large")
     sample, names = feed.source.traceable()
+    paths = CORE_PATHS if scenario.core else OTHER_PATHS
+    if not session.subject.in_epochs and _are_too_varied(lots, paths):
+        raise Untraceable(TOO_MANY_PATHS)
     outcome = (_epoch_reader if session.subject.in_epochs else _batch_reader)(feed, checks)
     calls = 0
 
@@ -53,7 +56,6 @@ def traced(feed: Feed, checks: list[Check], draws: int) -> ExactLaw:
         except (Exception, SystemExit):
             return None  # which counts only once a real call does the same
 
-    paths = CORE_PATHS if scenario.core else OTHER_PATHS
     allowance, rng = _allowance(feed, draws), feed.stream.aside().rng
     try:
         with session.globals.turn(False), feed.watched("tracing", lambda: calls), ignoring_warnings:
@@ -61,6 +63,13 @@ def traced(feed: Feed, checks: list[Check], draws: int) -> ExactLaw:
     finally:
         session.tracer.unspent += allowance.steps
     return (_law_of_epochs if session.subject.in_epochs else _law_of_batches)(feed, trace)
+
+
+def _are_too_varied(lots: list[Batches], paths: int) -> bool:
+    """If so many paths held most of the mass, two real draws would agree about once in as many."""
+    counts = np.unique_counts(np.concatenate([[], *(lot.ordered_keys for lot in lots)])).counts
+    pairs, agreeing = counts.sum() * (counts.sum() - 1) / 2, counts @ (counts - 1) / 2
+    return bool(agreeing + 2 < pairs / paths / 4)
 
 
 def _allowance(feed: Feed, draws: int) -> Allowance:
