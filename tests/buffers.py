@@ -216,3 +216,15 @@ class KeepsTheSmallestWeightEver(Ring):
 
     def smallest(self):
         return self.least
+
+
+class RebuildsWronglyNowAndThen(Ring):
+    """Later updates repair the items that they touch."""
+
+    updates = 0
+
+    def update(self, items, weights):
+        self.updates += 1
+        if self.updates % 1000 == 0:
+            self.powers **= 0.6
+        super().update(items, weights)

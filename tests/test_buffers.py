@@ -89,7 +89,9 @@ def after_a_warm_up(kind):
     return bp.Buffer(kind, kind.add, draw, kind.update)
 
 
-@pytest.mark.parametrize("kind", [b.RunningTotalInFloat32, b.ReseedsAtEachUpdate])
+@pytest.mark.parametrize(
+    "kind", [b.RunningTotalInFloat32, b.ReseedsAtEachUpdate, b.RebuildsWronglyNowAndThen]
+)
 @pytest.mark.parametrize("wrapped", [b.as_buffer, after_a_warm_up])
 def test_faults_of_long_training_also_after_a_warm_up(kind, wrapped, monkeypatch):
     monkeypatch.setattr(shrinking, "SHRINKS", 0)
@@ -141,6 +143,20 @@ def test_fixed_weights_are_reached_by_additions_too(kind):
     assert bp.validate(b.as_buffer(kind.__base__), b.tempered, **fixed)
     report = bp.validate(b.as_buffer(kind), b.tempered, **fixed)
     assert report.counterexample.weights.tolist() == [1, 9, 2]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("weights", [[1, 2], [1, 2, 3], [3, 1, 4, 1, 5]])
+def test_an_update_on_another_scale_fails_at_fixed_weights(weights, seed):
+    def draw(state):
+        return state[2].choice(len(state[0]), state[1], p=state[0] / state[0].sum())
+
+    def update(state, items, weights):
+        state[0][items] = 10 * weights
+
+    sample = bp.Stateful(lambda weights, k, rng: (weights, k, rng), draw, update)
+    report = bp.validate(sample, "multinomial", weights=weights, k=1, seed=seed, **DRAWN)
+    assert report.counterexample.history.updates
 
 
 def test_nothing_is_drawn_unless_the_claim_is_valid():

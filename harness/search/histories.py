@@ -34,6 +34,7 @@ LONG_ROUTES = [
     Route(plan="loop", last="update", is_spiked=True),
     Route(plan="loop", last="add"),
     Route(plan="drift", last="update", decoys=huge),
+    Route(plan="long"),
     Route(plan="whole", last="update", decoys=without_the_heaviest),
 ]
 MANY_LAPS = [Route(laps=100, plan="whole", last="update", decoys=huge), Route(laps=20.5)]
@@ -61,7 +62,8 @@ def routed(
 def with_updates(space: InputSpace, abilities: Abilities, seed: int) -> list[Scenario]:
     """For a sampler that is built once: its plain inputs, and some of them after updates."""
     plain = [one for one in space.scenarios if one.n > 1 and not one.history and not one.invalid]
-    core, routes = [one for one in plain if one.core], [Route(plan="whole"), Route()]
+    core = [one for one in plain if one.core]
+    routes = [Route(plan="half"), Route(plan="whole"), Route()]
     plans = [plan for base in core[:5] for plan in _by_each(base, routes)]
     plans += [plan for base in core[:1] for plan in _by_each(base, _long_routes(space))]
     for base, route in zip(_one_of_each_size(plain), cycle(routes)):
@@ -114,7 +116,7 @@ def _listed(plain: list[Scenario], space: InputSpace) -> Iterator[Scenario]:
         # If new items take the largest weight, only this route can end in an addition.
         routes = [Route(more=int(base.weights.argmax()) + 1, plan="whole", decoys=reordered)]
         if base.n <= MAX_PLANNED:
-            routes += FILL_LEVELS + _long_routes(space)
+            routes += [*FILL_LEVELS, Route(plan="half"), *_long_routes(space)]
         yield from _by_each(base, routes)
 
 

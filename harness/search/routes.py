@@ -54,14 +54,15 @@ class Route:
     laps:  times that all the items have been replaced by then, give or take `more` items.
     last:  the operation that it ends in, if the sampler has that.
     plan:  "mixed" interleaves at random, as training does. "whole" updates every item at once,
-           "drift" one at a time for long, and "loop" changes the weights before each draw.
+           and "drift" one at a time for long before that. "half" leaves every second item alone,
+           and "long" does so for long. "loop" changes the weights before each draw.
     """
 
     spare: int = 0
     laps: float = 0
     more: int = 0
     last: Literal["add", "update"] = "add"
-    plan: Literal["mixed", "whole", "drift", "loop"] = "mixed"
+    plan: Literal["mixed", "whole", "drift", "half", "long", "loop"] = "mixed"
     decoys: Decoys = tilted
     is_spiked: bool = False  # whether a search may make the items at the ends heavy
 
@@ -101,17 +102,24 @@ class Planner:
             yield from self._mixed(before_the_last)
         else:
             yield self._adding(before_the_last)
-        if plan == "drift" and self.can_update and self.added:
-            yield self._updating(np.arange(min(self.added, self.n)))
-            for _ in range(DRIFT_STEPS // 10):
-                yield from (DRAW, *(self._updating_any(1) for _ in range(10)))
-        if plan != "mixed" and self.can_update:
-            yield from (DRAW, self._updating(np.arange(min(self.added, self.n))))
+        if plan != "mixed" and self.can_update and self.added:
+            yield from self._updates()
         if not self.is_built:
             yield from self._last_addition()
         if self.ends_in_update and (plan == "mixed" or not self.is_built):
             yield from self._perhaps_a_draw(0.75)
             yield self._updating_any(self._some_size(), also=np.flatnonzero(self.at_the_largest))
+
+    def _updates(self) -> Iterator[Operation]:
+        plan, slots = self.route.plan, np.arange(min(self.added, self.n))
+        is_long = plan in ("drift", "long")
+        if is_long:
+            yield self._updating(slots)
+        if plan in ("half", "long"):  # a wrong factor cancels if every item has it
+            slots = slots[::-2]
+        for _ in range(DRIFT_STEPS // 10 if is_long else 0):
+            yield from (DRAW, *map(self._updating, self.rng.choice(slots, (10, 1))))
+        yield from (DRAW, self._updating(slots))
 
     def _mixed(self, total: int) -> Iterator[Operation]:
         if self.is_built:
