@@ -77,14 +77,18 @@ class Seats(NamedTuple):
     rank: Indices
     batch: Indices
     is_spare: Indices  # whether it was dropped, or repeated
+    place: Indices  # within its batch if that counts, and otherwise 0
 
 
-def seats(epochs: EpochBatches) -> Seats:
+def seats(epochs: EpochBatches, ordered: bool = False) -> Seats:
     ranks, shape = epochs.lengths.shape[1], (epochs.count, epochs.n + 1)
     batch: Array = np.full(shape, epochs.lengths.max() * ranks, dtype=np.int32)
     batch[epochs.units[:, None], epochs.rows] = (epochs.steps * ranks + epochs.ranks)[:, None]
-    batch = batch[:, :-1]
-    return Seats(batch // ranks, batch % ranks, batch, (epochs.copies != 1).astype(np.int32))
+    place = np.zeros_like(batch)
+    if ordered:
+        place[epochs.units[:, None], epochs.rows] = np.arange(epochs.rows.shape[1])
+    batch, is_spare = batch[:, :-1], (epochs.copies != 1).astype(np.int32)
+    return Seats(batch // ranks, batch % ranks, batch, is_spare, place[:, :-1])
 
 
 def _break(kind: str, epochs: EpochBatches, epoch: int, what: str) -> NoReturn:

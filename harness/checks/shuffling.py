@@ -121,8 +121,14 @@ COINS = [
         "The last item is not moved at random",
         "the last item in {order} comes after the middle one",
     ),
+    Coin(
+        "order",
+        lambda seats: _later(seats.place),
+        "The order within a batch is not random",
+        "an item has an earlier place in its batch than one that is half the data later in {order}",
+    ),
 ]
-ORDERS = ["the data set", "the last epoch", "its rank's last epoch"]
+ORDERS = ["the data set", "the last epoch", "its rank's last epoch", "the last epoch's places"]
 
 
 class Mixing(Statistic):
@@ -135,8 +141,8 @@ class Mixing(Statistic):
     kind, share = "mixing", 6
     STAKES = np.outer([-1, 1], [1 / 128, 1 / 32, 1 / 8, 0.4, 0.9]).ravel()
 
-    def __init__(self, allow: float) -> None:
-        self.allow, self.draws = max(allow, SEEDS), 0
+    def __init__(self, allow: float, ordered: bool) -> None:
+        self.allow, self.ordered, self.draws = max(allow, SEEDS), ordered, 0
         shape = len(COINS), len(ORDERS)
         self.heads, self.tails, self.tosses, self.bold = np.zeros((4, *shape))
         self.steady = np.zeros((*shape, len(self.STAKES)))
@@ -144,7 +150,7 @@ class Mixing(Statistic):
 
     def add(self, batches: Batches) -> None:
         assert isinstance(batches, EpochBatches)
-        now, ranks = seats(batches), batches.lengths.shape[1]
+        now, ranks = seats(batches, self.ordered), batches.lengths.shape[1]
         self._toss(0, now)
         both = (
             now if self.last is None else Seats(*map(np.vstack, zip(self.last, now, strict=True)))
@@ -153,8 +159,12 @@ class Mixing(Statistic):
             Seats(*(each[-1:] for each in now)),
             Seats(*(each[:-1] for each in both)),
         )
-        keys = [before.batch, before.rank * (before.step.max(initial=0) + 1) + before.step]
-        for index, key in enumerate(keys[: 1 + (ranks > 1)], start=1):
+        keys = {1: before.batch}  # which sort the items into each of the ORDERS
+        if ranks > 1:
+            keys[2] = before.rank * (before.step.max(initial=0) + 1) + before.step
+        if self.ordered:
+            keys[3] = before.place
+        for index, key in keys.items():
             order = np.argsort(_narrowed(key), axis=1, kind="stable")
             self._toss(index, Seats(*(np.take_along_axis(each[1:], order, 1) for each in both)))
         self.draws += batches.count
@@ -194,7 +204,7 @@ class Mixing(Statistic):
         rate = float(heads / (heads + self.tails[coin_index, order]))
         fault = (
             coin.fault
-            if rate > 0.5 or coin.kind in ("shards", "remainder")
+            if rate > 0.5 or coin.kind in ("shards", "remainder", "order")
             else "The order is not random"
         )
         what = f"{fault}. The rate at which {coin.event.format(order=ORDERS[order])}"

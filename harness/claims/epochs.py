@@ -9,6 +9,7 @@ from batchproof.checks.moments import Items
 from batchproof.checks.same_order import SameOrder
 from batchproof.checks.shuffling import Mixing
 from batchproof.checks.views import PLACES
+from batchproof.oracle import InputError
 from batchproof.oracle.values import Floats
 
 from .checklist import Terms, seen_through
@@ -25,13 +26,15 @@ def _alike(weights: Floats, k: int) -> Claim:
 
 
 def _each_once(claim: Claim, terms: Terms) -> list[Check]:
+    if claim.order:
+        raise InputError("`each-once` allows any order. Claim `shuffle`, or leave out `ordered`.")
     return [EachOnce(terms.is_saved)]
 
 
 def _shuffle(claim: Claim, terms: Terms) -> list[Check]:
     k = claim.longest
     checks: list[Check] = [EvenSteps(k, terms.is_saved), NearlyOnce(k, terms.is_saved)]
-    checks += [SameOrder(claim.n, terms.allow), Mixing(terms.allow)]
+    checks += [SameOrder(claim.n, terms.allow), Mixing(terms.allow, ordered=bool(claim.order))]
     for place in PLACES if claim.n <= MAX_PLACED else []:
         items = Items(claim.inclusion, k, claim.origin, terms.allow)
         items.limited, items.share = "", 0.5

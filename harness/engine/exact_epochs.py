@@ -22,7 +22,7 @@ def shown(batches: Batches, view: View) -> Batches:
 
 
 def _stamped(epochs: Batches) -> Batches:
-    """Each epoch as one row, with n·step added to each item, so that no order matters."""
+    """Each epoch as one row, with n·step added to each item, so that it keeps its batch."""
     assert isinstance(epochs, EpochBatches)
     n = epochs.n
     stamps = epochs.rows + n * np.minimum(epochs.steps, LAST_STEP)[:, None]
@@ -38,11 +38,11 @@ class Orders(WholeBatches):
 
     view = WHOLE_EPOCHS
 
-    def __init__(self, n: int, sizes: list[int]) -> None:
+    def __init__(self, n: int, sizes: list[int], ordered: bool) -> None:
         steps = np.arange(len(sizes)).repeat(sizes)
         rows = np.array(list(permutations(range(n), len(steps)))) + n * steps
         chances = np.full(len(rows), 1 / len(rows))
-        super().__init__(Batches(rows, n * (LAST_STEP + 1)), chances, ordered=False, allow=0)
+        super().__init__(Batches(rows, n * (LAST_STEP + 1)), chances, ordered, allow=0)
         self.n, self.origin = n, "the claim's definition"
 
     def describe(self, index: int) -> str:
@@ -72,10 +72,12 @@ class EpochLaw:
         """Whether it tests a mean over epochs that the claim fixes, and does not merely bound."""
         return check.view in (FULL_BATCHES, *PLACES) and check.kind not in BETWEEN_BATCHES
 
-    def orders(self) -> list[Means]:
+    def orders(self, ordered: bool) -> list[Means]:
         """The whole law of a shuffle, if its epochs have one form and repeat no item."""
         epochs = self.epochs
         if np.ptp(epochs.lengths) or epochs.copies.max() > 1:
             return []
         sizes = epochs.sizes.reshape(epochs.count, -1)
-        return [] if np.ptp(sizes, axis=0).any() else [Orders(epochs.n, sizes[0].tolist())]
+        if np.ptp(sizes, axis=0).any():
+            return []
+        return [Orders(epochs.n, sizes[0].tolist(), ordered)]

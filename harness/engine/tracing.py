@@ -145,6 +145,6 @@ def _law_of_epochs(feed: Feed, trace: Trace) -> ExactLaw:
     outcomes, of_epochs = list(map(_as_epoch, trace.masses)), feed.session.entry.of_epochs
     epochs = read_epochs(outcomes, Reader(), feed.claim, of_epochs)
     law = EpochLaw(epochs, np.array(list(trace.masses.values())))
-    further = law.orders() if of_epochs else []
+    further = law.orders(ordered=bool(feed.claim.order)) if of_epochs else []
     relies_on = sorted(trace.relies_on)
     return ExactLaw(law.through(FULL_BATCHES), trace.untraced, relies_on, law, further)
