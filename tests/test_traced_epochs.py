@@ -76,3 +76,36 @@ def test_a_data_loader_is_traced():
     loader = bp.Epochs(lambda weights, k: data.DataLoader(range(len(weights)), k, shuffle=True))
     report = bp.validate(loader, "shuffle", weights=np.ones(3), k=1)
     assert (report.verdict, report.method) == ("pass", "exact")
+
+
+def naive(weights, k, rng):
+    """Swaps each item with any other, which gives nⁿ ways to n! orders."""
+    order = list(range(len(weights)))
+    for place, other in enumerate(rng.integers(len(order), size=len(order))):
+        order[place], order[other] = order[other], order[place]
+    return iter(order)
+
+
+@pytest.mark.parametrize(("n", "k"), [(4, 1), (4, 2), (5, 1), (5, 2), (7, 3)])
+def test_the_naive_shuffle_fails_at_a_fixed_size(n, k):
+    assert bp.validate(bp.Epochs(naive), "shuffle", weights=np.ones(n), k=k).verdict == "fail"
+
+
+@pytest.mark.parametrize(("n", "rate"), [(4, 0.01), (300, 1)])
+def test_the_order_within_a_batch_counts_if_it_is_claimed(n, rate):
+    lengths = np.random.default_rng(0).random(n)
+
+    def sorting(rate):
+        def build(weights, k, rng):
+            batches = rng.permutation(n).reshape(-1, k)
+            by_length = np.take_along_axis(batches, lengths[batches].argsort(), axis=1)
+            return iter(by_length if rng.random() < rate else batches)
+
+        return bp.Epochs(build)
+
+    options = {"weights": np.ones(n), "k": 2}
+    assert bp.validate(sorting(rate), "shuffle", **options)
+    assert bp.validate(sorting(0), "shuffle", ordered=True, **options)
+    assert bp.validate(sorting(rate), "shuffle", ordered=True, **options).verdict == "fail"
+    with pytest.raises(bp.InputError, match="any order"):
+        bp.validate(sorting(0), "each-once", ordered=True, **options)
