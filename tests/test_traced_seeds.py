@@ -183,7 +183,7 @@ NOT_FRESH = {
     "hidden name": (lambda s, make=default_rng: both(make(s), default_rng(s)), "replay"),
     "old seed": (rarely(lambda seed: flip(default_rng(first_seed(seed)))), "constant"),
     "old generator": (lambda seed: flip(first_generator(seed)), "of its own|keeps"),
-    "advanced": (lambda seed: flip(advanced(seed)), "cannot follow"),
+    "advanced": (lambda seed: flip(advanced(seed)), "is not traced"),
     "copied": (lambda seed: flip(copy.deepcopy(RandomState(seed))), "copies"),
     "unseen": (rarely(lambda s: np.random.Generator.random(default_rng(s)) < 1e-6), "not traced"),
     "rewound": (

@@ -52,7 +52,7 @@ def passed_report(
     if not any(result.limited for result in core):  # a claim about epochs has no numbers
         notes = {}
     if not any(_is_exact(result, options) for result in core):
-        if notes and (why := _why_inexact(core[0])):
+        if why := _why_inexact(core[0]):
             notes["No exact law"] = why
         return Report("pass", claim, reason, options, results, notes=notes)
     traced = [result for result in results if _is_exact(result, options)]

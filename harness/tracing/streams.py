@@ -17,7 +17,7 @@ LEAST_RANGE = 10**9  # of a seed. Fewer seeds give a law that is measurably thei
 MAX_OFFSET = 2**20  # that may be added to a seed, as an epoch is
 MAX_SEEDS = 64
 
-NOT_FRESH = "it seeds a generator with a constant, or with a number that a trace cannot follow"
+NOT_FRESH = "it resets a generator, or seeds it with a constant or a number that is not traced"
 TWICE = "it draws from two generators with the same seed"
 AS_A_NUMBER = "it uses a seed, or a large random integer, as a number"
 UNSPENT = "it gets a large random integer, and seeds no generator with it that a trace can see"
