@@ -1,0 +1,73 @@
+"""Weights that travel with their indices, since a worker's copy of a data set is never updated."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from batchproof.oracle import InputError
+from batchproof.oracle.values import Floats, Indices
+
+
+class Batch(list[int]):
+    """Item indices. Σ weights[j]·loss(batch[j]) is an unbiased estimate of the mean loss."""
+
+    weights: Floats
+
+
+class WeightedIndex(int):
+    """An index that keeps its weight when a batch is sliced, sorted or sent to a worker."""
+
+    weight: float
+    n: int  # the number of items that it was drawn from
+
+
+def with_weights(items: Indices, weights: Floats, n: int) -> list[WeightedIndex]:
+    indices = list(map(WeightedIndex, items.tolist()))
+    for index, weight in zip(indices, weights.tolist(), strict=True):
+        index.weight = weight
+        index.n = n
+    return indices
+
+
+class Weighted:
+    """A data set whose examples come as (example, weight), with the weight that the index has."""
+
+    def __init__(self, dataset: Any) -> None:
+        self.dataset = dataset
+        self._loads_batches = callable(getattr(dataset, "__getitems__", None))
+
+    def __len__(self) -> int:
+        return len(self.dataset)
+
+    def __getitem__(self, index: int) -> tuple[Any, float]:
+        (weight,) = self._weights([index])
+        return self.dataset[int(index)], weight
+
+    def __getitems__(self, indices: Sequence[int]) -> list[tuple[Any, float]]:
+        weights = self._weights(indices)
+        return list(zip(self._examples(list(map(int, indices))), weights, strict=True))
+
+    def _examples(self, items: list[int]) -> Any:
+        if self._loads_batches:
+            examples = self.dataset.__getitems__(items)
+            is_rows = isinstance(examples, list) or hasattr(examples, "__array__")
+            if is_rows and len(examples) == len(items):
+                return examples
+            self._loads_batches = False  # it collates, which leaves no examples to pair
+        return [self.dataset[item] for item in items]
+
+    def _weights(self, indices: Sequence[int]) -> list[float]:
+        n, weights = len(self), []
+        for index in indices:
+            if not isinstance(index, WeightedIndex):
+                raise InputError(
+                    f"The index {index!r} has no weight: the sampler that made this data set did "
+                    "not draw it. Use DataLoader(sampler.weighted(data), batch_sampler=sampler). "
+                    "To look at an example, or to use another sampler, take the plain data."
+                )
+            if index.n != n:
+                raise InputError(
+                    f"This batch was drawn from {index.n} items, but the data set has {n}. "
+                    "Build a sampler for this data set, and use its weighted(data)."
+                )
+            weights.append(index.weight)
+        return weights
