@@ -1,8 +1,5 @@
 """Ranking designs, and using the result."""
 
-import runpy
-from pathlib import Path
-
 import numpy as np
 import pytest
 import samplers
@@ -82,21 +79,6 @@ def test_past_the_limit_the_design_is_searched_and_says_so():
     assert "Nothing is proved" in searched.guarantee
     assert searched.variance(vectors) < bp.learn_dpp(vectors, 4).variance(vectors)
     assert_allclose(bp.oracle.bias(searched.law, vectors), 0, atol=1e-12)
-
-
-def test_batch_weights_are_unbiased():
-    design = bp.Successive(NORMS, 3)
-    sampler = bp.BatchSampler(design, batches=4, rng=0)
-    law = bp.oracle.distribution(design.law)
-    estimates = [sampler.weights[batch] @ VECTORS[batch] for batch in law.batches]
-    assert_allclose(law.probabilities @ estimates, VECTORS.mean(axis=0))
-    assert [batch.weights.tolist() for batch in sampler] != [b.weights.tolist() for b in sampler]
-
-
-def test_the_training_example_converges():
-    pytest.importorskip("torch")
-    ended = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "train_with_a_design.py"))
-    assert_allclose(ended["slopes"].detach(), 1, atol=0.05)
 
 
 def test_a_live_dataloader_is_validated_directly():

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from batchproof.claims.entry import Entry
+from batchproof.impls import Design
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Array, Floats
 
@@ -26,6 +27,7 @@ class Given(NamedTuple):
     rate: float | None = None  # of each item, for a sampler of independent coins
     shards: int = 1  # if it is one rank's, the number of ranks
     subset: Array | None = None  # the data set's number for each item, if it draws from only some
+    has_design: bool = False  # then which weights it follows depends on the claim
 
     def completed(self, weights: Any, k: int | None, entry: Entry) -> tuple[Any, int]:
         """The input that the user states, with what a live sampler knows of the rest."""
@@ -33,6 +35,11 @@ class Given(NamedTuple):
             raise InputError(
                 f"This loader is one of {self.shards} ranks, and {entry.name} is about them all. "
                 "Give Epochs(build), where build has parameters named rank and ranks."
+            )
+        if self.has_design and weights is None and entry.given not in ("ones", "anything"):
+            raise InputError(
+                "This sampler draws by a design. Give a design as the claim, as in "
+                f"validate(loader, sampler.design), or give the weights= for {entry.name}."
             )
         weights, k = self.weights if weights is None else weights, k or self.k
         k = k or (1 if entry.name == "each-once" else None)  # which leaves the size free
@@ -75,6 +82,9 @@ def _of_loader(loader: Any, is_stated: bool) -> Given:
         items, n = np.full(n, -1), len(subset)
         items[subset] = np.arange(n)
     weights, k, rate = setting("weights"), setting("batch_size"), setting("sample_rate")
+    has_design = isinstance(design := setting("design"), Design)
+    if has_design:  # its `weights` are for the loss, and are not what it draws by
+        weights, k = np.ones(design.n), design.k
     if weights is None and n:
         weights = np.ones(n)
     if k and innermost is not loader and loaders.is_map_style(loader):
@@ -83,7 +93,8 @@ def _of_loader(loader: Any, is_stated: bool) -> Given:
         k = max(round(rate * n), 1)
     source = loaders.Unloaded(loader, items) if loaders.is_map_style(loader) else loader
     shards = setting("num_replicas", "num_processes") or 1
-    return Given(_live(Epochs(partial(_giving, source))), weights, k, rate, shards, subset)
+    subject = _live(Epochs(partial(_giving, source)))
+    return Given(subject, weights, k, rate, shards, subset, has_design)
 
 
 # These are not closures, so that a process pool can be sent them.
