@@ -28,6 +28,9 @@ def test_examples(name, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(candidates, "EDGES", [])
     if "torch.utils" in text(name):
         pytest.importorskip("torch")
+    if "from torchdata" in text(name):
+        pytest.importorskip("torchdata")
+    monkeypatch.chdir(tmp_path)
     (script := tmp_path / "page.py").write_text("\n".join(blocks(name, "python")), encoding="utf-8")
     exec(compile(script.read_text(encoding="utf-8"), script, "exec"), names := {})
     for test in [value for key, value in names.items() if key.startswith("test_")]:
