@@ -7,7 +7,7 @@ import numpy as np
 
 from batchproof.oracle.arithmetic import floats, shares
 from batchproof.oracle.laws import TableLaw
-from batchproof.oracle.values import Floats, Indices, stacked
+from batchproof.oracle.values import Floats, Indices
 
 from .design import Design
 from .spread import scatter
@@ -22,22 +22,36 @@ class Table(Design):
         self.law = TableLaw(batches, probabilities, n)
 
     @cached_property
+    def _distinct(self) -> tuple[Indices | list[Indices], Floats]:
+        given, places = self.law.batches, dict[bytes, int]()
+        merged = np.array([places.setdefault(batch.tobytes(), len(places)) for batch in given])
+        first = np.unique(merged, return_index=True)[1]
+        batches = [given[row] for row in first] if isinstance(given, list) else given[first]
+        return batches, shares(np.bincount(merged, floats(self.law.shares)))
+
+    @property
     def batches(self) -> Indices | list[Indices]:
         """Each distinct batch, with its items in increasing order."""
-        return stacked(list(self.law.listed))
+        return self._distinct[0]
 
-    @cached_property
+    @property
     def probabilities(self) -> Floats:
-        return shares(floats(np.array(list(self.law.listed.values()))))
+        return self._distinct[1]
 
     @cached_property
     def _counts(self) -> Any:
         """A sparse matrix with c_i for each batch."""
         from scipy.sparse import csr_array
 
-        items = np.concatenate(list(self.batches))
-        rows = np.repeat(np.arange(len(self.batches)), [len(batch) for batch in self.batches])
-        return csr_array((np.ones(len(items)), (rows, items)), (len(self.batches), self.n))
+        items, ends = np.concatenate(self.batches), np.cumsum([0, *map(len, self.batches)])
+        counts = csr_array((np.ones(len(items)), items, ends), (len(self.batches), self.n))
+        counts.sum_duplicates()
+        return counts
+
+    @cached_property
+    def _cumulative(self) -> Floats:
+        sums = self.probabilities.cumsum()
+        return sums / sums[-1]
 
     def _first(self) -> Floats:
         return self.probabilities @ self._counts
@@ -53,7 +67,7 @@ class Table(Design):
         return scatter(self.probabilities, (self._counts - self._counts[likeliest]) @ terms)
 
     def _draw(self, size: int, rng: np.random.Generator) -> Indices | list[Indices]:
-        rows = rng.choice(len(self.batches), size, p=self.probabilities)
+        rows = self._cumulative.searchsorted(rng.random(size), side="right")
         if isinstance(self.batches, list):
             return [self.batches[row].copy() for row in rows]
         return self.batches[rows]

@@ -191,11 +191,11 @@ def box(lower: Any, upper: Any, smoothness: Any) -> tuple[Array, Array, Array]:
     return lower, upper, smoothness
 
 
-def batch(values: Any, n: int, name: str) -> Indices:
-    """The items of one batch, in increasing order."""
+def batch(values: Any, n: int, name: str, ndim: int = 1) -> Indices:
+    """The items of one batch, or of each row, in increasing order."""
     if isinstance(values, list | tuple | np.ndarray) and len(values) == 0:
         return np.empty(0, dtype=np.int64)
-    items = floats(finite(values, name, 1))
-    is_item = (items >= 0) & (items < n) & (items % 1 == 0)
+    items = floats(finite(values, name, ndim))
+    is_item = (items >= 0) & (items < n) & (items == np.floor(items))
     require(is_item, items, name, f"an item is a whole number from 0 to {n - 1}")
     return np.sort(items).astype(np.int64)

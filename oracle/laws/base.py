@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import cached_property
 from itertools import combinations, combinations_with_replacement
 from math import comb, lgamma
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 from batchproof.oracle import inputs
 from batchproof.oracle.arithmetic import exact_number, exactly, is_symbolic
 from batchproof.oracle.errors import InputError
-from batchproof.oracle.values import Number, Outcome
+from batchproof.oracle.values import Indices, Number, Outcome, stacked
 
 # The most outcomes that the oracle visits unless it is given another limit.
 COMPILED_LIMIT = 10**11
@@ -112,19 +113,30 @@ class ListedLaw(Law):
 class TableLaw(ListedLaw):
     """An explicit list of batches. One that is listed twice gets the sum of its probabilities."""
 
+    batches: Indices | list[Indices]  # as given, each in increasing order
+
     def __init__(self, batches: Any, probabilities: Any, n: int) -> None:
         self.n = inputs.whole(n, "n")
-        shares = exactly(inputs.weights(probabilities, "probabilities"))
+        self.shares = shares = inputs.weights(probabilities, "probabilities")
         if not hasattr(batches, "__len__") or len(batches) != len(shares):
             raise InputError(
                 f"batches must list one batch for each of {len(shares)} probabilities."
             )
         if not is_symbolic(shares) and abs(shares.sum() - 1) > inputs.SINGLE_ROUNDING:
             raise InputError(f"probabilities sum to {float(shares.sum())}. Scale them to sum to 1.")
-        self.listed = {}
-        for row, (batch, share) in enumerate(zip(batches, shares, strict=True)):
-            outcome = tuple(inputs.batch(batch, self.n, f"batches[{row}]").tolist())
-            self.listed[outcome] = self.mass(outcome) + share
-        sizes = {len(outcome) for outcome in self.listed}
-        self.k = sizes.pop() if len(sizes) == 1 else None
-        self.replace = any(len(set(outcome)) < len(outcome) for outcome in self.listed)
+        if isinstance(batches, np.ndarray) and batches.ndim == 2 and batches.size:
+            self.batches = inputs.batch(batches, self.n, "batches", ndim=2)
+        else:
+            rows = enumerate(batches)
+            self.batches = stacked([inputs.batch(one, self.n, f"batches[{row}]") for row, one in rows])
+        self.k = None if isinstance(self.batches, list) else self.batches.shape[1]
+        blocks = self.batches if isinstance(self.batches, list) else [self.batches]
+        self.replace = any((block[..., 1:] == block[..., :-1]).any() for block in blocks)
+
+    @cached_property
+    def listed(self) -> dict[Outcome, Number]:  # type: ignore[override]
+        listed: dict[Outcome, Number] = {}
+        for batch, share in zip(self.batches, exactly(self.shares), strict=True):
+            outcome = tuple(batch.tolist())
+            listed[outcome] = listed.get(outcome, 0) + share
+        return listed
