@@ -27,7 +27,7 @@ class Table(Design):
         merged = np.array([places.setdefault(batch.tobytes(), len(places)) for batch in given])
         first = np.unique(merged, return_index=True)[1]
         batches = [given[row] for row in first] if isinstance(given, list) else given[first]
-        return batches, shares(np.bincount(merged, floats(self.law.shares)))
+        return batches, shares(floats(np.bincount(merged, floats(self.law.shares))))
 
     @property
     def batches(self) -> Indices | list[Indices]:

@@ -10,6 +10,7 @@ from .errors import InputError, TooLarge
 from .values import Array, Floats, Indices, Seed
 
 MAX_MATRIX_SIDE = 20_000
+MAX_REDUCED = 2000  # vectors
 INFINITY = 0x7FF << 52
 # The relative error that data may carry from having been computed in float32.
 SINGLE_ROUNDING = 1e-6
@@ -126,10 +127,13 @@ def vectors(values: Any, n: int | None = None) -> Array:
 
 
 def reduced_vectors(values: Any) -> tuple[Floats, float]:
-    """Vectors of the same geometry in at most n dimensions, and the unit that they are now in."""
+    """Vectors of the same geometry, and the unit that they are now in.
+
+    A few vectors get at most n dimensions. For many that would cost more than it saves.
+    """
     points = floats(vectors(values))
     points /= (unit := abs(points).max() or 1.0)
-    if points.shape[1] > len(points):
+    if len(points) < points.shape[1] and len(points) <= MAX_REDUCED:
         is_zero = ~points.any(axis=1)
         points = np.linalg.qr(points.T, mode="r").T  # type: ignore[attr-defined]
         points[is_zero] = 0

@@ -127,8 +127,8 @@ class TableLaw(ListedLaw):
         if isinstance(batches, np.ndarray) and batches.ndim == 2 and batches.size:
             self.batches = inputs.batch(batches, self.n, "batches", ndim=2)
         else:
-            rows = enumerate(batches)
-            self.batches = stacked([inputs.batch(one, self.n, f"batches[{row}]") for row, one in rows])
+            rows = [inputs.batch(one, self.n, f"batches[{row}]") for row, one in enumerate(batches)]
+            self.batches = stacked(rows)
         self.k = None if isinstance(self.batches, list) else self.batches.shape[1]
         blocks = self.batches if isinstance(self.batches, list) else [self.batches]
         self.replace = any((block[..., 1:] == block[..., :-1]).any() for block in blocks)
