@@ -12,6 +12,7 @@ from scipy.optimize import linprog
 import batchproof as bp
 from batchproof import oracle, strategies
 from batchproof.impls.learning import variance_and_slope
+from batchproof.optimal import balanced_design
 
 costly = settings(max_examples=settings().max_examples // 3)
 
@@ -73,3 +74,25 @@ def test_at_a_fixed_inclusion_it_equals_the_whole_lp(problem, data):
     best = bp.optimal_design(vectors, k, inclusion=inclusion)
     assert_allclose(best.inclusion(), inclusion, atol=1e-9)
     assert best.variance(vectors) == pytest.approx(due, rel=1e-6, abs=1e-8)
+
+
+@costly
+@given(problems(), st.integers(0, 2**32))
+def test_swapped_batches_are_unbiased_by_the_oracle(problem, seed):
+    vectors, k = problem
+    design = balanced_design(vectors, k, None, np.random.default_rng(seed))
+    assert (design.k, design.law.replace) == (k, False)
+    assert_allclose(design.moments().second, oracle.moments(design.law).second, atol=1e-12)
+    assert_allclose(oracle.bias(design.law, vectors), 0, atol=1e-9)
+    assert design.variance(vectors) == pytest.approx(oracle.variance(design.law, vectors), abs=1e-9)
+
+
+@given(st.data())
+def test_swapped_batches_meet_any_inclusion(data):
+    weights = data.draw(strategies.weights(max_n=60, decades=6))
+    k = data.draw(st.integers(1, np.count_nonzero(weights)))
+    inclusion = bp.capped_marginals(weights, k)
+    vectors = data.draw(strategies.vectors(len(weights))) * (weights > 0)[:, None]
+    design = balanced_design(vectors, k, inclusion, np.random.default_rng(0))
+    assert (design.k, design.law.replace) == (k, False)
+    assert_allclose(oracle.moments(design.law).first, inclusion, rtol=1e-9)

@@ -8,16 +8,16 @@ from scipy import sparse
 from scipy.optimize import minimize
 
 from batchproof.impls import Systematic, capped_marginals, learn_dpp
-from batchproof.oracle import InputError
 from batchproof.oracle.lp.columns import Master, Pricer
 from batchproof.oracle.lp.pricing import Outcomes, Quadratic, counts_of
 from batchproof.oracle.progress import tracked
 from batchproof.oracle.values import Floats, Indices
 
+from .inclusions import LEAST_INCLUSION
+
 ALTERNATIONS = 30  # up to 30 items, and fewer above
 KICK = 0.2
 SEARCHED_ROUNDS = 8  # of column generation in one LP, where no proof is to be had
-LEAST_INCLUSION = 1e-7  # well above what the LP solver rounds to zero
 MAX_LEARNED = 200  # items, up to which the learned DPP's inclusion is one of the starts
 
 
@@ -65,7 +65,7 @@ class LeastVariance(Master):
         return Solution(*self.support(), value * self.unit, (value - gap) * self.unit)
 
 
-class Swaps:
+class Climber:
     """A pricer for when the outcomes are too many: climb from random batches by swapping items."""
 
     def __init__(self, n: int, k: int) -> None:
@@ -125,7 +125,7 @@ def _moved(points: Floats, k: int, start: Solution, pricer: Pricer) -> tuple[Flo
 
 def best_design(points: Floats, k: int, fixed: Floats | None, *, is_enumerable: bool) -> Solution:
     n, norms = len(points), np.linalg.norm(points, axis=1)
-    pricer = Outcomes(n, k, replace=False) if is_enumerable else Swaps(n, k)
+    pricer = Outcomes(n, k, replace=False) if is_enumerable else Climber(n, k)
     is_needed = points.any(axis=1)
 
     def solve(inclusion: Floats, pool: Indices | None = None) -> Solution:
@@ -140,15 +140,7 @@ def best_design(points: Floats, k: int, fixed: Floats | None, *, is_enumerable: 
         return master.solution(None if is_enumerable else SEARCHED_ROUNDS)
 
     if fixed is not None:
-        design = Systematic(fixed)
-        if (design.n, design.k, design.law.replace) != (n, k, False) or (
-            design.inclusion() < LEAST_INCLUSION * is_needed
-        ).any():
-            raise InputError(
-                f"inclusion must have {n} entries of at most 1 that sum to {k}, and be at least "
-                f"{LEAST_INCLUSION:g} wherever a vector is not zero."
-            )
-        return solve(design.inclusion())
+        return solve(fixed)
     if is_needed.sum() <= k:
         return solve(np.where(is_needed, 1, (k - is_needed.sum()) / max(n - is_needed.sum(), 1)))
     starts = [capped_marginals(np.maximum(norms, 1e-300 * is_needed), k), np.full(n, k / n)]
