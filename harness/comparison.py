@@ -12,7 +12,7 @@ import numpy as np
 from batchproof import catalog, impls
 from batchproof.clock import Clock, OutOfTime
 from batchproof.findings import Fault, Unsupported
-from batchproof.optimal import OptimalDesign, optimal_design
+from batchproof.optimal import OptimalDesign, balanced_design, optimal_design
 from batchproof.options import Options
 from batchproof.oracle import InputError, TooLarge, inputs
 from batchproof.oracle.arithmetic import floats
@@ -139,7 +139,7 @@ def compare(
         raise InputError(f"Your sampler does not support these norms: {refusal}") from None
     except Fault as fault:
         raise InputError(f"{fault.finding.text} Check it with validate first.") from None
-    builders = dict(_builders(points, norms, k))
+    builders = dict(_builders(points, norms, k, rng))
     for name, build in tracked(builders.items(), len(builders), "Comparing"):
         try:
             design = build()
@@ -157,7 +157,7 @@ def compare(
 
 
 def _builders(
-    points: Floats, norms: Floats, k: int
+    points: Floats, norms: Floats, k: int, rng: np.random.Generator
 ) -> Iterator[tuple[str, Callable[[], impls.Design]]]:
     def up_to(most: int, build: Callable[[Floats, int], impls.Design], advice: str) -> impls.Design:
         if len(points) > most:
@@ -170,7 +170,10 @@ def _builders(
     yield "kdpp", partial(up_to, MAX_KERNEL, radial_dpp, "Use a subsample.")
     yield "dual-volume", partial(_dual_volume, points, k)
     yield "learned-dpp", partial(up_to, MAX_LEARNED, impls.learn_dpp, "Call learn_dpp itself.")
-    yield "optimal", partial(up_to, MAX_LEARNED, optimal_design, "Call optimal_design itself.")
+    if len(points) <= MAX_LEARNED:
+        yield "optimal", partial(optimal_design, points, k, rng=rng)
+    else:  # where the LP would take far longer than all else
+        yield "optimal", partial(balanced_design, points, k, None, rng)
 
 
 def radial_dpp(points: Floats, k: int) -> impls.KDPP:

@@ -81,6 +81,15 @@ def test_past_the_limit_the_design_is_searched_and_says_so():
     assert_allclose(bp.oracle.bias(searched.law, vectors), 0, atol=1e-12)
 
 
+def test_the_best_found_is_ranked_at_any_size():
+    result = bp.compare(np.random.default_rng(0).normal(size=(3000, 4)), 16)
+    best, second = result.designs[:2]
+    assert best.name == "optimal"
+    assert best.note.startswith("The best found")
+    assert best.variance < second.variance / 10
+    assert result.as_json()["optimal"]["lower_bound"] is None
+
+
 def test_a_live_dataloader_is_validated_directly():
     data = pytest.importorskip("torch.utils.data")
     examples, quick = [f"example {i}" for i in range(5)], {"tolerance": 0.05}
