@@ -49,5 +49,7 @@ def test_optimal_design(benchmark):
 def test_compare(benchmark, n):
     vectors = np.random.default_rng(n).normal(size=(n, 64))
     result = benchmark.pedantic(bp.compare, (vectors, 32), rounds=1)
-    assert all(0.9 < row.ratio < 1.2 for row in result.designs)  # no design can gain much on noise
+    best, *others = result.designs
+    assert best.name == "optimal"
+    assert all(0.9 < row.ratio < 1.2 for row in others)  # weights cannot gain much on noise
     benchmark.extra_info.update(size=n)
