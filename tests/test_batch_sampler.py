@@ -212,12 +212,20 @@ def test_a_long_epoch_is_not_drawn_at_once():
 # Misuse
 
 
+def test_a_look_at_one_example_gives_its_current_weight():
+    sampler = bp.BatchSampler(bp.Multinomial([1, 3], 1), 5)
+    data = sampler.weighted("ab")
+    assert data[0] == ("a", 2)
+    sampler.update(bp.Uniform(2, 1))
+    assert data[0] == ("a", 1)
+
+
 def test_weighted_data_refuses_another_sampler(torch):
     data = bp.BatchSampler(RISING, 5).weighted(range(N))
     with pytest.raises(bp.InputError, match="batch_sampler=sampler"):
         next(iter(torch.utils.data.DataLoader(data, batch_size=4, shuffle=True)))
     with pytest.raises(bp.InputError, match="has no weight"):
-        data[0]
+        deepcopy(data)[0]  # as a worker has it
     other = bp.BatchSampler(SMALL, 5)
     other.weighted(range(5))
     with pytest.raises(bp.InputError, match="drawn from 5 items"):

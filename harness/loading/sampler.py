@@ -121,7 +121,7 @@ class BatchSampler:
                 f"The dataset has {len(dataset)} examples, but the design has {self.design.n}."
             )
         self._sends_weights = True
-        return Weighted(dataset)
+        return Weighted(dataset, lambda: self.weights)
 
     def update(self, design: Design) -> None:
         """Draw by this design from the next batch on. Prefetched batches keep their own weights."""

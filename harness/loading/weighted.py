@@ -1,6 +1,7 @@
 """Weights that travel with their indices, since a worker's copy of a data set is never updated."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from batchproof.oracle import InputError
@@ -31,14 +32,22 @@ def with_weights(items: Indices, weights: Floats, n: int) -> list[WeightedIndex]
 class Weighted:
     """A data set whose examples come as (example, weight), with the weight that the index has."""
 
-    def __init__(self, dataset: Any) -> None:
+    def __init__(self, dataset: Any, current_weights: Callable[[], Floats]) -> None:
         self.dataset = dataset
+        # A worker's copy of the sampler is never updated, so these serve only this process.
+        self._current_weights = {os.getpid(): current_weights}
         self._loads_batches = callable(getattr(dataset, "__getitems__", None))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_current_weights": {}}
 
     def __len__(self) -> int:
         return len(self.dataset)
 
     def __getitem__(self, index: int) -> tuple[Any, float]:
+        current_weights = self._current_weights.get(os.getpid())
+        if current_weights and not isinstance(index, WeightedIndex):  # a look at one example
+            return self.dataset[index], float(current_weights()[index])
         (weight,) = self._weights([index])
         return self.dataset[int(index)], weight
 
@@ -62,7 +71,7 @@ class Weighted:
                 raise InputError(
                     f"The index {index!r} has no weight: the sampler that made this data set did "
                     "not draw it. Use DataLoader(sampler.weighted(data), batch_sampler=sampler). "
-                    "To look at an example, or to use another sampler, take the plain data."
+                    "For another sampler, take the plain data."
                 )
             if index.n != n:
                 raise InputError(

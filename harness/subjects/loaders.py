@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from batchproof.oracle import InputError
 from batchproof.oracle.values import Array
 
 # Where one sampler or loader keeps the next.
@@ -78,7 +77,7 @@ def numbered(loader: Any, n: int) -> Any:
     if not is_map_style(loader) or isinstance(loader.dataset, Numbers):
         return loader
     data = loader.dataset
-    if not length(data) or _holds_numbers(data):
+    if not length(data) or _is_a_number(data[0]):
         return loader
     if len(data) == n:
         return with_numbers(loader)
@@ -86,11 +85,7 @@ def numbered(loader: Any, n: int) -> Any:
     return with_numbers(loader, np.asarray(data.indices)) if is_shard else loader
 
 
-def _holds_numbers(data: Any) -> bool:
-    try:
-        example = data[0]
-    except InputError:  # a BatchSampler's weighted data takes only the indices that it draws
-        return False
+def _is_a_number(example: Any) -> bool:
     if isinstance(example, tuple) and len(example) == 1:  # as a TensorDataset gives one column
         example = example[0]
     return isinstance(example.item() if getattr(example, "ndim", 1) == 0 else example, Integral)
