@@ -1,10 +1,11 @@
-"""python bench/experiments.py FOLDER [SEEDS]: run the papers' experiments, and plot them."""
+"""python bench/experiments.py FOLDER [SEEDS [NAME ...]]: run the experiments, and plot them."""
 
 import sys
 from pathlib import Path
 
 import numpy as np
 import studies
+import training
 from matplotlib.figure import Figure
 from scipy import stats
 
@@ -20,7 +21,8 @@ def interval(values):
 
 
 def shown(values):
-    return "{:.3g} ({:.3g} to {:.3g})".format(*interval(values))
+    rounded = (float(f"{value:.3g}") for value in interval(values))
+    return "{:,g} ({:,g} to {:,g})".format(*rounded)
 
 
 def band(axes, x, values, label):
@@ -83,10 +85,27 @@ def poster(figure, seeds):
             yield f"| {kind}, {sampling} | {shown(values[0])} | {shown(values[1])} |"
 
 
-def main(folder, seeds="6"):
+def whole_data(figure, seeds):
+    yield "| Training on the digits | step size | steps | milliseconds |"
+    tasks = {"convex": training.convex(), "network": training.network()}
+    for row, (kind, task) in zip(figure.subplots(2, 2), tasks.items(), strict=True):
+        for name, method in training.METHODS.items():
+            size = training.best_step_size(task, method)
+            steps, seconds = np.array([training.train(task, method, size, s) for s in seeds]).T
+            for axes, values, unit in (row[0], steps, "steps"), (row[1], seconds, "seconds"):
+                middle, low, high = interval(values)
+                axes.bar(name, middle, yerr=[[middle - low], [high - middle]])
+                axes.set(title=f"{kind}: {unit}")
+            yield f"| {kind}, {name} | {size:.2g} | {shown(steps)} | {shown(1000 * seconds)} |"
+
+
+EXPERIMENTS = {one.__name__: one for one in (figure_1, figure_2, poster, whole_data)}
+
+
+def main(folder, seeds="6", *names):
     Path(folder).mkdir(parents=True, exist_ok=True)
     tables = []
-    for experiment in figure_1, figure_2, poster:
+    for experiment in map(EXPERIMENTS.get, names or EXPERIMENTS):
         figure = Figure(figsize=(10, 5), layout="constrained")
         heading, *rows = experiment(figure, range(int(seeds)))
         figure.savefig(Path(folder) / f"{experiment.__name__}.png", dpi=80)

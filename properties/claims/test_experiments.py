@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import studies
+import training
 
 
 @pytest.mark.parametrize("kind", ["mixture", "gradients"])
@@ -27,3 +28,10 @@ def test_s14_safe_coordinate_descent_gains_only_with_positive_lower_bounds():
     )
     assert optimal < informed < min(fixed, cold)
     assert abs(cold - fixed) < fixed - informed
+
+
+def test_balanced_epochs_reach_a_convex_goal_in_fewer_steps():
+    task = training.convex()
+    steps, _ = training.train(task, training.balanced, step_size=2**2.5, seed=0)
+    for size in training.STEP_SIZES:
+        assert training.train(task, training.reshuffling, size, 0, most_steps=steps)[0] > steps
