@@ -14,6 +14,7 @@ from numpy.lib.stride_tricks import as_strided
 from batchproof.oracle.values import Array, Floats
 
 STEP = 2.0**-60  # of a complex-step derivative, whose error is its square
+STRIP = 32  # rows that are mirrored at a time, which stay in the cache
 
 
 def tilted(weights: Floats, k: int, short: float = 0) -> tuple[Floats, Floats]:
@@ -114,9 +115,10 @@ class Coins:
     def without_two(self, score: Floats, factors: Floats) -> Floats:
         """out[i, j] = factors[i]·factors[j]·E score[heads among the others], and 0 for i = j."""
         n = len(self.absent)
-        out = np.zeros((n, n))
         if len(score) == 0:
-            return out
+            return np.zeros((n, n))
+        out = np.empty((n, n))
+        np.fill_diagonal(out, 0)
         # others[b, i]: the product under node b, less its coin i.
         others = np.zeros((len(self._levels[0]), 1, 1), self._levels[0].dtype)
         others[:n, 0, 0] = factors
@@ -151,12 +153,18 @@ def _write_blocks(out: Floats, left: Floats, right: Floats) -> None:
     whole = n // (2 * size)
     strides = (2 * size * sum(out.strides), *out.strides)
     blocks = as_strided(out, (whole, 2 * size, 2 * size), strides)
-    cross = left[:whole] @ right[:whole].mT
-    blocks[:, :size, size:], blocks[:, size:, :size] = cross, cross.mT
+    _write_block(blocks, left[:whole], right[:whole])
     last = out[2 * size * whole :, 2 * size * whole :]
     if len(last) > size:
-        cross = left[whole] @ right[whole, : len(last) - size].T
-        last[:size, size:], last[size:, :size] = cross, cross.T
+        _write_block(last, left[whole], right[whole, : len(last) - size])
+
+
+def _write_block(out: Floats, left: Floats, right: Floats) -> None:
+    size = left.shape[-2]
+    np.matmul(left, right.mT, out=out[..., :size, size:])
+    for start in range(0, size, STRIP):
+        strip = slice(start, min(start + STRIP, size))
+        out[..., size:, strip] = out[..., strip, size:].mT
 
 
 def exactly_heads(count: int) -> Floats:
