@@ -92,9 +92,9 @@ def test_draws(versus, law, n, k, kind):
 
 
 @every_kind
-@pytest.mark.parametrize(("n", "k"), [(250, 32), (500, 32), (1000, 32)])
+@pytest.mark.parametrize(("n", "k"), [(250, 32), (500, 32), (1100, 30)])
 @pytest.mark.parametrize(
-    ("law", "budget"), [("conditional-poisson", 8), ("sampford", 20), ("kdpp", 10)]
+    ("law", "budget"), [("conditional-poisson", 4), ("sampford", 20), ("kdpp", 10)]
 )
 def test_pair_moments(versus, law, budget, n, k, kind):
     entry = catalog.NAMED[law]
@@ -109,7 +109,7 @@ def test_pair_moments(versus, law, budget, n, k, kind):
     def check(moments, _):
         assert_allclose(moments.second.sum(axis=1), k * moments.first, rtol=1e-10)
 
-    target = 1 / budget if n == 1000 else None
+    target = 1 / budget if n == 1100 else None
     versus(
         lambda: entry.build(weights, k).moments(),
         unit,

@@ -14,6 +14,7 @@ from . import kernels
 from .coin_design import CoinDesign
 from .coins import Coins, exactly_heads, tilted
 from .pool import CERTAIN, Pool
+from .smooth_pairs import smooth_pairs
 
 # A block of items draws again whenever one repeats. With this much Σ odds², that is seldom.
 BLOCK_CLASHES = 0.5
@@ -139,6 +140,8 @@ class Heads:
         return exclusion
 
     def pairs(self) -> Floats:
+        if (pairs := smooth_pairs(self.absent, self.present, self.k)) is not None:
+            return pairs
         coins = Coins(self.absent, self.present, self.k)
         score = exactly_heads(self.k - 2) / coins.heads()[self.k]
         return coins.without_two(score, self.present)

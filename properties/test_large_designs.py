@@ -10,6 +10,7 @@ import batchproof as bp
 from batchproof import catalog
 from batchproof.impls.coins import Coins, exactly_heads, tilted
 from batchproof.impls.race import Race
+from batchproof.impls.smooth_pairs import smooth_pairs
 
 costly = settings(max_examples=settings().max_examples // 3)
 # 1e-13 for the design, and as much again for the slower formula.
@@ -39,6 +40,24 @@ def test_conditional_poisson_inclusion_equals_a_product_of_all_coins(case):
     coins = Coins(absent, present, k)
     expected = present * coins.without_one(exactly_heads(k - 1)) / coins.heads()[k]
     assert_allclose(bp.ConditionalPoisson(weights, k).inclusion(), expected, rtol=RTOL)
+
+
+@given(clusters(200))
+def test_conditional_poisson_pairs_equal_a_product_of_all_coins(case):
+    weights, k = case
+    absent, present = tilted(weights, k)
+    coins = Coins(absent, present, k)
+    expected = coins.without_two(exactly_heads(k - 2) / coins.heads()[k], present)
+    found = bp.ConditionalPoisson(weights, k).moments().second
+    np.fill_diagonal(found, 0)
+    assert_allclose(found, expected, rtol=RTOL)
+
+
+def test_the_thin_product_serves_usual_weights_and_declines_what_it_cannot_resolve():
+    weights = np.random.default_rng(0).lognormal(size=300)
+    assert smooth_pairs(*tilted(weights, 30), 30) is not None
+    assert smooth_pairs(*tilted(weights, 3), 3) is None
+    assert smooth_pairs(*tilted(np.append(weights, 1e6), 11), 11) is None
 
 
 @costly
