@@ -91,6 +91,16 @@ def has_floats(values: Any) -> bool:
     return array.dtype.kind == "f" or any(isinstance(entry, float) for entry in mixed)
 
 
+def excess_of_sum(values: Floats, k: int) -> float:
+    """Σ values − k to about 1e-30·k, for values from 0 up whose sum is near k."""
+    parts, rest, grain = [-float(k)], values, 2.0 ** (k.bit_length() - 52)
+    for _ in range(2):
+        coarse = np.rint(rest / grain) * grain  # whose sum has no rounding
+        parts.append(coarse.sum())
+        rest, grain = rest - coarse, grain * 2.0 ** (len(values).bit_length() - 52)
+    return math.fsum([*parts, rest.sum()])
+
+
 def exact_sum(values: Array) -> Number:
     if values.dtype != np.float64 or values.max() > 1e290:
         return exactly(values).sum()

@@ -86,7 +86,7 @@ def inclusion(values: Any, repeats: bool = False) -> Array:
     """E[c_i] for each item. A float that is above 1 only by rounding counts as 1."""
     array = weights(values, "inclusion")
     if array.dtype == np.float64 and array.max() <= 1 + 1e-12:
-        return np.minimum(array, 1)
+        return np.minimum(array, 1, out=array)
     if not repeats and not is_symbolic(array):
         rule = "an inclusion is at most 1. capped_marginals turns weights into an inclusion"
         require(array <= 1, array, "inclusion", rule)
@@ -102,7 +102,8 @@ def fixed_inclusion(values: Any, repeats: bool) -> tuple[Array, int]:
             f"inclusion sums to {total}, but must sum to the batch size, a whole number. "
             "capped_marginals turns weights into an inclusion."
         )
-    if array.dtype == np.float64:
+    # Whole numbers have squares that sum to k or more, so most input is spared the passes.
+    if array.dtype == np.float64 and np.einsum("i,i->", array, array) > k - 1:
         for rounded in np.floor(array), np.ceil(array):
             if rounded.sum() == k:  # then all that is not whole is rounding
                 return rounded, k

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 import batchproof as bp
 from batchproof import oracle, strategies
 from batchproof.impls.systematic import Line
-from batchproof.oracle.arithmetic import exactly
+from batchproof.oracle.arithmetic import exact_sum, exactly, excess_of_sum
 
 FROM_INCLUSION = [bp.ConditionalPoisson.from_inclusion, bp.Sampford]
 
@@ -159,3 +159,10 @@ def test_outliers_do_not_cost_the_variance_its_digits(law, outliers, k):
     design = bp.catalog.NAMED[law].build(abs(vectors[:, 0]), k)
     due = oracle.variance(design.law, vectors, exact=True)
     assert design.variance(vectors) == pytest.approx(due, rel=1e-9, abs=1e-9)
+
+
+@given(strategies.weights_and_sizes(decades=60, max_n=50))
+def test_the_excess_of_a_sum_is_right_far_below_rounding(case):
+    inclusion, k = bp.capped_marginals(*case), case[1]
+    error = Fraction(excess_of_sum(inclusion, k)) - (exact_sum(inclusion) - k)
+    assert abs(error) < 1e-30 * k

@@ -4,13 +4,13 @@ from bisect import bisect_right
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
-from math import fsum, lcm, prod
+from math import lcm, prod
 from typing import Any
 
 import numpy as np
 
 from batchproof.oracle import inputs
-from batchproof.oracle.arithmetic import exactly, floats
+from batchproof.oracle.arithmetic import exactly, excess_of_sum, floats
 from batchproof.oracle.values import Array, Floats, Number, Outcome
 
 from .base import COMPILED_LIMIT, Law, ListedLaw
@@ -52,7 +52,7 @@ class FixedSizeLaw(InclusionLaw):
 
     def _corrections(self, values: Array, shortfall: Number) -> Array:
         """What to add to each entry so that the sum is k."""
-        parts = values * (values % 1 > 0)
+        parts = values * (values % 1 > 0 if values.dtype == object else values > np.floor(values))
         if shortfall == 0:
             return 0 * parts
         if not self.replace and (parts * shortfall >= (1 - parts) * parts.sum()).any():
@@ -71,8 +71,14 @@ class FixedSizeLaw(InclusionLaw):
         if self.given.dtype == object:
             return floats(1 - self.exact_inclusion), floats(self.exact_inclusion)
         values = floats(self.given)
-        corrections = self._corrections(values, -fsum([-self.k, *values.tolist()]))
+        corrections = self._corrections(values, -excess_of_sum(values, self.k))
         return 1 - values - corrections, values + corrections
+
+    @cached_property
+    def rounded(self) -> Floats:
+        """π, but for errors of 1e-14·k in all. That serves a draw, and is usually as given."""
+        is_near = self.given.dtype != object and abs(self.given.sum() - self.k) < 1e-14 * self.k
+        return floats(self.given) if is_near else self.coins[1]
 
 
 class SampfordLaw(FixedSizeLaw):
