@@ -24,17 +24,12 @@ class Line:
 
     def __init__(self, inclusion: Floats, k: int) -> None:
         self.k, self.unit = k, 1 << (62 - k.bit_length())
-        self.lengths = np.ceil(inclusion * self.unit).astype(np.int64)
-        # The items furthest from a whole length take up what rounding left, as far as they can.
-        missing = k * self.unit - int(self.lengths.sum())
-        room = -self.lengths % self.unit if missing > 0 else np.maximum(self.lengths - 1, 0)
-        doubt = abs(inclusion - inclusion.round())
-        while missing:
-            item = np.where(room > 0, doubt, -1).argmax()
-            change = int(np.clip(missing, -room[item], room[item])) or missing
-            self.lengths[item] += change
-            missing, room[item] = missing - change, 0
-        self.ends = self.lengths.cumsum()
+        self.ends = np.empty(len(inclusion), dtype=np.int64)
+        kernels.lattice.lay(inclusion, k, self.unit, self.ends)
+
+    @cached_property
+    def lengths(self) -> Indices:
+        return np.diff(self.ends, prepend=0)
 
     @cached_property
     def _guide(self) -> tuple[Indices, int]:
@@ -44,7 +39,10 @@ class Line:
 
     def draw(self, size: int, rng: np.random.Generator, *, fresh: bool) -> Indices:
         out, stream = np.empty((size, self.k), dtype=np.int64), kernels.bits.stream(rng)
-        kernels.lattice.draw(self.ends, self.unit, *self._guide, fresh, stream, out)
+        kernels.lattice.place(self.unit, fresh, stream, out)
+        if out.size < len(self.ends) // 4:  # too few to repay a guide
+            return self.ends.searchsorted(out, side="right")
+        kernels.lattice.find(self.ends, *self._guide, out.ravel())
         return out
 
 
@@ -75,7 +73,7 @@ class Systematic(Design):
 
     @cached_property
     def _line(self) -> Line:
-        return Line(self._inclusion, self.law.k)
+        return Line(self.law.rounded, self.law.k)
 
     def _pairs(self) -> Floats:
         # An item gets its whole copies, and one more if u falls on its arc of the unit circle.
