@@ -70,7 +70,19 @@ class Sampford(CoinDesign):
         bound = min(bound, _most_after_swaps(absent, present, k))
         return heads, bound, min(max(mean, 1) / bound, 1), kernels.alias.table(present)
 
+    @cached_property
+    def _division(self) -> "kernels.reserve.Division":
+        return kernels.reserve.divided(self.law.rounded, self.law.k)
+
     def _draw(self, size: int, rng: np.random.Generator) -> Indices:
+        if size == 1:  # as when the weights change at each step, and no table is used twice
+            out, seen = np.empty((1, self.law.k), dtype=np.int64), np.zeros(self.n, dtype=np.uint8)
+            stream = kernels.bits.stream(rng)
+            if kernels.reserve.draw(self.law.rounded, self._division, seen, stream, out[0]):
+                return out
+        return self._draw_by_tables(size, rng)
+
+    def _draw_by_tables(self, size: int, rng: np.random.Generator) -> Indices:
         _, present, k = self._free
         out, done = np.empty((size, k), dtype=np.int64), 0
         while k and done < size:

@@ -45,6 +45,14 @@ def test_draws_follow_the_law(designs, data, seed):
     assert report.verdict != "fail", report
 
 
+@given(strategies.weights_and_sizes(), st.integers(0, 2**32))
+def test_single_sampford_draws_follow_the_law(case, seed):
+    """They have a method of their own."""
+    design, rng = bp.Sampford(bp.capped_marginals(*case)), np.random.default_rng(seed)
+    draws = [design.sample(rng=rng) for _ in range(5000)]
+    assert bp.validate_draws(draws, design, alpha=1e-9, allow=0).verdict != "fail"
+
+
 @every_design
 @given(data=st.data())
 def test_a_seed_gives_the_same_draws_whatever_came_before(designs, data):

@@ -127,3 +127,13 @@ def test_near_ties_are_like_ties_where_the_top_k_span_many_scales(build):
     crowd, above = np.linspace(1, 1 + 5e-14, 20_000), np.geomspace(2, 1e4, 300)
     tied = build(np.append(np.ones(len(crowd)), above), 500).inclusion()
     assert_allclose(build(np.append(crowd, above), 500).inclusion(), tied, rtol=RTOL)
+
+
+@pytest.mark.parametrize(
+    ("n", "k", "spread"), [(300, 5, 1), (300, 40, 0), (60, 20, 2), (40, 37, 1)]
+)
+@pytest.mark.parametrize("kind", [bp.Sampford, bp.Systematic])
+def test_single_draws_pass(kind, n, k, spread):
+    rng = np.random.default_rng(0)
+    design = kind(bp.capped_marginals(rng.lognormal(0, spread, n), k))
+    assert bp.validate(lambda: design.sample(rng=rng), design, seconds=3600)

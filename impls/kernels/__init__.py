@@ -5,7 +5,18 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import alias, bits, clipping, conditional, cumulative, lattice, projection, tree, uniform
+    from . import (
+        alias,
+        bits,
+        clipping,
+        conditional,
+        cumulative,
+        lattice,
+        projection,
+        reserve,
+        tree,
+        uniform,
+    )
 
 __all__ = [
     "alias",
@@ -15,6 +26,7 @@ __all__ = [
     "cumulative",
     "lattice",
     "projection",
+    "reserve",
     "tree",
     "uniform",
 ]
