@@ -75,7 +75,8 @@ class ResidualLaw(WeightedLaw):
     def split(self) -> tuple[Indices, Floats]:
         """⌊m⌋ and m − ⌊m⌋. The law jumps where an m is whole, so near there they are exact."""
         expected = self.k * shares(floats(self.weights))
-        copies, rest = np.floor(expected).astype(np.int64), expected % 1
+        copies = expected.astype(np.int64)
+        rest = expected - copies
         if (near := abs(expected - expected.round()) < 1e-4 * expected).any():
             values, places = np.unique(self.weights[near], return_inverse=True)
             exact = exactly(values) * self.k / exact_sum(self.weights)
