@@ -40,11 +40,10 @@ class Multinomial(Design):
         return kernels.alias.table(self._inclusion)
 
     def _draw(self, size: int, rng: np.random.Generator) -> Indices:
-        law, few = self.law, kernels.cumulative
-        out, stream = np.empty((size, law.k), np.int64), kernels.bits.stream(rng)
-        if kernels.alias.repays(out.size, law.n):
-            kernels.alias.fill(self._alias, stream, out.ravel())
-        else:
+        law = self.law
+        if not kernels.alias.repays(size * law.k, law.n):
             weights = law.weights if law.weights.dtype is FLOAT else floats(law.weights)
-            few.fill(weights, np.empty(out.size + law.n // few.BLOCK + 1), stream, out)
+            return kernels.cumulative.drawn(weights, size * law.k, rng).reshape(size, law.k)
+        out = np.empty((size, law.k), np.int64)
+        kernels.alias.fill(self._alias, kernels.bits.stream(rng), out.ravel())
         return out

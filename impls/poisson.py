@@ -12,6 +12,8 @@ from batchproof.oracle.values import Floats, Indices
 from . import kernels
 from .design import Design
 
+MANY = 2000  # items, above which a table costs more than a single draw should
+
 
 class Poisson(Design):
     """Item i is in the batch with probability inclusion[i], whatever the others do.
@@ -46,7 +48,22 @@ class Poisson(Design):
         rates = -np.log1p(-self._inclusion * ~is_likely)
         return rates.sum(), kernels.alias.table(rates), np.flatnonzero(is_likely)
 
+    @cached_property
+    def _summary(self) -> tuple[float, Indices]:
+        chances = floats(self.law.given)
+        return chances.sum(), np.flatnonzero(chances > 0.5)
+
+    def _draw_one(self, rng: np.random.Generator) -> Indices:
+        """Without a table: arrivals at the rate 2π, of which each item keeps its own rate."""
+        chances, (total, likely) = floats(self.law.given), self._summary
+        items = kernels.cumulative.drawn(chances, rng.poisson(2 * total), rng)
+        items = items[chances[items] <= 0.5]
+        is_kept = 2 * chances[items] * rng.random(len(items)) < -np.log1p(-chances[items])
+        return np.union1d(items[is_kept], likely[rng.random(len(likely)) < chances[likely]])
+
     def _draw(self, size: int, rng: np.random.Generator) -> list[Indices]:
+        if size == 1 and self.n > MANY and self._summary[0] < self.n / 16:
+            return [self._draw_one(rng)]
         rate, alias, likely = self._arrivals
         sizes = rng.poisson(rate, size)
         items = np.empty(sizes.sum() + size * len(likely), dtype=np.int64)

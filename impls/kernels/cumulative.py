@@ -6,8 +6,15 @@ from batchproof.oracle.jit import inline, kernel
 from batchproof.oracle.values import Floats, Indices
 
 from .bits import Stream, uniform
+from .bits import stream as new_stream
 
 BLOCK = 8
+
+
+def drawn(weights: Floats, count: int, rng: np.random.Generator) -> Indices:
+    out = np.empty(count, np.int64)
+    _fill(weights, np.empty(count + len(weights) // BLOCK + 1), new_stream(rng), out)
+    return out
 
 
 @inline
@@ -26,9 +33,8 @@ def _sum_blocks(weights: Floats, scale: float, starts: Floats) -> float:
 
 
 @kernel
-def fill(weights: Floats, scratch: Floats, stream: Stream, out: Indices) -> None:
+def _fill(weights: Floats, scratch: Floats, stream: Stream, draws: Indices) -> None:
     """`scratch` has room for each draw and each block."""
-    draws = out.reshape(out.size)
     targets, starts = scratch[: len(draws)], scratch[len(draws) :]
     scale, total = 1.0, _sum_blocks(weights, 1.0, starts)
     if not 1e-200 < total < 1e200:
