@@ -166,20 +166,23 @@ def test_build_and_draw_once(versus, design, n, k, kind):
 
 @every_kind
 @pytest.mark.parametrize(("n", "k"), [(50_000, 256), (50_000, 4096), (1_000_000, 256)])
-@pytest.mark.parametrize(("design", "target"), [(bp.Systematic, 2), (bp.Sampford, 1)])
-def test_new_weights_at_each_step(versus, design, target, n, k, kind):
-    weights, rng = WEIGHTS[kind](n), np.random.default_rng(0)
+@pytest.mark.parametrize(
+    ("law", "target"),
+    [("systematic", 2), ("sampford", 1), ("conditional-poisson", 1), ("poisson", 1)],
+)
+def test_new_weights_at_each_step(versus, law, target, n, k, kind):
+    weights, rng, build = WEIGHTS[kind](n), np.random.default_rng(0), catalog.NAMED[law].build
     peers = {
         f"torch.multinomial, {tensor.dtype}": partial(torch.multinomial, tensor, k)
         for tensor in (torch.from_numpy(weights), torch.from_numpy(weights).float())
     }
 
     def check(batch, *_):
-        assert len(set(batch)) == k
+        assert len(set(batch)) == (len(batch) if law == "poisson" else k)
         assert 0 <= batch.min() <= batch.max() < n
 
     versus(
-        lambda: design(bp.capped_marginals(weights, k)).sample(rng=rng),
+        lambda: build(weights, k).sample(rng=rng),
         peers,
         check=check,
         size=n,

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from batchproof.oracle.arithmetic import EPSILON, floats
+from batchproof.oracle.arithmetic import EPSILON, floats, shares
 from batchproof.oracle.laws import ConditionalPoissonLaw, SampfordLaw
 from batchproof.oracle.values import Array, Floats, Indices
 
@@ -22,6 +22,7 @@ BLOCK_CLASHES = 0.5
 ONE_BLOCK_ACCEPTANCE = 0.2
 # Tossing every coin in turn is quickest with at most this many coins for each head.
 DENSE = 12
+QUICK_TILTS = 6
 
 
 class ConditionalPoisson(CoinDesign):
@@ -72,7 +73,23 @@ class ConditionalPoisson(CoinDesign):
         coins = Coins(self._heads.absent, self._heads.present, self._heads.k)
         return coins.flipped_pairs(flipped) / coins.heads()[coins.k]
 
+    @cached_property
+    def _division(self) -> "kernels.reserve.Division | None":
+        """Coins with about k heads, unless the weights are too uneven to find those quickly."""
+        k, odds = self._heads.k, self._heads.k * shares(self._heads.weights)
+        for _ in range(QUICK_TILTS):
+            present = odds / (1 + odds)
+            if k - (heads := present.sum()) < np.sqrt(k) / 2:
+                return kernels.reserve.divided(present, k)
+            odds *= k / heads
+        return None
+
     def _draw(self, size: int, rng: np.random.Generator) -> Indices:
+        # A single draw is made without tables, since the weights may change at each step.
+        if size == 1 and self._heads.k and self._division:
+            batch = kernels.reserve.draw(self._division, self._heads.k, rng, sampford=False)
+            if batch is not None:
+                return self._with_held_items(batch)
         return self._with_held_items(self._heads.draw(size, rng))
 
 

@@ -75,14 +75,11 @@ class Sampford(CoinDesign):
         return kernels.reserve.divided(self.law.rounded, self.law.k)
 
     def _draw(self, size: int, rng: np.random.Generator) -> Indices:
-        if size == 1:  # as when the weights change at each step, and no table is used twice
-            out, seen = np.empty((1, self.law.k), dtype=np.int64), np.zeros(self.n, dtype=np.uint8)
-            stream = kernels.bits.stream(rng)
-            if kernels.reserve.draw(self.law.rounded, self._division, seen, stream, out[0]):
-                return out
-        return self._draw_by_tables(size, rng)
-
-    def _draw_by_tables(self, size: int, rng: np.random.Generator) -> Indices:
+        # A single draw is made without tables, since the weights may change at each step.
+        if size == 1:
+            batch = kernels.reserve.draw(self._division, self.law.k, rng, sampford=True)
+            if batch is not None:
+                return batch
         _, present, k = self._free
         out, done = np.empty((size, k), dtype=np.int64), 0
         while k and done < size:

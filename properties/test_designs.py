@@ -45,10 +45,10 @@ def test_draws_follow_the_law(designs, data, seed):
     assert report.verdict != "fail", report
 
 
-@given(strategies.weights_and_sizes(), st.integers(0, 2**32))
-def test_single_sampford_draws_follow_the_law(case, seed):
-    """They have a method of their own."""
-    design, rng = bp.Sampford(bp.capped_marginals(*case)), np.random.default_rng(seed)
+@given(strategies.designs(["sampford", "conditional-poisson", "max-entropy"]), st.integers(0, 99))
+def test_single_draws_follow_the_law(design, seed):
+    """These have a method of their own for that."""
+    rng = np.random.default_rng(seed)
     draws = [design.sample(rng=rng) for _ in range(5000)]
     assert bp.validate_draws(draws, design, alpha=1e-9, allow=0).verdict != "fail"
 

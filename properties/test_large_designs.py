@@ -132,8 +132,14 @@ def test_near_ties_are_like_ties_where_the_top_k_span_many_scales(build):
 @pytest.mark.parametrize(
     ("n", "k", "spread"), [(300, 5, 1), (300, 40, 0), (60, 20, 2), (40, 37, 1)]
 )
-@pytest.mark.parametrize("kind", [bp.Sampford, bp.Systematic])
-def test_single_draws_pass(kind, n, k, spread):
+@pytest.mark.parametrize("name", ["sampford", "systematic", "conditional-poisson"])
+def test_single_draws_pass(name, n, k, spread):
     rng = np.random.default_rng(0)
-    design = kind(bp.capped_marginals(rng.lognormal(0, spread, n), k))
+    design = catalog.NAMED[name].build(rng.lognormal(0, spread, n), k)
+    assert bp.validate(lambda: design.sample(rng=rng), design, seconds=3600)
+
+
+def test_single_poisson_draws_of_many_items_pass():
+    rng = np.random.default_rng(0)
+    design = bp.Poisson(np.r_[np.linspace(0, 1, 50), np.full(2500, 0.002)])
     assert bp.validate(lambda: design.sample(rng=rng), design, seconds=3600)

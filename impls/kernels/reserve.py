@@ -1,9 +1,9 @@
-"""One Sampford draw after one pass over the inclusion.
+"""One conditional Poisson or Sampford draw, after one pass over the coins.
 
-A draw is k − 1 heads of independent coins, and one more item by its inclusion, provided that all
-differ (Grafström 2009). Tossing until just k − 1 come up would take about √k attempts. So some rare
-items are kept in reserve, and make up the number (Arratia and DeSalvo 2016): in the reserve, the
-heads are a Poisson number of independent draws by odds, given that none repeats.
+Tossing until just k heads come up would take about √k attempts. So some rare items are kept in
+reserve, and make up the number (Arratia and DeSalvo 2016): their heads are a Poisson number of
+independent draws by odds, given that none repeats. Sampford's draw is k − 1 such heads and one more
+item by its inclusion, provided that all differ (Grafström 2009).
 """
 
 from math import exp, lgamma, log
@@ -16,6 +16,7 @@ from batchproof.oracle.jit import inline, kernel
 from batchproof.oracle.values import Floats, Indices
 
 from .bits import STEP, Stream, uniform, uniform_at
+from .bits import stream as new_stream
 
 CLASHES = 1.0  # Σ odds² in the reserve. Its draws then differ more often than not.
 ATTEMPTS = 200
@@ -24,6 +25,7 @@ ATTEMPTS = 200
 class Division(NamedTuple):
     """The items, as the reserve and the coins that are tossed."""
 
+    inclusion: Floats
     ends: Floats  # the running sum of the reserve's odds, over all items
     tossed: Indices
     chances: Floats  # of the tossed items
@@ -36,7 +38,13 @@ def divided(inclusion: Floats, k: int) -> Division:
     # The rarer an item, the more heads it adds to the reserve for the clashes that it brings.
     count = _divide(inclusion, min(max(2 / k, 1.01 * k / n), 0.5), ends, tossed)
     chances = inclusion[tossed[:count]]
-    return Division(ends, tossed[:count], chances, chances.sum())
+    return Division(inclusion, ends, tossed[:count], chances, chances.sum())
+
+
+def draw(division: Division, k: int, rng: np.random.Generator, *, sampford: bool) -> Indices | None:
+    """One batch as a row. If no attempt succeeds, another method may draw it with no bias."""
+    out, seen = np.empty((1, k), dtype=np.int64), np.zeros(len(division.ends), dtype=np.uint8)
+    return out if _attempt(division, k - sampford, seen, new_stream(rng), out[0]) else None
 
 
 @kernel
@@ -81,12 +89,12 @@ def _from_the_reserve(ends: Floats, stream: Stream) -> int:
 
 
 @inline
-def _by_inclusion(inclusion: Floats, division: Division, stream: Stream) -> int:
+def _by_inclusion(division: Division, stream: Stream) -> int:
     while True:
         target = uniform(stream) * (division.tossed_sum + division.ends[-1])
         if target >= division.tossed_sum:
             item = _from_the_reserve(division.ends, stream)
-            if uniform(stream) >= inclusion[item]:  # which turns its odds into its chance
+            if uniform(stream) >= division.inclusion[item]:  # which turns its odds into its chance
                 return item
             continue
         for place, chance in enumerate(division.chances):
@@ -96,26 +104,27 @@ def _by_inclusion(inclusion: Floats, division: Division, stream: Stream) -> int:
 
 
 @kernel
-def draw(
-    inclusion: Floats, division: Division, seen: NDArray[np.uint8], stream: Stream, out: Indices
+def _attempt(
+    division: Division, wanted: int, seen: NDArray[np.uint8], stream: Stream, out: Indices
 ) -> bool:
-    """Whether an attempt succeeded. If none does, another method may draw with no bias."""
-    coins, key, last = len(division.chances), stream[1], len(out) - 1
+    """Fill `out` with the heads that are wanted, and any further place by inclusion."""
+    coins, key = len(division.chances), stream[1]
     for attempt in range(1, ATTEMPTS + 1):
         start, heads = stream[0] + STEP, 0
         stream[0] += STEP * np.uint64(coins)
         for place in range(coins):
             heads += _is_heads(division, start, key, place)
-        if not _can_make_up(last - heads, division.ends[-1], stream):
+        if not _can_make_up(wanted - heads, division.ends[-1], stream):
             continue
         done = 0
         for place in range(coins):
             if _is_heads(division, start, key, place):
                 out[done] = division.tossed[place]
                 done += 1
-        for place in range(done, last):
+        for place in range(done, wanted):
             out[place] = _from_the_reserve(division.ends, stream)
-        out[last] = _by_inclusion(inclusion, division, stream)
+        for place in range(wanted, len(out)):
+            out[place] = _by_inclusion(division, stream)
         repeats = 0
         for item in out:
             repeats += seen[item] == attempt
