@@ -45,6 +45,14 @@ def test_links(name):
         assert (PAGES[name].parent / target).exists()
 
 
+def test_links_to_headings():
+    for name, page in PAGES.items():
+        for target, anchor in re.findall(r"\]\(([^)#]*)#([^)]+)", text(name)):
+            lines = (page.parent / (target or name)).read_text(encoding="utf-8").splitlines()
+            headings = [re.sub(r"[^\w -]", "", line) for line in lines if line.startswith("#")]
+            assert anchor in ["-".join(heading.lower().split()) for heading in headings]
+
+
 def test_every_law_and_public_name_is_documented():
     assert all(f"`{name}`" in text("designs.md") for name in catalog.NAMED)
     everything = "".join(map(text, PAGES))
