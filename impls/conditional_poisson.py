@@ -94,7 +94,7 @@ class ConditionalPoisson(CoinDesign):
 
 
 def _fitted(absent: Floats, present: Floats, k: int) -> Floats:
-    """Weights for this inclusion: scale each by how far the odds of its item are from their due.
+    """Weights for this inclusion: scale each by how far the odds of its item are from the target.
 
     Odds, unlike inclusions, keep their relative accuracy near 0 and 1 alike. The full step
     overshoots when few items are in doubt, up to twofold, so it is damped.
