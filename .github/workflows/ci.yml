@@ -17,15 +17,15 @@ jobs:
       # Set this variable of the repository to an index of its CPU builds.
       PIP_EXTRA_INDEX_URL: ${{ vars.TORCH_CPU_INDEX }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
           cache: pip
       - run: .ci/run
       - if: hashFiles('reports/bench/summary.md') != ''
         run: cat reports/bench/summary.md >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: benchmark-report
           path: reports/bench
