@@ -1,6 +1,5 @@
 """`capped_marginals` solves problem (5)."""
 
-import cvxpy as cp
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,6 +9,7 @@ from proofs import exact_capped
 import batchproof as bp
 from batchproof import strategies
 from batchproof.oracle.arithmetic import exactly
+from batchproof.oracle.lp.whole import cp  # cvxpy, or an error that says how to install it
 
 
 @given(strategies.weights_and_sizes(decades=600) | strategies.weights_and_sizes())

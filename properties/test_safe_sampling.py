@@ -2,7 +2,6 @@
 
 from itertools import product
 
-import cvxpy as cp
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import batchproof as bp
 from batchproof import oracle, strategies
+from batchproof.oracle.lp.whole import cp  # cvxpy, or an error that says how to install it
 
 
 @st.composite

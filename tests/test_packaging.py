@@ -1,6 +1,8 @@
 """The demo runs outside the checkout, from a built wheel and from a git URL."""
 
+import importlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -46,3 +48,17 @@ def test_the_wheel_has_every_module_under_one_name(wheel, tmp_path):
     printed = run(sys.executable, "-c", script, cwd=tmp_path, env=env)
     assert printed.startswith(str(tmp_path))
     assert "PASS (successive)" in printed
+
+
+def test_cvxpy_is_only_an_extra(wheel):
+    packed = zipfile.ZipFile(wheel)
+    (metadata,) = (name for name in packed.namelist() if name.endswith("/METADATA"))
+    (needed,) = re.findall("Requires-Dist: cvxpy.*", packed.read(metadata).decode())
+    assert needed.endswith('extra == "cvxpy"')
+
+
+def test_the_reference_lp_says_how_to_install_cvxpy(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cvxpy", None)
+    monkeypatch.delitem(sys.modules, "batchproof.oracle.lp.whole", raising=False)
+    with pytest.raises(ImportError, match=re.escape('pip install ".[cvxpy]"')):
+        importlib.import_module("batchproof.oracle.lp.whole")

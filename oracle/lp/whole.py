@@ -2,11 +2,18 @@
 
 from itertools import combinations, combinations_with_replacement
 
-import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
 from batchproof.oracle.values import Array
+
+try:
+    import cvxpy as cp
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        'The reference LPs need cvxpy. In a clone of batchproof, run: pip install ".[cvxpy]"',
+        name=error.name,
+    ) from error
 
 
 def distance(first: Array, second: Array, k: int | None, replace: bool = False) -> float:
