@@ -1,6 +1,5 @@
 """What `batchproof validate` does, once its options are read."""
 
-import shlex
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -22,6 +21,7 @@ from batchproof.report import Report
 from batchproof.search.inputs import Inputs
 from batchproof.search.literals import shortest
 from batchproof.subjects import Exec, Sampler
+from batchproof.subjects.command_lines import joined
 
 from . import arguments
 
@@ -168,4 +168,4 @@ class Request:
             words.append(
                 f"--{'no-' * (not value)}{name}" if isinstance(value, bool) else f"--{name}={value}"
             )
-        return replace(report, replay=shlex.join(map(str, words)))
+        return replace(report, replay=joined(words))

@@ -1,7 +1,6 @@
 """Samplers in other languages: a program that speaks JSON lines. See docs/languages.md."""
 
 import json
-import shlex
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -14,6 +13,7 @@ from batchproof.oracle.values import Array
 from batchproof.search.literals import listed
 from batchproof.search.scenario import Scenario
 
+from .command_lines import joined, split
 from .randomness import Stream
 from .reading import snapshot
 from .subject import Misuse, Running, Source, Subject
@@ -26,9 +26,9 @@ class Exec(Subject):
 
     def __init__(self, command: str | Sequence[str]) -> None:
         try:
-            self.words = shlex.split(command) if isinstance(command, str) else list(command)
+            self.words = split(command) if isinstance(command, str) else list(command)
         except ValueError as error:
-            raise InputError(f"Cannot read the command {command!r}: {error}.") from None
+            raise InputError(f"Cannot read the command `{command}`: {error}.") from None
         self.process: subprocess.Popen[bytes] | None = None
         self.errors: IO[bytes]
         self.has_answered = False
@@ -56,7 +56,7 @@ class Exec(Subject):
             try:
                 self.process = subprocess.Popen(self.words, stdin=-1, stdout=-1, stderr=self.errors)
             except (OSError, IndexError) as error:
-                raise Misuse(f"Cannot start {shlex.join(self.words)!r}: {error}.") from None
+                raise Misuse(f"Cannot start `{joined(self.words)}`: {error}.") from None
         assert self.process.stdin
         with suppress(BrokenPipeError):  # `receive` reports how it ended
             self.process.stdin.write(json.dumps(request).encode() + b"\n")
