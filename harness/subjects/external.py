@@ -18,6 +18,8 @@ from .randomness import Stream
 from .reading import snapshot
 from .subject import Misuse, Running, Source, Subject
 
+LAST_WORDS = 1.0  # seconds in which a program that has closed a pipe may still say why
+
 
 class Exec(Subject):
     """A command, split into words as a shell would but not run by one."""
@@ -44,7 +46,8 @@ class Exec(Subject):
     def close(self) -> None:
         if self.process:
             self.process.kill()
-            with suppress(BrokenPipeError), self.process, self.errors:
+            # Closing its input flushes whatever could not be sent, and so fails again.
+            with suppress(OSError), self.process, self.errors:
                 self.process = None
 
     def send(self, request: dict[str, Any]) -> None:
@@ -58,9 +61,11 @@ class Exec(Subject):
             except (OSError, IndexError) as error:
                 raise Misuse(f"Cannot start `{joined(self.words)}`: {error}.") from None
         assert self.process.stdin
-        with suppress(BrokenPipeError):  # `receive` reports how it ended
+        try:
             self.process.stdin.write(json.dumps(request).encode() + b"\n")
             self.process.stdin.flush()
+        except OSError:  # a closed pipe, which is EPIPE on Unix and may be EINVAL on Windows
+            self._crashed("input")
 
     def receive(self) -> dict[str, Any]:
         """The next reply. Printing is not a fault, so any other line is passed over."""
@@ -77,12 +82,19 @@ class Exec(Subject):
                 self.has_answered = True
                 self.owed = 0 if reply.keys() & {"unsupported", "error"} else self.owed - 1
                 return reply
-        self._ended(self.process.wait())
+        self._crashed("output")
 
-    def _ended(self, status: int) -> NoReturn:
+    def _crashed(self, pipe: str) -> NoReturn:
+        """It can give no more replies, whether or not it has ended."""
+        assert self.process
+        try:
+            ending = f"ended with status {self.process.wait(LAST_WORDS)}"
+        except subprocess.TimeoutExpired:
+            ending = f"closed its standard {pipe}"
         self.errors.seek(0)
         last = " ".join(self.errors.read()[-400:].decode(errors="replace").split())
-        text = f"The program ended with status {status}" + (f", saying: {last}" if last else ".")
+        self.close()
+        text = f"The program {ending}" + (f", saying: {last}" if last else ".")
         if not self.has_answered:
             raise Misuse(f'{text} It never answered. It must print {{"batch": [...]}} lines.')
         raise Fault(Finding("exception", text))
