@@ -15,6 +15,7 @@ from batchproof.clock import Clock
 from batchproof.engine import formulas, verdict
 from batchproof.engine.session import Observer, Session, unobserved
 from batchproof.impls import Design, Poisson
+from batchproof.meter import UNLIMITED, Meter
 from batchproof.options import Options, naming_options
 from batchproof.oracle import InputError, Law
 from batchproof.oracle.arithmetic import floats
@@ -54,7 +55,8 @@ def validate(
     alpha: float = Options.alpha,
     allow: float = Options.allow,
     tolerance: float = Options.tolerance,
-    seconds: float = Options.seconds,
+    seconds: float | None = None,
+    calls: int | None = None,
     seed: int = Options.seed,
     ordered: bool = Options.ordered,
     extreme: bool = Options.extreme,
@@ -72,12 +74,13 @@ def validate(
     The run searches over inputs, unless `weights` and `k` fix one, or `inputs` lists several or
     narrows the search. `groups` has a label for each item, and each label's share is tested and
     reported. `require(batch)` must be true of every batch. `Options` describes the keywords from
-    `alpha` to `trace`. Draws run on the `executor`, if any. `observer` is told of each step.
+    `alpha` to `trace`. The run ends after 60 `seconds`, unless those or `calls` are given. Draws
+    run on the `executor`, if any. `observer` is told of each step.
     """
     options = Options.among(locals())
-    clock, entry = Clock(seconds), catalog.lookup(claim)
+    clock, entry = Clock(options.seconds), catalog.lookup(claim)
     given = as_subject(sample, is_stated=weights is not None or entry.given == "anything")
-    subject = given.subject.under(entry)
+    subject = given.subject.under(entry).metered(Meter(int(calls or UNLIMITED)))
     if isinstance(claim, Design | Claim):
         if inputs is not None:
             raise InputError("A design is for one input. To search, give `lambda weights, k: ...`.")
@@ -126,7 +129,8 @@ def assert_follows(
     alpha: float = Options.alpha,
     allow: float = Options.allow,
     tolerance: float = Options.tolerance,
-    seconds: float = Options.seconds,
+    seconds: float | None = None,
+    calls: int | None = None,
     seed: int = Options.seed,
     ordered: bool = Options.ordered,
     extreme: bool = Options.extreme,
@@ -194,7 +198,7 @@ def validate_draws(
         subject=subject,
         space=space,
         options=options,
-        clock=Clock(seconds),
+        clock=Clock(options.seconds),
         groups=_labels(groups, space),
         require=_rule(require),
     )
@@ -222,7 +226,7 @@ def validate_formula(
 ) -> Report:
     """Is formula(weights, k) the claim's inclusion, or its matrix of pairs, to within `allow`?"""
     options = Options.among(locals())
-    clock = Clock(seconds)
+    clock = Clock(options.seconds)
     space = space_of(catalog.lookup(claim), weights, k, inputs, options, clock)
     return formulas.judged(formula, space, options, clock, observer)
 

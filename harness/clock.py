@@ -72,6 +72,9 @@ class Clock:
         Compiled code is interrupted only once it returns.
         """
         self.check()
+        if self.deadline == patience == math.inf:  # a timer would only hold up pytest-timeout's
+            yield
+            return
         seen, since = progress(), time.monotonic()
         raised: type[BaseException] | None = None
         last_place = None

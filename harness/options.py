@@ -1,6 +1,7 @@
 """The options of a validation run."""
 
 import inspect
+import math
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
 from functools import wraps
@@ -19,7 +20,9 @@ class Options:
     alpha:     the most that a right sampler's chance of failing may be, over the whole run.
     allow:     how far from the claim, in total variation, a right sampler may be.
     tolerance: the largest misplaced share, or error in a probability, that a pass leaves possible.
-    seconds:   the time after which the run ends as inconclusive.
+    seconds:   the time after which the run ends as inconclusive. If only `calls` is given, never.
+    calls:     the most calls of the sampler, after which the run ends as inconclusive. A call is
+               one batch that is asked for or, of a loader, one pass on one rank.
     seed:      decides the inputs and the draws.
     ordered:   whether the order within a batch is claimed too.
     extreme:   whether to try subnormal and overflowing scales, and inputs that must be refused.
@@ -30,6 +33,7 @@ class Options:
     allow: float = 1e-5
     tolerance: float = 0.02
     seconds: float = 60.0
+    calls: int | None = None
     seed: int = 0
     ordered: bool = False
     extreme: bool = False
@@ -37,6 +41,8 @@ class Options:
 
     def __post_init__(self) -> None:
         inputs.whole(self.seed, "seed", least=0)
+        if self.calls is not None:
+            inputs.whole(self.calls, "calls")
         for name, is_valid, rule in [
             ("alpha", lambda x: 0 < x < 1, "between 0 and 1"),
             ("allow", lambda x: 0 <= x < 1, "from 0 up to, but not including, 1"),
@@ -49,12 +55,21 @@ class Options:
     @staticmethod
     def among(arguments: dict[str, Any]) -> "Options":
         """The options among the arguments of a call."""
-        return Options(**{option.name: arguments[option.name] for option in fields(Options)})
+        names = arguments.keys() & {option.name for option in fields(Options)}
+        given = {name: arguments[name] for name in names}
+        if given["seconds"] is None:
+            given["seconds"] = _usual_seconds(given.get("calls"))
+        return Options(**given)
 
     def stated(self) -> dict[str, Any]:
         """The seed, and the options that are not at their defaults: what a replay needs."""
-        usual = asdict(Options()) | {"seed": None}
+        usual = asdict(Options()) | {"seed": None, "seconds": _usual_seconds(self.calls)}
         return {name: value for name, value in asdict(self).items() if value != usual[name]}
+
+
+def _usual_seconds(calls: int | None) -> float:
+    """A budget of calls is meant to give one verdict on every machine, so the clock has no say."""
+    return Options.seconds if calls is None else math.inf
 
 
 def naming_options(function: Callable[Parameters, Answer]) -> Callable[Parameters, Answer]:

@@ -66,6 +66,7 @@ def test_draws_from_a_file(command, tmp_path, name, size, status):
         ([NUMPY, "--weights", "1,2", "-k", 3], "only 2 items"),
         ([NUMPY, "--weights", "missing.csv"], "missing.csv"),
         (["--draws", "a.csv"], "--weights"),
+        ([NUMPY, "--formula", "--calls", 9], "--formula makes none"),
         ([], "either a sampler"),
     ],
 )

@@ -98,7 +98,12 @@ def validate(
     tolerance: Annotated[
         float, Option(help="The largest misplaced share that a pass leaves.")
     ] = Options.tolerance,
-    seconds: Annotated[float, Option(help="The time limit.")] = Options.seconds,
+    seconds: Annotated[
+        float | None, Option(help=f"The time limit: {Options.seconds:g}, or none with --calls.")
+    ] = None,
+    calls: Annotated[
+        int | None, Option(help="The most calls of the sampler. Every machine gets one verdict.")
+    ] = None,
     ordered: Annotated[bool, Option("--ordered", help="Claim the order in a batch too.")] = False,
     extreme: Annotated[
         bool, Option("--extreme", help="Try extreme scales and invalid inputs.")

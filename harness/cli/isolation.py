@@ -59,10 +59,14 @@ def supervised(job: Callable[..., Report], claim: str, options: Options) -> Repo
             "did not finish in time" if status is None else f"ended the process ({_cause(status)})"
         )
         raise InputError(f"Importing the sampler {ending}. Move its work into the function.")
-    if (
-        step.doing == "tracing"
-    ):  # a real draw did no such thing, so this is not held against the sampler
-        return supervised(job, claim, replace(options, trace=False))
+    if step.doing == "tracing":  # a real draw did no such thing, so it is no fault of the sampler
+        if not options.calls:
+            return supervised(job, claim, replace(options, trace=False))
+        reason = (
+            f"The process did not survive a trace on {step.scenario}, and to start again could "
+            "take more than the calls that are left. Give --no-trace."
+        )
+        return Report("inconclusive", claim, reason, options)
     return _mishap(step, status, claim, options)
 
 

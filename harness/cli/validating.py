@@ -83,7 +83,7 @@ class Request:
         where: dict[str, Any] = {"weights": values, "k": self.k, "inputs": inputs}
         if self.formula:
             return api.validate_formula(
-                subject, self.claim, observer=observer, **where, **vars(options)
+                subject, self.claim, observer=observer, **where, **_uncounted(options, "--formula")
             )
         with arguments.cluster(self.scheduler) if self.scheduler else nullcontext() as client:
             return api.validate(
@@ -127,7 +127,7 @@ class Request:
             ranks=len(logs),
             groups=self._labels(values),
             require=self.rule,
-            **vars(options),
+            **_uncounted(options, "--draws"),
         )
         readings = ", ".join(filter(None, [*draws.readings, report.notes.get("Read as")]))
         return replace(report, notes=report.notes | {"Read as": readings}) if readings else report
@@ -169,3 +169,10 @@ class Request:
                 f"--{'no-' * (not value)}{name}" if isinstance(value, bool) else f"--{name}={value}"
             )
         return replace(report, replay=joined(words))
+
+
+def _uncounted(options: Options, flag: str) -> dict[str, Any]:
+    """The options as keywords, for a run that calls no sampler."""
+    if options.calls:
+        raise InputError(f"--calls limits the calls of a sampler, and {flag} makes none. Drop it.")
+    return {name: value for name, value in vars(options).items() if name != "calls"}

@@ -68,4 +68,4 @@ def is_replayable(trial: Trial) -> bool | None:
         feeds = (Feed(replace(session, used_seeds=set()), scenario) for _ in range(2))
         one, other = (trial.feed.read(feed.results(count)).rows for feed in feeds)
         return np.array_equal(one, other)
-    return True
+    return None if session.meter.has_run_out else True

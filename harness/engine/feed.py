@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from typing import Any
 
 from batchproof.checks.observations import Batches
 from batchproof.claims.claim import PAIR_LIMIT, Claim
 from batchproof.findings import Fault
+from batchproof.meter import OutOfCalls
 from batchproof.oracle import InputError
 from batchproof.search.effort import screening_draws, screening_epochs
 from batchproof.search.scenario import Scenario
@@ -62,13 +63,23 @@ class Feed:
             return claim.in_order() if self.session.options.ordered else claim
 
     def results(self, count: int) -> Results:
+        results = self.up_to(count)
+        self.session.meter.check()
+        return results
+
+    def up_to(self, count: int) -> Results:
+        """So many results, or fewer if the calls run out among them."""
         early, self.early = self.early[:count], self.early[count:]
-        if early:
-            return [*early, *self.results(count - len(early))] if count > len(early) else early
-        return self._drawn(count, nullcontext())
+        if not early:
+            return self._drawn(count, nullcontext())
+        if len(early) < count:
+            with suppress(OutOfCalls):
+                early.extend(self._drawn(count - len(early), nullcontext()))
+        return early
 
     def _drawn(self, count: int, watch: AbstractContextManager[None]) -> Results:
         session = self.session
+        session.meter.check()
         # With an executor the workers take the turns, and may be threads of this process.
         with nullcontext() if session.executor else session.globals.turn(self.source.owns_globals):
             session.globals.seed(self.for_globals)

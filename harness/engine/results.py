@@ -51,7 +51,7 @@ def result_of(trial: Trial) -> Result:
         limited=list(dict.fromkeys(one.limited for one in limits if not isinstance(one, Rule))),
         rules=[one.limited for one in limits if isinstance(one, Rule)],
         remarks=result.remarks + [one for check in evidence.checks for one in check.remarks()],
-        needed=evidence.draws_needed(tolerance) if scenario.core else trial.planned,
+        needed=max(evidence.draws_needed(tolerance) if scenario.core else 0, trial.planned),
     )
 
 

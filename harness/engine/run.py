@@ -7,6 +7,7 @@ from functools import partial
 from batchproof.clock import OutOfTime
 from batchproof.oracle.progress import tracked
 from batchproof.report import Result
+from batchproof.report.result import Cutoff
 from batchproof.search.explorer import Explorer
 from batchproof.search.scenario import Scenario
 
@@ -29,7 +30,7 @@ class Ending:
     results: list[Result]
     core: list[Trial]
     failed: Trial | None
-    is_out_of_time: bool
+    cutoff: Cutoff | None
 
 
 class Failed(Exception):
@@ -51,15 +52,17 @@ class Run:
         self.accepted: list[Scenario] = []
 
     def to_the_end(self) -> Ending:
-        is_out_of_time = False
+        clock, meter, cutoff = self.session.clock, self.session.meter, None
         try:
             with suppress(Failed):
                 self._screen_all()
                 self._deepen_the_core()
         except OutOfTime:
-            is_out_of_time = True
+            cutoff = Cutoff("seconds", clock.elapsed)
+        if meter.has_run_out:
+            cutoff = Cutoff("calls", meter.spent)
         for trial in self._live:
-            if trial.finding and trial.session.executor:  # the time ran out before it recurred
+            if trial.finding and trial.session.executor:  # the run ended before it recurred
                 self._quote(trial)
         failed = next((trial for trial in self._live if trial.finding), None)
         results = [result_of(one) if isinstance(one, Trial) else one for one in self.trials]
@@ -71,7 +74,7 @@ class Run:
         # These may help to name the law that the sampler follows. They can fail no one.
         later = (one for one in self.planned[self.started :] if one.core and failed)
         core += [Trial(self.session, one, Budget(1e-9)) for one in later]
-        return Ending(results, core, failed, is_out_of_time)
+        return Ending(results, core, failed, cutoff)
 
     @property
     def _live(self) -> list[Trial]:
@@ -170,11 +173,13 @@ class Run:
         trial = Trial(
             replace(self.session, executor=None), failed.scenario, Budget(failed.budget.alpha)
         )
-        examine(trial)
-        trial.follow()
-        trial.deepen()
-        if trial.finding:
-            self.trials[self.trials.index(failed)] = trial
+        try:
+            examine(trial)
+            trial.follow()
+            trial.deepen()
+        finally:  # it has recurred, even if the run ends in the trace that follows
+            if trial.finding:
+                self.trials[self.trials.index(failed)] = trial
         return bool(trial.finding)
 
     def _quote(self, failed: Trial) -> None:

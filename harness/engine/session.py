@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from batchproof.claims.entry import Entry
 from batchproof.clock import Clock
+from batchproof.meter import Meter
 from batchproof.options import Options
 from batchproof.oracle.values import Array, Indices
 from batchproof.report import Report
@@ -54,3 +55,7 @@ class Session:
     @property
     def entry(self) -> Entry:
         return self.space.entry
+
+    @property
+    def meter(self) -> Meter:
+        return self.subject.meter

@@ -38,7 +38,7 @@ class Trial:
         self.session, self.scenario, self.budget = session, scenario, budget
         self.feed = Feed(session, scenario)
         self.status: Status = "unchecked"
-        self.note = "the time ran out"
+        self.note = "the run ended first"
         self.finding: Finding | None = None
         self.lots: list[Batches] = []  # every draw, if the input is small enough to trace
         self.gaps: exact.Gaps | str = ""  # between the traced law and the claim, or why it has none
@@ -146,11 +146,15 @@ class Trial:
         is_first_epoch = self.session.subject.in_epochs and not self.draws and self.scenario.n > 2
         first = 4 if is_first_epoch else np.inf
         count = int(min(max(count, 4), self.evidence.largest_lot, until - self.draws, first))
-        batches = self.feed.read(self.feed.results(count))
+        results = self.feed.up_to(count)
+        if self.scenario.n <= 2:  # where a lot that is cut short could be misread as masks
+            self.session.meter.check()
+        batches = self.feed.read(results)
         self.draws += batches.count
         if self.scenario.n <= exact.MAX_TRACED_ITEMS:
             self.lots.append(batches.only(slice(None)) if batches.units is None else batches)
         self.evidence.add(batches)
+        self.session.meter.check()  # a lot that is cut short may fail a sampler, but never pass it
 
     @contextmanager
     def ending(self) -> Iterator[None]:

@@ -36,8 +36,7 @@ def judged(session: Session) -> Report:
             replayable = is_replayable(shown) if shown else True
     finally:
         session.subject.close()
-    spent_time = session.clock.elapsed if found.is_out_of_time else None
-    report = summarise(found.results, failure, session.entry.name, options, spent_time)
+    report = summarise(found.results, failure, session.entry.name, options, found.cutoff)
     if shown and not failure:
         report = replace(report, moments=profile_of(shown))
     groups, notes = _groups(shown) if shown else {}, {}
@@ -52,7 +51,10 @@ def judged(session: Session) -> Report:
         notes["Not replayable"] = (
             "the sampler has randomness or state that the seed does not decide"
         )
-    return replace(report, groups=groups, replayable=replayable, notes=report.notes | notes)
+    notes = report.notes | notes
+    return replace(
+        report, groups=groups, replayable=replayable, notes=notes, calls=session.meter.spent
+    )
 
 
 def _groups(trial: Trial) -> dict[Any, Estimate]:

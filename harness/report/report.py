@@ -1,5 +1,6 @@
 """A verdict with its evidence, as Python, as text and as JSON."""
 
+import math
 from dataclasses import asdict, dataclass, field, replace
 from textwrap import indent
 from typing import Any, Literal, TypeAlias
@@ -36,6 +37,7 @@ class Report:
     moments: Profile | None = None
     notes: dict[str, str] = field(default_factory=dict)
     groups: dict[Any, Estimate] = field(default_factory=dict)  # each label's share of the draws
+    calls: int = 0  # of the sampler, as the option `calls` counts them
 
     def __bool__(self) -> bool:
         return self.verdict == "pass"
@@ -87,6 +89,8 @@ class Report:
     def as_json(self) -> dict[str, Any]:
         fields = asdict(replace(self, counterexample=None, moments=None))
         del fields["moments"]
+        if self.options.seconds == math.inf:  # which JSON cannot write
+            fields["options"]["seconds"] = None
         if finding := self.finding:
             fields["finding"] |= {"text": finding.text, "is_exact": finding.is_exact}
         if scenario := self.counterexample:

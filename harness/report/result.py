@@ -37,6 +37,14 @@ class Result:
     needed: int | None = None  # about how many draws finish the work on this input
 
 
+@dataclass(frozen=True)
+class Cutoff:
+    """The limit that ended a run early, and how much of it was spent."""
+
+    limit: Literal["seconds", "calls"]
+    spent: float
+
+
 @dataclass(frozen=True, eq=False)
 class Profile:
     """The inclusion and the pairs at one input, seen and expected. With no draws, it is exact."""

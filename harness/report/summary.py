@@ -5,8 +5,8 @@ from dataclasses import replace
 from batchproof.options import Options
 
 from .report import Report
-from .result import Failure, Result
-from .words import failed_report, passed_report, shortfall, time_needed
+from .result import Cutoff, Failure, Result
+from .words import calls_needed, failed_report, passed_report, shortfall, time_needed
 
 
 def summarise(
@@ -14,11 +14,12 @@ def summarise(
     failure: Failure | None,
     claim: str,
     options: Options,
-    out_of_time_after: float | None = None,
+    cutoff: Cutoff | None = None,
 ) -> Report:
-    report = _judged(results, failure, claim, options, out_of_time_after)
+    report = _judged(results, failure, claim, options, cutoff)
     remarks = (remark for result in results for remark in result.remarks)
-    shown = (one for one in remarks if out_of_time_after is not None or not one.is_for_timeouts)
+    is_out_of_time = cutoff and cutoff.limit == "seconds"
+    shown = (one for one in remarks if is_out_of_time or not one.is_for_timeouts)
     shown = (one for one in shown if one.weight >= 0 or not failure)
     notes = {one.label: one.text for one in sorted(shown, key=lambda one: one.weight)}
     return replace(report, notes=report.notes | notes)
@@ -29,7 +30,7 @@ def _judged(
     failure: Failure | None,
     claim: str,
     options: Options,
-    out_of_time_after: float | None,
+    cutoff: Cutoff | None,
 ) -> Report:
     """The one ladder from results to a verdict."""
     if failure:
@@ -40,8 +41,11 @@ def _judged(
             f"On {disputed[0].input}, {disputed[0].note} Does the sampler have a generator of its "
             "own, which is copied to each worker? Or do the workers differ from this process?"
         )
-    elif out_of_time_after is not None:
-        reason = time_needed(results, options, out_of_time_after)
+        if cutoff:
+            reason += f" The {cutoff.limit} ran out, so with more it may yet fail here."
+    elif cutoff:
+        needed = calls_needed if cutoff.limit == "calls" else time_needed
+        reason = needed(results, options, cutoff.spent)
     elif not core:
         note = results[0].note or "it raised Unsupported"
         reason = f"No core input is supported ({note}). Say what is with inputs=."

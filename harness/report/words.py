@@ -10,6 +10,7 @@ from batchproof.checks.betting import CONFIDENCE
 from batchproof.checks.means import Estimate
 from batchproof.findings import counted
 from batchproof.options import Options
+from batchproof.search.effort import SMALL
 
 from .report import Report
 from .result import Failure, Result
@@ -133,8 +134,7 @@ def shortfall(result: Result, options: Options) -> str:
     return f"{reached} A verdict takes about {needed:,} {result.unit}."
 
 
-def time_needed(results: list[Result], options: Options, elapsed: float) -> str:
-    done, unit = sum(result.draws for result in results), results[0].unit
+def _draws_needed(results: list[Result]) -> int:
     # An input that was never reached is taken to be like those that were.
     usual = {
         is_core: [one.needed for one in results if one.needed and one.core == is_core]
@@ -143,11 +143,35 @@ def time_needed(results: list[Result], options: Options, elapsed: float) -> str:
     needed = sum(
         one.needed or int(median(usual[one.core] or [results[0].draws])) for one in results
     )
-    needed = max(needed, 2 * done)
+    return max(needed, 2 * sum(result.draws for result in results))
+
+
+def calls_needed(results: list[Result], options: Options, spent: float) -> str:
+    """The estimate errs high, since its use is to choose a budget that suffices."""
+    if done := sum(result.draws for result in results):
+        needed = _draws_needed(results) * spent / done  # traces, histories and ranks take calls too
+    else:
+        needed = sum(_usual_draws(options) if one.core else SMALL for one in results)
+    rounded = float(f"{max(needed, 2 * spent):.2g}")
+    return (
+        f"The budget of {counted(options.calls or 0, 'call')} ran out, with no fault found. "
+        f"A verdict takes about {rounded:,.0f} calls. "
+        "Raise calls or tolerance, or narrow the inputs."
+    )
+
+
+def _usual_draws(options: Options) -> float:
+    """Of a core input, before anything is known of it."""
+    return 6 / options.tolerance**2
+
+
+def time_needed(results: list[Result], options: Options, elapsed: float) -> str:
+    done, unit = sum(result.draws for result in results), results[0].unit
+    needed = _draws_needed(results)
     if not done:
         return (
             f"The {options.seconds:g} s ran out before the first {unit} were in. A verdict takes "
-            f"about {6 / options.tolerance**2:,.0f} batches for each core input. Raise seconds."
+            f"about {_usual_draws(options):,.0f} batches for each core input. Raise seconds."
         )
     advice = "Draw in bulk, raise" if unit == "draws" else "Raise"
     duration = timedelta(seconds=round(elapsed / done * needed) + 1)

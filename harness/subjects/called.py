@@ -1,10 +1,12 @@
 """What functions, states and loaders share: each starts from a call with (weights, k, rng)."""
 
 from collections.abc import Callable
+from copy import copy
 from itertools import islice
-from typing import Any
+from typing import Any, Self
 
 from batchproof.clock import Clock
+from batchproof.meter import Meter
 from batchproof.oracle.values import Floats
 from batchproof.search.scenario import Scenario
 from batchproof.tracing import TRACED_KINDS, Untraceable, as_kind
@@ -29,6 +31,12 @@ class Called(Subject):
         code = getattr(self.caller.original, "__code__", None)
         return [code.co_filename] if code else []
 
+    def metered(self, meter: Meter) -> Self:
+        subject = super().metered(meter)
+        # Finding its kind of randomness takes calls, which must not depend on who found it before.
+        subject.caller = copy(self.caller)
+        return subject
+
     def call(self, weights: Floats, k: int, stream: Stream, *rest: Any, **named: Any) -> Any:
         (rng,) = self.caller.randomness(stream, 1)
         return self.caller.function(weights.copy(), k, rng, *rest, **named)
@@ -38,7 +46,7 @@ class CalledSource(Running):
     """Finds the kind of randomness that the function takes, before its first draw."""
 
     def __init__(self, subject: Called, scenario: Scenario, stream: Stream) -> None:
-        super().__init__(scenario, stream)
+        super().__init__(scenario, stream, subject.meter)
         self.subject, self.caller = subject, subject.caller
 
     def draw(self, count: int, clock: Clock) -> Results:

@@ -175,6 +175,7 @@ class Passes(CalledSource):
             each_epoch=subject.each_epoch,
             resume=subject.resume,
             owns_globals=subject.owns_globals,
+            meter=subject.meter,
         )
         self.launch: Launch | None = None
         self.uninterrupted: Launch | None = None  # the same launch, for comparison
@@ -213,10 +214,12 @@ class Passes(CalledSource):
             raise Untraceable("its epochs are drawn by workers")
         named = {"rank": 0, "ranks": 1} if subject.has_ranks else {}
 
-        def first_epoch(randomness: Any) -> Epoch:
+        def build(randomness: Any) -> Any:
             loader = self.caller.function(scenario.weights.copy(), scenario.k, randomness, **named)
-            loader = loader if subject.index else numbered(loader, scenario.n)
-            built = replace(recipe, build=lambda seed, rank: loader, owns_globals=False)
+            return loader if subject.index else numbered(loader, scenario.n)
+
+        def first_epoch(randomness: Any) -> Epoch:
+            built = replace(recipe, build=lambda seed, rank: build(randomness), owns_globals=False)
             return Launch(built, 0, 0).epoch()
 
         return self.traced_as_it_is(first_epoch)

@@ -102,13 +102,14 @@ class Exec(Subject):
 
 class Requests(Running):
     def __init__(self, program: Exec, scenario: Scenario, stream: Stream) -> None:
-        super().__init__(scenario, stream)
+        super().__init__(scenario, stream, program.meter)
         self.program = program
 
     def results(self, count: int) -> Iterator[Array]:
+        count = self.meter.take(count)
         request = {"weights": listed(self.scenario.weights), "k": self.scenario.k, "count": count}
         self.program.send(request | {"seed": self.stream.seeds(1)[0]})
-        while True:
+        for _ in range(count):
             reply = self.program.receive()
             if "unsupported" in reply:
                 raise Unsupported(reply["unsupported"])

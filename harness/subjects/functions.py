@@ -32,14 +32,18 @@ class Sampler(Called):
 
 class Calls(CalledSource):
     def results(self, count: int) -> Iterator[Array | bytes]:
+        count = self.meter.take(count)
         weights, k = _copies(self.scenario.weights, count), repeat(self.scenario.k)
         return kept(
             map(self.caller.function, weights, k, self.caller.randomness(self.stream, count))
         )
 
     def traceable(self) -> Traceable:
-        sample, weights, k = self.caller.function, self.scenario.weights, self.scenario.k
-        return self.traced(lambda rng: sample(weights.copy(), k, rng))
+        return self.traced(self._one)
+
+    def _one(self, rng: Any) -> Any:
+        self.meter.take(1)
+        return self.caller.function(self.scenario.weights.copy(), self.scenario.k, rng)
 
 
 def _copies(weights: Array, count: int) -> Iterator[Array]:
@@ -50,6 +54,7 @@ def _copies(weights: Array, count: int) -> Iterator[Array]:
 
 class BulkCalls(CalledSource):
     def results(self, count: int) -> Iterator[Array]:
+        count = self.meter.take(count)
         batches = snapshots(
             self.subject.call(self.scenario.weights, self.scenario.k, self.stream, count)
         )

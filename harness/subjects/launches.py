@@ -11,6 +11,7 @@ import numpy as np
 
 from batchproof.checks.epochs import Occasion
 from batchproof.findings import Fault
+from batchproof.meter import Meter
 from batchproof.oracle.values import Array
 
 from .randomness import global_states, seed_globals, set_global_states
@@ -43,6 +44,7 @@ class Recipe:
     each_epoch: Callable[[Any, int], object] | None
     resume: Callable[[Any, Any], object] | None
     owns_globals: bool  # whether each rank needs global generators of its own
+    meter: Meter
 
 
 class Launch:
@@ -66,6 +68,7 @@ class Launch:
 
     def _pass(self, rank: int, stops: tuple[int, ...]) -> list[Array]:
         recipe, batches = self.recipe, list[Array]()
+        recipe.meter.take(1)
         with self._as_rank(rank):
             loader = self.loaders[rank] if rank in self.loaders else self._built(rank)
             self._announce(loader)
@@ -73,6 +76,7 @@ class Launch:
             for stop in stops:
                 batches += islice(steps, stop - len(batches))
                 if len(batches) == stop and recipe.resume:
+                    recipe.meter.take(1)
                     self._announce(fresh := self._built(rank))
                     recipe.resume(loader, fresh)
                     loader, steps = fresh, self._steps(fresh)

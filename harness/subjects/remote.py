@@ -3,9 +3,11 @@
 import time
 from concurrent.futures import BrokenExecutor, Executor
 from functools import partial
+from typing import NamedTuple
 
 from batchproof.clock import Clock
 from batchproof.findings import Fault, Unchecked, Unsupported
+from batchproof.meter import Meter, OutOfCalls
 from batchproof.oracle import InputError
 from batchproof.oracle.parallel import in_order
 from batchproof.search.scenario import Scenario
@@ -15,6 +17,22 @@ from .reading import Results
 from .subject import Source, Subject, Traceable
 
 PIECES, LEAST = 64, 100  # how a lot is cut. The workers have no say, so they cannot change a run.
+
+
+class Piece(NamedTuple):
+    """A part of a lot, with its own share of the run's randomness and of its calls."""
+
+    size: int
+    stream: Stream
+    meter: Meter
+
+
+class Delivery(NamedTuple):
+    """What came of a piece. An error is not raised, so that the calls before it are counted."""
+
+    results: Results
+    meter: Meter
+    error: Exception | None = None
 
 
 class Remote(Source):
@@ -28,14 +46,30 @@ class Remote(Source):
         size = max(-(-count // PIECES), LEAST)
         sizes = [min(size, count - done) for done in range(0, count, size)]
         seeds = 4 + (size if self.subject.takes_seeds or self.subject.in_epochs else 0)
-        pieces = [(self.stream.exported(seeds), size) for size in sizes]
-        work = partial(_piece, self.subject, self.scenario, clock.calendar_deadline)
+        meter = self.subject.meter
+        pieces = [
+            Piece(size, self.stream.exported(seeds), share)
+            for size, share in zip(sizes, meter.divided(sizes), strict=True)
+        ]
+        deliveries = self._delivered(pieces, clock)
+        for delivery in deliveries:
+            meter.add(delivery.meter)
+        if error := next((one.error for one in deliveries if one.error), None):
+            raise error
+        results = [one for delivery in deliveries for one in delivery.results]
+        if not results:
+            meter.check()
+        return results
+
+    def _delivered(self, pieces: list[Piece], clock: Clock) -> list[Delivery]:
+        work = partial(_drawn, self.subject, self.scenario, clock.calendar_deadline)
         try:
-            return [one for lot in in_order(work, pieces, self.executor, PIECES) for one in lot]
-        except (Fault, Unsupported, InputError, MemoryError):
+            return list(in_order(work, pieces, self.executor, PIECES))
+        except (InputError, MemoryError):
             raise
         except Exception as error:
             if isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":
+                self.subject.meter.take(sum(piece.size for piece in pieces))  # as they may be spent
                 raise Unchecked(
                     f"a worker died ({error}). The command line tells if the sampler kills it"
                 ) from None
@@ -48,11 +82,14 @@ class Remote(Source):
         return self.subject.source(self.scenario, self.stream).traceable()
 
 
-def _piece(
-    subject: Subject, scenario: Scenario, deadline: float, piece: tuple[Stream, int]
-) -> Results:
-    (stream, count), clock = piece, Clock(deadline - time.time())
-    source = subject.source(scenario, stream)
-    with Globals.turn(source.owns_globals), clock.watching():
-        seed_globals(*stream.seeds(1))
-        return source.draw(count, clock)
+def _drawn(subject: Subject, scenario: Scenario, deadline: float, piece: Piece) -> Delivery:
+    clock, meter = Clock(deadline - time.time()), piece.meter
+    source = subject.metered(meter).source(scenario, piece.stream)
+    try:
+        with Globals.turn(source.owns_globals), clock.watching():
+            seed_globals(*piece.stream.seeds(1))
+            return Delivery(source.draw(piece.size, clock), meter)
+    except OutOfCalls:
+        return Delivery([], meter)
+    except (Fault, Unsupported, MemoryError) as error:
+        return Delivery([], meter, error)

@@ -80,8 +80,9 @@ class Life:
         self.go_through(self.history.operations[1:])
 
     def draw(self) -> Array:
-        """A draw that is counted."""
+        """A draw that is checked."""
         self.go_through(self.history.loop)
+        self.subject.meter.take(1)
         return self.read(snapshot(self.subject.draw(self.state)))
 
     def read(self, results: Array) -> Array:
@@ -95,6 +96,7 @@ class Life:
 
     def do(self, operation: Operation) -> None:
         if operation.kind == "draw":
+            self.subject.meter.take(1)
             with suppress(Unsupported), unfollowed():
                 self.read(snapshot(self.subject.draw(self.state)))
             return
@@ -134,7 +136,7 @@ class State(CalledSource):
             life.begin(*self.caller.randomness(self.stream, 1))
         if life.history.loop:
             return (life.draw() for _ in range(count))
-        return kept(map(self.subject.draw, repeat(life.state, count)))
+        return kept(map(self.subject.draw, repeat(life.state, self.meter.take(count))))
 
     def traceable(self) -> Traceable:
         if self.life.history.calls > MAX_TRACED_CALLS:

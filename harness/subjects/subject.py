@@ -3,7 +3,9 @@
 import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from copy import copy
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,6 +15,7 @@ from batchproof.claims.claim import Claim
 from batchproof.claims.entry import Entry
 from batchproof.clock import Clock
 from batchproof.findings import Fault, Finding, Remark, Unsupported
+from batchproof.meter import Meter, OutOfCalls
 from batchproof.oracle import InputError
 from batchproof.search.scenario import Scenario
 from batchproof.search.space import InputSpace
@@ -46,7 +49,7 @@ class Source(ABC):
 
     @abstractmethod
     def draw(self, count: int, clock: Clock) -> Results:
-        """Copies of `count` results."""
+        """Copies of `count` results, or of fewer if the calls run out among them."""
 
     @property
     def progress(self) -> int:
@@ -61,17 +64,24 @@ class Source(ABC):
 
 
 class Running(Source):
-    """A source that runs the user's code."""
+    """A source that runs the user's code, and asks the meter before it does."""
+
+    def __init__(self, scenario: Scenario, stream: Stream, meter: Meter) -> None:
+        super().__init__(scenario, stream)
+        self.meter = meter
 
     @abstractmethod
     def results(self, count: int) -> Iterator[Any]:
-        """Copies of at least `count` results."""
+        """Copies of at least `count` results, as far as the meter allows."""
 
     def draw(self, count: int, clock: Clock) -> Results:
         self.lot = []
-        with self.blaming():
+        with self.blaming(), suppress(OutOfCalls):
             clock.collect(self.results(count), count, self.lot)
-        if len(self.lot) < count:  # an iterator of ours took it for its own end
+        if not self.lot:
+            self.meter.check()
+        if len(self.lot) < count and not self.meter.has_run_out:
+            # An iterator of ours took it for its own end.
             raise Fault(Finding("exception", "The sampler raised StopIteration."))
         return restored(self.lot)
 
@@ -106,6 +116,16 @@ class Subject(ABC):
     def files(self) -> list[str]:
         """Source files that are the sampler's own, even if they are in an installed library."""
         return []
+
+    @cached_property
+    def meter(self) -> Meter:
+        return Meter()
+
+    def metered(self, meter: Meter) -> Self:
+        """A copy for one run, or for one task of a worker, whose calls are counted there."""
+        subject = copy(self)
+        subject.meter = meter
+        return subject
 
     @abstractmethod
     def source(self, scenario: Scenario, stream: Stream) -> Source: ...
