@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
+from unittest import SkipTest
 
 import numpy as np
 
@@ -137,10 +138,17 @@ def assert_follows(
     trace: bool = Options.trace,
     executor: Any = None,
     observer: Observer = unobserved,
+    on_inconclusive: Literal["raise", "skip"] = "raise",
 ) -> Report:
-    """`validate` for a test suite: a fail raises AssertionError, and no verdict `Inconclusive`."""
+    """`validate` for a test suite: a fail raises AssertionError, and no verdict `Inconclusive`.
+
+    With on_inconclusive="skip", no verdict skips the test instead, in pytest and in unittest.
+    """
     arguments = dict(locals())
+    del arguments["on_inconclusive"]
     __tracebackhide__ = True
+    if on_inconclusive not in ("raise", "skip"):
+        raise InputError(f'on_inconclusive must be "raise" or "skip", but is {on_inconclusive!r}.')
     try:
         report = validate(**arguments)
     except InputError as error:
@@ -148,7 +156,7 @@ def assert_follows(
     if report.verdict == "fail":
         raise AssertionError(str(report))
     if report.verdict == "inconclusive":
-        raise Inconclusive(report)
+        raise SkipTest(report.reason) if on_inconclusive == "skip" else Inconclusive(report)
     return report
 
 
