@@ -8,7 +8,7 @@ from unittest import SkipTest
 
 import numpy as np
 
-from batchproof import catalog
+from batchproof import catalog, junit
 from batchproof.claims.claim import Claim
 from batchproof.claims.entry import Builder, Entry
 from batchproof.claims.reported import Reported
@@ -143,6 +143,7 @@ def assert_follows(
     """`validate` for a test suite: a fail raises AssertionError, and no verdict `Inconclusive`.
 
     With on_inconclusive="skip", no verdict skips the test instead, in pytest and in unittest.
+    Under pytest, the verdict and its bound are added to the properties of the test.
     """
     arguments = dict(locals())
     del arguments["on_inconclusive"]
@@ -153,6 +154,7 @@ def assert_follows(
         report = validate(**arguments)
     except InputError as error:
         raise error.with_traceback(None) from None
+    junit.record(report)
     if report.verdict == "fail":
         raise AssertionError(str(report))
     if report.verdict == "inconclusive":

@@ -1,6 +1,9 @@
 """`assert_follows` in someone else's test suite."""
 
+import subprocess
+import sys
 import unittest
+from xml.etree import ElementTree
 
 import pytest
 import samplers as s
@@ -37,3 +40,76 @@ def test_a_bad_choice_is_refused_before_any_work(choice):
     with pytest.raises(bp.InputError, match='"raise" or "skip"'):
         bp.assert_follows(s.choice, "uniform", on_inconclusive=choice, observer=steps.append)
     assert not steps
+
+
+SUITE = """
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+LOADED_AT_START = "batchproof" in sys.modules
+
+
+def check(claim="uniform", **options):
+    import batchproof as bp
+
+    def sample(weights, k, rng):
+        return rng.integers(3, size=1)
+
+    options = dict(weights=[1, 1, 1], k=1, tolerance=0.2, calls=9999) | options
+    return bp.assert_follows(sample, claim, **options)
+
+
+def test_unrelated():
+    assert not LOADED_AT_START
+
+
+def test_twice():
+    report = check()
+    print(report.inputs[0].bound, report.draws)
+    check("multinomial")
+
+
+def test_on_a_thread():
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(check).result()
+
+
+@pytest.fixture
+def checked():
+    check()
+
+
+def test_in_a_fixture(checked):
+    pass
+
+
+def test_skipped():
+    check(calls=9, on_inconclusive="skip")
+"""
+
+
+@pytest.mark.parametrize("workers", [[], ["-n1"]], ids=["plain", "xdist"])
+def test_the_junit_file_has_each_verdict_under_its_own_test(tmp_path, workers):
+    (tmp_path / "test_it.py").write_text(SUITE)
+    words = [sys.executable, "-m", "pytest", "--junitxml=out.xml", "-ojunit_logging=system-out"]
+    done = subprocess.run([*words, *workers], cwd=tmp_path, capture_output=True, text=True)
+    assert "4 passed, 1 skipped in" in done.stdout  # and so no warning
+    cases = {
+        one.get("name"): one for one in ElementTree.parse(tmp_path / "out.xml").iter("testcase")
+    }
+    unrelated, twice, on_a_thread, in_a_fixture, skipped = (
+        {one.get("name"): one.get("value") for one in cases[f"test_{name}"].iter("property")}
+        for name in ("unrelated", "twice", "on_a_thread", "in_a_fixture", "skipped")
+    )
+    assert unrelated == {}
+    assert (twice["batchproof.claim"], twice["batchproof.2.claim"]) == ("uniform", "multinomial")
+    assert 0 < float(twice["batchproof.bound"]) < float(twice["batchproof.tolerance"])
+    printed = cases["test_twice"].find("system-out").text
+    assert f"{twice['batchproof.bound']} {twice['batchproof.draws']}" in printed
+    for passed in twice, on_a_thread, in_a_fixture:
+        assert passed["batchproof.verdict"] == "pass"
+    assert skipped["batchproof.verdict"] == "inconclusive"
+    assert "batchproof.bound" not in skipped
+    assert "A verdict takes about" in cases["test_skipped"].find("skipped").get("message")

@@ -47,6 +47,12 @@ class Report:
         return sum(result.draws for result in self.inputs)
 
     @property
+    def bound(self) -> float | None:
+        """Of a pass, the least tolerance that the draws meet on every core input."""
+        bounds = [one.bound for one in self.inputs if one.core and one.bound is not None]
+        return float(max(bounds)) if self and bounds else None
+
+    @property
     def details(self) -> dict[str, str]:
         """The lines under the verdict, by their labels."""
         lines = {
