@@ -36,6 +36,13 @@ def test_a_fail_exits_with_1_and_its_replay_fails_too(command):
     assert again.json["counterexample"] == done.json["counterexample"]
 
 
+@pytest.mark.parametrize("words", [[], ["--verbose"]])
+def test_the_table_of_inputs_is_printed_only_if_asked_for(command, words):
+    done = command("validate", NUMPY, "--law=uniform", "--max-n=4", "--calls=50", *words)
+    assert done.stdout.startswith("INCONCLUSIVE (uniform). The budget of 50 calls ran out")
+    assert ("Status" in done.stdout) == ("Calls: 50" in done.stdout) == bool(words)
+
+
 def test_a_module_that_prints_leaves_the_json_valid(command, tmp_path):
     (tmp_path / "noisy.py").write_text(
         "print('hi')\ndef f(w, k, rng):\n    print(k)\n    return [0]"

@@ -66,7 +66,7 @@ for line in sys.stdin:
     ("line", "status", "shown"),
     [
         ("pass", 0, "PASS"),
-        ('if k == 3: print(\'{"unsupported": "3"}\', flush=True); continue', 0, "unsupported"),
+        ('if k == 3: print(\'{"unsupported": "3"}\', flush=True); continue', 0, "Declined"),
         ("n -= k > 2 and n > k", 1, "weights [1, 1, 1, 1], k = 3"),
         ('if k == 3: print(\'{"error": "oops"}\', flush=True); continue', 1, "oops"),
         ("assert k < 3, 'too many'", 1, "too many"),

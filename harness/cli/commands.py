@@ -116,6 +116,9 @@ def validate(
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Draw on a Dask cluster.")
     ] = None,
+    verbose: Annotated[
+        bool, Option("--verbose", help="Also list the inputs that were tried.")
+    ] = False,
     as_json: AsJson = False,
     page: Html = None,
     header: Header = None,
@@ -154,7 +157,7 @@ def validate(
             report = request.with_replay(isolation.supervised(request.of_sampler, law, options))
         if page:
             html.of_report(report).save(page)
-    display.report(report, as_json)
+    display.report(report, as_json, verbose=verbose)
     raise typer.Exit(STATUS[report.verdict])
 
 

@@ -50,11 +50,13 @@ def _verdict(result: Report, hidden: Iterable[str] = ()) -> None:
             _say(text, f"  {label}: ")
 
 
-def report(result: Report, in_json: bool) -> None:
+def report(result: Report, in_json: bool, *, verbose: bool) -> None:
     if in_json:
         return as_json(result.as_json())
     _verdict(result)
-    if result.verdict != "fail" and len(result.inputs) > 1:
+    if verbose and result.calls:
+        _say(f"{result.calls:,}", "  Calls: ")
+    if verbose and result.inputs:
         headings, *rows = result.cells()
         _table(headings, rows)
 
