@@ -1,5 +1,6 @@
 """The installed command, run outside the checkout."""
 
+import os
 import shlex
 import subprocess
 import sys
@@ -92,6 +93,18 @@ def test_feasible(command, tmp_path, words, status):
     assert done.json["separator" if status else "witness"]
     text = command("feasible", "second.npy", "-k", 2, *words).stdout
     assert text.startswith("INFEASIBLE" if status else "FEASIBLE")
+
+
+@pytest.mark.parametrize("words", [[], ["--json"]])
+def test_a_reader_that_leaves_early_changes_neither_the_status_nor_standard_error(tmp_path, words):
+    np.save(tmp_path / "second.npy", bp.Uniform(3, 2).moments().second)
+    reading, writing = os.pipe()
+    os.close(reading)
+    program = Path(sys.executable).with_name("batchproof")
+    with open(writing, "wb") as pipe:
+        command = [program, "feasible", tmp_path / "second.npy", "-k2", *words]
+        done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_importing_loads_nothing_heavy():

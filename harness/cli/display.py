@@ -1,7 +1,11 @@
 """Printing results. What users wrote is only ever printed as text, never as markup."""
 
+import errno
 import json
-from collections.abc import Iterable
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
@@ -17,11 +21,28 @@ COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 SHOWN = 25  # rows of a proof
 
 
+@contextmanager
+def _while_it_is_read() -> Iterator[None]:
+    """A reader such as `head` may leave early. The exit status must still be the verdict's."""
+    try:
+        yield
+        sys.stdout.flush()
+    except SystemExit:  # Rich's answer to a closed pipe, with the status of a fail
+        pass
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is Windows's
+            raise
+        # Python flushes once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@_while_it_is_read()
 def as_json(result: dict[str, Any]) -> None:
     """Arrays become lists, and a Fraction becomes text such as "1/3"."""
     print(json.dumps(result, default=lambda x: x.tolist() if hasattr(x, "tolist") else str(x)))
 
 
+@_while_it_is_read()
 def _say(text: str, lead: str = "", colour: str = "") -> None:
     from rich.console import Console
     from rich.text import Text
@@ -29,6 +50,7 @@ def _say(text: str, lead: str = "", colour: str = "") -> None:
     Console(soft_wrap=True).print(Text.assemble((lead, f"bold {colour}"), text))
 
 
+@_while_it_is_read()
 def _table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
     """The first column holds text, and the others are aligned as numbers."""
     from rich.console import Console
