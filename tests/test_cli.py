@@ -8,8 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 import batchproof as bp
+from batchproof.cli import app, isolation
+from batchproof.engine.session import unobserved
 
 NUMPY = f"{Path(__file__).parents[1] / 'examples/libraries/with_numpy.py'}:choice"
 
@@ -37,11 +40,21 @@ def test_a_fail_exits_with_1_and_its_replay_fails_too(command):
     assert again.json["counterexample"] == done.json["counterexample"]
 
 
-@pytest.mark.parametrize("words", [[], ["--verbose"]])
-def test_the_table_of_inputs_is_printed_only_if_asked_for(command, words):
-    done = command("validate", NUMPY, "--law=uniform", "--max-n=4", "--calls=50", *words)
-    assert done.stdout.startswith("INCONCLUSIVE (uniform). The budget of 50 calls ran out")
-    assert ("Status" in done.stdout) == ("Calls: 50" in done.stdout) == bool(words)
+def test_the_table_of_inputs_is_printed_only_if_asked_for(monkeypatch):
+    monkeypatch.setattr(isolation, "supervised", lambda job, law, options: job(options, unobserved))
+    words = ["validate", NUMPY, "--law=uniform", "--max-n=4", "--calls=50"]
+    brief, verbose = (CliRunner().invoke(app, words + more).stdout for more in ([], ["--verbose"]))
+    assert brief.startswith("INCONCLUSIVE (uniform). The budget of 50 calls ran out")
+    assert "Status" not in brief
+    assert verbose.startswith(f"{brief}  Calls: 50")
+    assert "Status" in verbose
+
+
+def test_saved_draws_take_no_budget_of_calls(tmp_path):
+    np.save(path := tmp_path / "a.npy", [[0, 1], [1, 2]])
+    words = ["validate", f"--draws={path}", "--law=uniform", "-n3", "--calls=9"]
+    done = CliRunner().invoke(app, words)
+    assert (done.exit_code, "--draws makes none" in done.output) == (2, True)
 
 
 def test_a_module_that_prints_leaves_the_json_valid(command, tmp_path):
@@ -74,7 +87,6 @@ def test_draws_from_a_file(command, tmp_path, name, size, status):
         ([NUMPY, "--weights", "1,2", "-k", 3], "only 2 items"),
         ([NUMPY, "--weights", "missing.csv"], "missing.csv"),
         (["--draws", "a.csv"], "--weights"),
-        ([NUMPY, "--formula", "--calls", 9], "--formula makes none"),
         ([], "either a sampler"),
     ],
 )
@@ -97,12 +109,12 @@ def test_feasible(command, tmp_path, words, status):
 
 @pytest.mark.parametrize("words", [[], ["--json"]])
 def test_a_reader_that_leaves_early_changes_neither_the_status_nor_standard_error(tmp_path, words):
-    np.save(tmp_path / "second.npy", bp.Uniform(3, 2).moments().second)
+    np.save(tmp_path / "a.npy", bp.Uniform(3, 2).sample(50, rng=0))
     reading, writing = os.pipe()
     os.close(reading)
     program = Path(sys.executable).with_name("batchproof")
     with open(writing, "wb") as pipe:
-        command = [program, "feasible", tmp_path / "second.npy", "-k2", *words]
+        command = [program, "measure", "--draws", tmp_path / "a.npy", *words]
         done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, text=True)
     assert (done.returncode, done.stderr) == (0, "")
 

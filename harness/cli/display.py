@@ -26,7 +26,7 @@ def _while_it_is_read() -> Iterator[None]:
     """A reader such as `head` may leave early. The exit status must still be the verdict's."""
     try:
         yield
-        sys.stdout.flush()
+        print(end="", flush=True)
     except SystemExit:  # Rich's answer to a closed pipe, with the status of a fail
         pass
     except OSError as error:
