@@ -145,13 +145,14 @@ def test_a_small_budget_is_spent_on_draws_that_can_fail():
 
 
 def test_a_lot_that_is_cut_short_is_not_misread():
-    """One batch of both items looks like a mask of the second, here of an item of weight 0."""
+    """Alone, the mask [1, 1, 1] looks like a batch that repeats item 1."""
 
     def sample(weights, k, rng):
-        return np.array([0, 1])
+        return (rng.random(3) < 0.8).astype(int)
 
-    claim = bp.Claim([1, 0.001], size=None, distinct=True)
-    assert bp.validate(sample, claim, calls=2, k=1).verdict == "inconclusive"
+    for seed in range(10):
+        report = bp.validate(sample, bp.Poisson([0.8] * 3), calls=2, seed=seed)
+        assert report.verdict == "inconclusive"
 
 
 def test_a_failure_stands_wherever_the_budget_ends_after_it():

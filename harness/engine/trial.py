@@ -147,7 +147,7 @@ class Trial:
         first = 4 if is_first_epoch else np.inf
         count = int(min(max(count, 4), self.evidence.largest_lot, until - self.draws, first))
         results = self.feed.up_to(count)
-        if self.scenario.n <= 2:  # where a lot that is cut short could be misread as masks
+        if self.feed.claim.size is None:  # then it takes a whole lot to tell masks from indices
             self.session.meter.check()
         batches = self.feed.read(results)
         self.draws += batches.count
