@@ -140,6 +140,13 @@ def test_the_budget_that_the_report_names_suffices():
         assert taken <= int(named.replace(",", "")) < 4 * taken
 
 
+def test_a_traced_fault_that_is_not_yet_confirmed_is_named():
+    report = bp.validate(s.choice, "proportional", weights=[1, 2, 3, 4, 5], k=2, calls=2000)
+    assert report.verdict == "inconclusive"
+    assert "before real draws confirmed a traced fault" in report.reason
+    assert "The inclusion of item" in report.reason
+
+
 def test_a_small_budget_is_spent_on_draws_that_can_fail():
     assert bp.validate(s.with_replacement, "uniform", calls=40, **ONE).verdict == "fail"
 

@@ -10,7 +10,7 @@ from batchproof.checks.rules import Rule
 from batchproof.claims.claim import PAIR_LIMIT
 from batchproof.report.result import Failure, Profile, Result
 
-from .confirming import borne_out
+from .confirming import borne_out, traced_finding
 from .exact import Gaps
 from .trial import Trial
 
@@ -39,7 +39,7 @@ def result_of(trial: Trial) -> Result:
         )
     claim, evidence, tolerance = trial.feed.claim, trial.evidence, trial.session.options.tolerance
     if trial.status in ("passed", "screened"):
-        hunch = trial.hunch
+        hunch = traced_finding(trial) if trial.session.meter.has_run_out else trial.hunch
         result = replace(result, bound=evidence.bound(tolerance), hunch=hunch.text if hunch else "")
         has_pairs = claim.longest > 1 and (claim.law or claim.pairs is not None)
         if scenario.core and has_pairs and claim.n > PAIR_LIMIT:

@@ -33,7 +33,7 @@ class Result:
     unit: str = "draws"
     is_saved: bool = False
     remarks: list[Remark] = field(default_factory=list)
-    hunch: str = ""  # a fault that saved draws suggest, but are too few to show
+    hunch: str = ""  # a fault that saved draws or a trace suggest, with too few draws to show it
     needed: int | None = None  # about how many draws finish the work on this input
 
 

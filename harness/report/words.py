@@ -153,8 +153,11 @@ def calls_needed(results: list[Result], options: Options, spent: float) -> str:
     else:
         needed = sum(_usual_draws(options) if one.core else SMALL for one in results)
     rounded = float(f"{max(needed, 2 * spent):.2g}")
+    found = "with no fault found."
+    if suspect := next((one for one in results if one.hunch), None):
+        found = f"before real draws confirmed a traced fault on {suspect.input}: {suspect.hunch}"
     return (
-        f"The budget of {counted(options.calls or 0, 'call')} ran out, with no fault found. "
+        f"The budget of {counted(options.calls or 0, 'call')} ran out, {found} "
         f"A verdict takes about {rounded:,.0f} calls. "
         "Raise calls or tolerance, or narrow the inputs."
     )
