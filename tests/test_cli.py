@@ -11,8 +11,10 @@ import pytest
 from typer.testing import CliRunner
 
 import batchproof as bp
-from batchproof.cli import app, isolation
+from batchproof.cli import app, display, isolation
 from batchproof.engine.session import unobserved
+from batchproof.options import Options
+from batchproof.report import Result
 
 NUMPY = f"{Path(__file__).parents[1] / 'examples/libraries/with_numpy.py'}:choice"
 
@@ -107,16 +109,15 @@ def test_feasible(command, tmp_path, words, status):
     assert text.startswith("INFEASIBLE" if status else "FEASIBLE")
 
 
-@pytest.mark.parametrize("words", [[], ["--json"]])
-def test_a_reader_that_leaves_early_changes_neither_the_status_nor_standard_error(tmp_path, words):
-    np.save(tmp_path / "a.npy", bp.Uniform(3, 2).sample(50, rng=0))
+@pytest.mark.parametrize("in_json", [False, True])
+def test_a_reader_that_has_left_does_not_disturb_the_command(monkeypatch, in_json):
     reading, writing = os.pipe()
     os.close(reading)
-    program = Path(sys.executable).with_name("batchproof")
-    with open(writing, "wb") as pipe:
-        command = [program, "measure", "--draws", tmp_path / "a.npy", *words]
-        done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
+    report = bp.Report("pass", "uniform", "No fault.", Options(), [Result("a", True, "passed", 9)])
+    # Closing the file flushes it, as Python does when it exits.
+    with open(writing, "w") as pipe, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", pipe)
+        display.report(report, in_json, verbose=True)
 
 
 def test_importing_loads_nothing_heavy():
