@@ -12,7 +12,7 @@ from .parallel import as_executor, cores, in_order, on_threads
 from .progress import tracked
 
 if TYPE_CHECKING:
-    from .compiled.job import Job
+    from .compiled.job import Job, Ranges
 
 WINDOW = 512  # tasks in flight, which keeps a few hundred workers busy
 WINDOW_BYTES = 1 << 28  # of their results
@@ -46,6 +46,17 @@ def _remote(order: Order, method: str, arguments: tuple[Any, ...], ranks: range)
     return reduce(operator.iadd, (getattr(job, method)(piece, *arguments) for piece in pieces))
 
 
+def _tasks(job: "Job", device: str) -> "Ranges":
+    """The ranks of each task on an executor. The client itself needs no GPU."""
+    from .compiled.job import Ranges
+    from .gpu.shapes import fills_a_gpu, long_ranges
+
+    if device != "cpu" and fills_a_gpu(job):
+        return long_ranges(job)
+    ranges = job.ranges()
+    return Ranges(ranges.total, ranges.step * min(len(ranges) // 64 + 1, GROUP))
+
+
 def added(
     law: Law,
     method: str,
@@ -57,10 +68,8 @@ def added(
     """The sum of job.method(ranks, *arguments) over all ranges."""
     threads = cores() if threads is None else inputs.whole(threads, "threads")
     job = job_for(law, "cpu" if executor else device)
-    ranges = job.ranges()
+    ranges = _tasks(job, device) if executor else job.ranges()
     if executor:
-        group = GROUP if device == "cpu" else GROUP**2
-        ranges = type(ranges)(ranges.total, ranges.step * min(len(ranges) // 64 + 1, group))
         work = partial(_remote, Order(law, device, uuid4().int), method, arguments)
         window = max(min(WINDOW, WINDOW_BYTES // (8 * law.n**2)), 2)
         results = in_order(work, ranges, as_executor(executor), window)
