@@ -42,7 +42,7 @@ class Variant:
     @property
     def lanes(self) -> int:
         """In one program: as many as fit in registers, since they share each sum over the warp."""
-        if not self.minors or self.k <= 6:
+        if self.k <= 5:
             return 128
         return 64 if self.k <= 8 else 32
 
