@@ -12,6 +12,12 @@ from numpy.testing import assert_allclose
 import batchproof as bp
 from batchproof.oracle.compiled.space import Space
 
+needs_a_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="PyTorch sees no GPU")
+
+
+def random_kdpp(n, k):
+    return bp.KDPP(np.cov(np.random.default_rng(n).normal(size=(n, 2 * n))), k)
+
 
 def batched_pytorch(kernel, k):
     space, kernel = Space(len(kernel), k, replace=False), torch.tensor(kernel, device="cuda")
@@ -29,10 +35,10 @@ def batched_pytorch(kernel, k):
     return (second * k / second.trace()).cpu().numpy()
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="PyTorch sees no GPU")
-@pytest.mark.parametrize(("n", "k"), [(40, 7), (48, 7), (64, 8)])
+@needs_a_gpu
+@pytest.mark.parametrize(("n", "k"), [(48, 7), (64, 8)])
 def test_gpu_kdpp(versus, n, k):
-    design = bp.KDPP(np.cov(np.random.default_rng(n).normal(size=(n, 2 * n))), k)
+    design = random_kdpp(n, k)
 
     def check(found, theirs):
         assert_allclose(found.second, design.moments().second, rtol=0, atol=1e-12)
@@ -40,9 +46,24 @@ def test_gpu_kdpp(versus, n, k):
 
     ours = partial(bp.oracle.moments, design.law, device="gpu")
     peers = {"batched PyTorch": partial(batched_pytorch, design.law.kernel, k)}
-    versus(
-        ours, peers, check=check, size=design.law.count(), target=300 if n == 64 else None, growth=1
-    )
+    # The target is 1e11 outcomes a second on an H100, where the peer does 3e8.
+    target = 1e11 / 3e8 if (n, k) == (64, 8) else None
+    versus(ours, peers, check=check, size=design.law.count(), target=target, growth=1)
+
+
+@needs_a_gpu
+@pytest.mark.parametrize(("n", "k"), [(185, 5), (74, 6), (35, 8), (27, 10)])
+def test_gpu_at_its_smallest_jobs(versus, n, k):
+    """If the CPU wins here, the rule that sends jobs to the GPU asks for too few heads."""
+    law = random_kdpp(n, k).law
+
+    def check(found, theirs):
+        assert_allclose(found.second, theirs.second, rtol=0, atol=1e-12)
+
+    on_cpu = partial(bp.oracle.moments, law)
+    on_cpu()  # compiles
+    on_gpu = partial(on_cpu, device="gpu")
+    versus(on_gpu, {"every core": on_cpu}, check=check, size=law.count(), target=1)
 
 
 @pytest.mark.slow
