@@ -1,6 +1,8 @@
 """Files as people save them give the clean file's numbers, or a message that names the option."""
 
+import gzip
 import json
+import sys
 from fractions import Fraction
 
 import numpy as np
@@ -9,7 +11,7 @@ from numpy.testing import assert_array_equal
 from typer.testing import CliRunner
 
 import batchproof as bp
-from batchproof.cli import app
+from batchproof.cli import app, arguments
 from batchproof.files import Hints, load, load_labels, loading
 
 VECTORS = [[1.5, -2.25], [0.5, 4.0], [3.0, 1000.125]]
@@ -43,6 +45,15 @@ def read(tmp_path, content, kind, name="a.csv", **hints):
         "name,x,y\nant,1.5,-2.25\nbee,0.5,4\ncat,3,1000.125\n",
         '"1,5","-2,25"\n"0,5",4\n3,"1000,125"\n',
         "3/2,−9/4\n1/2,4\n3,8001/8\n",
+        '"V1" "V2"\n"9" 1.5 -2.25\n"2" 0.5 4\n"5" 3 1000.125\n',
+        '"9" 1.5 -2.25\n"2" 0.5 4\n"5" 3 1000.125\n',
+        "V1 V2\n1 1.5 -2.25\n2 0.5 4\n3 3 1000.125\n",
+        '"";"V1";"V2"\n"1";1,5;-2,25\n"2";0,5;4\n"3";3;1000,125\n',
+        "x,y,ID\n1.5,-2.25,8\n0.5,4,3\n3,1000.125,5\n",
+        ",Unnamed: 0,x,kind,y\n0,4,1.5,a,-2.25\n1,6,0.5,b,4\n2,9,3,a,1000.125\n",
+        "name,x,y,note\nant,1.5,-2.25,odd\nbee,0.5,4,\ncat,3,1000.125,\n",
+        "Gradients at step 100\n" + CLEAN.replace(",", " "),
+        "```csv\n" + CLEAN + "```\n",
     ],
 )
 def test_text(tmp_path, content):
@@ -50,7 +61,27 @@ def test_text(tmp_path, content):
 
 
 @pytest.mark.parametrize(
-    ("content", "kind", "option", "hints", "due"),
+    ("content", "expected"),
+    [
+        ("0.5 1 2 8 3\n4 1 1 9 2\n6\n", [0.5, 1, 2, 8, 3, 4, 1, 1, 9, 2, 6]),
+        ("1 2 3 4 5\n2 7\n", [1, 2, 3, 4, 5, 2, 7]),
+        ("100,200,300\n", [100, 200, 300]),
+        ("item,weight\na,1\nb,2\nc,3\n", [1, 2, 3]),
+        ("sample,weight\n0,5\n1,2\n", [5, 2]),
+        ('"x"\n"2" 5\n"7" 2\n', [5, 2]),
+        ("1e-9\n1e-9\n1\n1\n", [1e-9, 1e-9, 1, 1]),
+        ("1.250\n2.500\n", [1.25, 2.5]),
+        ("item;weight\na;1.125\nb;0.125\nc;7\n", [1.125, 0.125, 7]),
+        ("item,weight\na,1.125\nb,7\n", [1.125, 7]),
+        ("9007199254740993\n1\n", [2**53 + 1, 1]),
+    ],
+)
+def test_weights(tmp_path, content, expected):
+    assert read(tmp_path, content, "weights").tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "kind", "option", "hints", "expected"),
     [
         ("1,5\n2,5\n", "weights", "--decimal", {"decimal": ","}, [1.5, 2.5]),
         ("1,5\n2,5\n", "weights", "--decimal", {"decimal": "."}, [5, 5]),
@@ -60,6 +91,20 @@ def test_text(tmp_path, content):
         ("1,7.5\n2,8.5\n", "vectors", "--no-index", {"index": False}, [[1, 7.5], [2, 8.5]]),
         ('w\n"1,234"\n12\n', "weights", "--decimal", {"decimal": "."}, [1234, 12]),
         ("1.234,5;2\n7,5;9\n", "vectors", "--decimal", {"decimal": ","}, [[1234.5, 2], [7.5, 9]]),
+        ("id;w\na;2.500\nb;75\n", "weights", "--decimal", {"decimal": ","}, [2500, 75]),
+        ("id;w\na;2.500\nb;7.125\n", "weights", "--decimal", {"decimal": "."}, [2.5, 7.125]),
+        ("2.500\n" * 200 + "75", "weights", "--decimal", {"decimal": ","}, [2500] * 200 + [75]),
+        ("1,200\n2,300\n", "weights", "--decimal", {"decimal": "."}, [1200, 2300]),
+        ("a 1,5\nb 2,5\n", "weights", "--decimal", {"decimal": ","}, [1.5, 2.5]),
+        ("a,0\nb,1.5\n", "weights", "--no-header", {"header": False}, [0, 1.5]),
+        ("0,1\n3,2\n", "draws", "--no-header", {"header": False}, [[0, 1], [3, 2]]),
+        ("name,10,20\na,1,2\n", "vectors", "--header", {"header": True}, [[1, 2]]),
+        ("Rate 0.1\n5,2.5\n3,4\n", "vectors", "--header", {"header": True}, [[5, 2.5], [3, 4]]),
+        ("x,y\n,kg\n5,2\n3,4\n", "vectors", "--header", {"header": True}, [[5, 2], [3, 4]]),
+        ("case,x\n1,5\n4,2\n6,2\n", "vectors", "--index", {"index": True}, [[5], [2], [2]]),
+        ("case,x\n6,.5\n1,2\n4,2\n", "vectors", "--index", {"index": True}, [[0.5], [2], [2]]),
+        ("case,w\n1,5\n4,2\n", "weights", "--index", {"index": True}, [5, 2]),
+        ("Weight,cost\n1,5\n2,7\n", "weights", "--key", {"key": "weight"}, [1, 2]),
         ("size,cost\n5,2\n3,1\n", "weights", "--key", {"key": "cost"}, [2, 1]),
         (
             "2,1\n\n0\n",
@@ -71,11 +116,11 @@ def test_text(tmp_path, content):
     ],
 )
 def test_an_ambiguous_file_names_the_option_that_settles_it(
-    tmp_path, content, kind, option, hints, due
+    tmp_path, content, kind, option, hints, expected
 ):
     with pytest.raises(bp.InputError, match=option):
         read(tmp_path, content, kind)
-    assert_array_equal(read(tmp_path, content, kind, **hints), due)
+    assert_array_equal(read(tmp_path, content, kind, **hints), expected)
 
 
 @pytest.mark.parametrize(
@@ -87,11 +132,15 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(
         (CLEAN + "7\n", "line 4 has a missing"),
         ("x,y\n,1.5\n2.5,3\n", "line 2 has a missing"),
         ('w\n""\n2.5\n', "line 2 has a missing"),
-        ("w\n#DIV/0!\n2.5\n3\n", "line 2 may be a heading"),
+        ("w\n#DIV/0!\n2.5\n3\n", "line 2 has '#DIV/0!'"),
         ("w\nabout 1.5\n2.5\n3\n", "line 2 may be a heading"),
         ("name,w\na,\nb,2\nc,3\n", "line 2 may be a heading"),
         ("w\n?\n2.5\n3\n", "line 2 may be a heading"),
-        ("w\n1.5x\n2.5\n3\n", "line 2 may be a heading"),
+        ("w\n1.5x\n2.5\n3\n", "line 2 has '1.5x'"),
+        ("w\n１．５\n2.5\n3\n", "line 2 has '１．５'"),
+        ("w\n1\xa0200\n2\xa0400\n", "line 2 has '1"),
+        ("[5, 2, 3]\n[1, 0, 4]\n", r"line 1 has '\[5'"),
+        ('x,note\n1,"odd\n2,fine\n', "unexpected end"),
         ("x,y\n", "no rows of numbers"),
         ("", "no rows of numbers"),
         (b"\x00\xff\xfe\x01" * 50, "Cannot read"),
@@ -100,6 +149,126 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(
 def test_a_broken_file_is_not_guessed_at(tmp_path, content, cause):
     with pytest.raises(bp.InputError, match=cause):
         read(tmp_path, content, "vectors")
+
+
+@pytest.mark.parametrize(
+    ("content", "kind", "cause"),
+    [
+        ("item,weight\na,4\nb,5\nGESAMT:,9\n", "weights", "last row"),
+        ("item,weight\na,4\nb,5\n,9\n", "weights", "last row"),
+        ("item,weight\na,4\nb,5\nc,2\nRazem,11\n", "weights", "last row"),
+        ("0.3333\n0.3333\n0.3333\n1\n", "weights", "last row"),
+        ("id,x\n0,4\n1,5\nMean,4.5\n", "vectors", "last row"),
+        (CLEAN + "5,1001.875\n", "vectors", "last row"),
+        (",w\n2,5\n0,4\n1,7\n", "weights", "out of order"),
+        ("5 2 3 4 5\n3 7 1 1 1\n", "weights", "one value on each line"),
+    ],
+)
+def test_rows_that_may_not_be_the_items(tmp_path, content, kind, cause):
+    with pytest.raises(bp.InputError, match=cause):
+        read(tmp_path, content, kind)
+
+
+RECORDS = [{"x": x, "y": y} for x, y in VECTORS]
+
+
+@pytest.mark.parametrize("key", [None, "x"])
+@pytest.mark.parametrize(
+    "value",
+    [
+        RECORDS,
+        [RECORDS[0], {"y": 4, "x": "0.5"}, RECORDS[2]],
+        {"x": {"0": 1.5, "2": 0.5, "10": 3}, "y": {"0": -2.25, "2": 4, "10": 1000.125}},
+        {"0": RECORDS[0], "10": RECORDS[2], "2": RECORDS[1]},
+        {"columns": [0, 1], "index": [0, 1, 2], "data": VECTORS},
+        {"schema": {}, "data": [{"index": i} | record for i, record in enumerate(RECORDS)]},
+    ],
+    ids=["records", "keys in another order", "columns", "index", "split", "table"],
+)
+def test_a_frame_in_json_keeps_every_column(tmp_path, value, key):
+    assert read(tmp_path, json.dumps(value), "vectors", "a.json", key=key).tolist() == VECTORS
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json", "a.NDJSON"])
+def test_json_lines(tmp_path, name):
+    lines = "\r\n\r\n".join(map(json.dumps, RECORDS))
+    assert read(tmp_path, lines, "vectors", name).tolist() == VECTORS
+    assert read(tmp_path, lines, "weights", name, key="x").tolist() == [1.5, 0.5, 3]
+    with pytest.raises(bp.InputError, match="line 6"):
+        read(tmp_path, lines + "\n{oops", "vectors", name)
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        (RECORDS, "'x', 'y'.*--key"),
+        ([{"w": 1}, {}], "row 2 has a missing"),
+        ({"0": {"0": 1, "1": 2}, "1": {"0": 3, "1": 4}}, "rows and columns"),
+        ({"a": 1, "b": 2, "Total": 3}, "last row"),
+    ],
+)
+def test_json_that_is_not_plainly_weights(tmp_path, value, cause):
+    with pytest.raises(bp.InputError, match=cause):
+        read(tmp_path, json.dumps(value), "weights", "a.json")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.CSV.GZ", CLEAN),
+        ("a.json.gz", json.dumps(RECORDS)),
+        ("a.jsonl.gz", "\n".join(map(json.dumps, VECTORS))),
+    ],
+)
+def test_gzip(tmp_path, name, text):
+    packed = gzip.compress(text.encode())
+    assert read(tmp_path, packed, "vectors", name).tolist() == VECTORS
+    with pytest.raises(bp.InputError, match="damaged"):
+        read(tmp_path, packed[:-9], "vectors", name)
+
+
+def test_tensors(tmp_path):
+    torch = pytest.importorskip("torch")
+
+    def saved(value, kind="vectors", **hints):
+        torch.save(value, tmp_path / "a.PT")
+        return load(tmp_path / "a.PT", kind, Hints(**hints))
+
+    x = torch.tensor(VECTORS, requires_grad=True)
+    for value in x, x.to_sparse(), list(x), {"x": x}, [{"x": row} for row in x]:
+        assert saved(value).tolist() == VECTORS
+    assert saved(x[:2].bfloat16()).tolist() == VECTORS[:2]
+    assert saved({"x": x, "step": 3}, key="x").tolist() == VECTORS
+    assert_array_equal(saved([torch.tensor([2, 1]), torch.tensor([0])], "draws")[1], [0, np.nan])
+    with pytest.raises(bp.InputError, match=r"x, step.*--key"):
+        saved({"x": x, "step": 3})
+    with pytest.raises(bp.TooLarge):
+        saved(torch.ones(1).expand(1 << 40))
+    with pytest.raises(bp.InputError, match="only tensors"):
+        saved(Trap(tmp_path / "ran"))
+    assert not (tmp_path / "ran").exists()
+
+
+def test_tensors_without_pytorch(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(bp.InputError, match="pip install torch"):
+        read(tmp_path, "", "weights", "a.pt")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.XLSX", CLEAN, "format .xlsx is not read"),
+        ("a.pkl.gz", CLEAN, "format .pkl is not read"),
+        ("a.csv", b"\x93NUMPY\x01\x00", "binary.*NUMPY"),
+        ("a.json", gzip.compress(b"[1]", mtime=0), "binary"),
+        ("a.npy", CLEAN, "misnamed"),
+        ("a.csv.gz", CLEAN, "misnamed"),
+    ],
+)
+def test_a_format_that_is_not_read_is_named(tmp_path, name, content, cause):
+    with pytest.raises(bp.InputError, match=cause):
+        read(tmp_path, content, "vectors", name)
 
 
 def test_other_formats(tmp_path):
@@ -118,13 +287,19 @@ def test_other_formats(tmp_path):
     )
 
 
-def test_no_file_runs_code(tmp_path):
-    class Trap:
-        def __reduce__(self):
-            return (tmp_path / "ran").touch, ()
+class Trap:
+    """Creates a file if it is unpickled."""
 
-    np.save(tmp_path / "a.npy", np.array([Trap()]))
-    np.savez(tmp_path / "a.npz", np.array([Trap()]))
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return self.path.touch, ()
+
+
+def test_no_file_runs_code(tmp_path):
+    np.save(tmp_path / "a.npy", np.array([Trap(tmp_path / "ran")]))
+    np.savez(tmp_path / "a.npz", np.array([Trap(tmp_path / "ran")]))
     for name in "a.npy", "a.npz":
         with pytest.raises(bp.InputError):
             load(tmp_path / name, "weights", Hints())
@@ -136,6 +311,34 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
         file.truncate(loading.MAX_TEXT_BYTES + 1)
     with pytest.raises(bp.TooLarge, match="256 MiB"):
         load(tmp_path / "a.csv", "draws", Hints())
+
+
+def test_the_limits_hold_once_a_file_is_unpacked_and_padded(tmp_path, monkeypatch):
+    with pytest.raises(bp.TooLarge, match="cells"):
+        read(tmp_path, "1,2\n" * 20_000 + "1," * 20_000, "draws")
+    monkeypatch.setattr(loading, "MAX_TEXT_BYTES", 1000)
+    with pytest.raises(bp.TooLarge):
+        read(tmp_path, gzip.compress(b"1\n" * 501), "weights", "a.gz")
+
+
+@pytest.mark.parametrize("text", ["0.5\n", "1.250\n", "5,2,7\n", "5.5e-3 2\n"])
+def test_a_clean_file_is_not_read_cell_by_cell(tmp_path, monkeypatch, text):
+    monkeypatch.delattr("batchproof.files.tables.padded")
+    assert len(read(tmp_path, "A title\n" + text * 500, "vectors")) == 500
+
+
+def test_a_first_row_like_a_header_is_spared_only_from_independent_draws(tmp_path):
+    (path := tmp_path / "d.csv").write_text("0,1\n3,2\n1,0\n")
+    assert arguments.draws([path], 4, 2, Hints())[1][0].tolist() == [[3, 2], [1, 0]]
+    with pytest.raises(bp.InputError, match="--no-header"):
+        arguments.draws([path], 4, 2, Hints(), of_epochs=True)
+
+
+@pytest.mark.parametrize("rows", [[[0, np.inf]], [[0, 0.5]], [[np.nan, np.nan]]])
+def test_draws_that_are_not_items(tmp_path, rows):
+    np.save(tmp_path / "d.npy", rows)
+    with pytest.raises(bp.InputError, match="one batch in each row"):
+        arguments.measured_draws([tmp_path / "d.npy"], None, Hints())
 
 
 def validated(tmp_path, rows, *words):
@@ -214,18 +417,32 @@ def test_pages_are_self_contained_and_keep_names_as_text(command, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text",
-    ["web\nold books\nweb\n", "Sources\nid;source;\n0.0;web;\n\n1.0;old books;\n2.0;web;\n"],
+    ("name", "text"),
+    [
+        ("a.csv", "web\nold books\nweb\n"),
+        ("a.csv", "Sources\nid;source;\n0.0;web;\n\n1.0;old books;\n2.0;web;\n"),
+        ("a.csv", "size,Source\n5,web\n5,old books\n7,web\n"),
+        ("a.txt", '"x"\n"1" "web"\n"2" "old books"\n"4" "web"\n'),
+        ("a.json", '["web", "old books", "web"]'),
+        ("a.jsonl", '{"id": 0, "s": "web"}\n{"id": 1, "s": "old books"}\n{"id": 2, "s": "web"}'),
+    ],
 )
-def test_labels(tmp_path, text):
-    (tmp_path / "labels.csv").write_text(text)
-    labels = load_labels(tmp_path / "labels.csv", 3, Hints())
+def test_labels(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    labels = load_labels(tmp_path / name, 3, Hints(key="source"))
     assert labels.tolist() == ["web", "old books", "web"]
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("id,x\n0,a\n1,b\ntotal\n", "has the row"), ("a\nb\na\nb\n", "4 labels"), ("", "under two")],
+    [
+        ("id,x\n0,a\n1,b\ntotal\n", "last row"),
+        ("a\nb\na\nb\n", "4 labels"),
+        ("", "under two"),
+        ("2,a\n0,b\n1,a\n", "out of order"),
+        ("id,x\n0,\n1,\n2,\n", "the label ''"),
+        ("web\ncode\nWeb\n", "'web' may be 'Web'"),
+    ],
 )
 def test_labels_that_do_not_fit_the_items(tmp_path, text, cause):
     (tmp_path / "labels.csv").write_text(text)

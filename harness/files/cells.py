@@ -1,87 +1,67 @@
 """From the text of cells to numbers."""
 
 import re
-from collections.abc import Sequence
-from contextlib import suppress
 from fractions import Fraction
-from itertools import chain
+from functools import cache, partial
 
 import numpy as np
 
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Array, Number
 
-from .hints import Kind
+from .hints import ask
 
-MISSING = {"", "na", "nan", "n/a", "#n/a", "null", "none"}
-TRUTH = {"true": 1, "false": 0}
-NUMERIC = re.compile(
-    r"[-+−(]?[$€£]?[.,]?\d[\d.,/' \u00a0\u202f]*([eE][-+]?\d+)?\s*[%)]?|[-+]?inf", re.I
-)
-GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+WORDS = {"true": 1, "false": 0} | dict.fromkeys(["", "na", "nan", "null", "none"], np.nan)
+# Meant as a number, readable or not: 2, $5, [3, 1.5x, -inf, n/a or #DIV/0!.
+VALUE = re.compile(r"\W*+(\d[\d.,/'\s]*+(e[-+]?\d+)?\W*|\d+[.,．]\d.*|inf(inity)?|n/a)|#\S+[!?]")
+NUMBER = {  # under each decimal mark, with or without thousands
+    ".": re.compile(r"[-+]?(?=\.?\d)([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?"),
+    ",": re.compile(r"[-+]?([1-9]\d{0,2}(\.\d{3})+|\d+)(,\d+)?([eE][-+]?\d+)?"),
+}
+NOT_THOUSANDS = re.compile(r"[.,](?!\d{3}\b)|\b(0|\d{4,})[.,]")  # as in 1.5 or 0.125
 
 
 def is_value(cell: str) -> bool:
-    """Whether a cell is meant as a number, readable or not, rather than as a name."""
-    return (
-        bool(NUMERIC.fullmatch(cell))
-        or cell.lower() in TRUTH
-        or (cell != "" and cell.lower() in MISSING)
-    )
+    return bool(cell and (cell.lower() in WORDS or VALUE.fullmatch(cell.lower())))
 
 
-def decimal_mark(rows: Sequence[Sequence[str]]) -> str:
-    with_comma = [cell for cell in chain.from_iterable(rows) if "," in cell]
-    if not with_comma:
+def decimal_mark(text: str, count: int, separator: str) -> str:
+    """The mark in the text of `count` numbers."""
+    marks = [mark for mark in ",." if mark in text]
+    # 1.200 is just a program's format if commas part the cells, or if no cell is like 850.
+    is_format = separator == "," or (separator != ";" and text.count(".") == count)
+    if not marks or (marks == ["."] and is_format):
         return "."
-    if any("." in cell for cell in chain.from_iterable(rows)) or all(
-        map(GROUPED.fullmatch, with_comma)
-    ):
-        raise InputError(
-            f"the comma in {with_comma[0]!r} may mark decimals or thousands. "
-            "Say which is the decimal mark, with --decimal , or --decimal ."
-        )
-    return ","
+    if len(marks) == 1 and NOT_THOUSANDS.search(text):
+        return marks[0]
+    example = next(cell for cell in text.split() if marks[0] in cell)
+    raise ask(f"{example!r:.40} may have decimals or thousands", "decimal")
 
 
-def _number(cell: str, decimal: str) -> Number:
-    if (lower := cell.lower()) in TRUTH or lower in MISSING:
-        return TRUTH.get(lower, np.nan)
-    if (grouping := "," if decimal == "." else ".") in cell:
-        if not re.fullmatch(rf"[-+]?\d{{1,3}}([{grouping}]\d{{3}})+([{decimal}]\d*)?", cell):
-            raise ValueError
-        cell = cell.replace(grouping, "")
-    cell = cell.replace(",", ".").replace("−", "-")
-    if "/" in cell:
+def numbers(cells: Array, places: list[str], decimal: str, is_ragged: bool) -> Array:
+    """Whole numbers and fractions stay exact. Ragged rows end in NaN."""
+    try:
+        values = np.where(cells == "", np.nan, cells).astype(float)
+    except (ValueError, TypeError, OverflowError):
+        values = None
+    if values is None or decimal == "," or (abs(values) >= 2**53).any():
+        number = cache(partial(_number, decimal=decimal))
+        values = np.array([[number(str(cell)) for cell in row] for row in cells])
+        if len(unread := np.argwhere(values == np.array(None))):
+            row, column = unread[0]
+            raise InputError(f"{places[row]} has {cells[row, column]!r:.40}. Write a plain number.")
+    missing = values != values
+    gaps = missing[:, :-1] & ~missing[:, 1:] if is_ragged else missing
+    if gaps.any():
+        raise InputError(f"{places[gaps.nonzero()[0][0]]} has a missing value. Fill it in.")
+    return values
+
+
+def _number(cell: str, decimal: str) -> Number | None:
+    cell = cell.lower().replace("−", "-")
+    if re.fullmatch(r"[-+]?\d+/[1-9]\d*", cell):
         return Fraction(cell)
+    if not NUMBER[decimal].fullmatch(cell):
+        return WORDS.get(cell)
+    cell = cell.replace("," if decimal == "." else ".", "").replace(",", ".")
     return int(cell) if cell.lstrip("+-").isdigit() else float(cell)
-
-
-def numbers(
-    rows: Sequence[Sequence[str]],
-    lines: Sequence[int],
-    kind: Kind,
-    decimal: str,
-    place: str = "line",
-) -> Array:
-    """Whole numbers and fractions stay exact. Only a row of draws may end in missing cells."""
-    with suppress(ValueError, OverflowError):
-        return np.array(rows, dtype=np.int64)
-    is_draws = kind.endswith("draws")
-    with suppress(ValueError):
-        if decimal == "." and not np.isnan(values := np.array(rows, dtype=np.float64)).any():
-            return values
-    width, table = max(map(len, rows)), []
-    for line, row in zip(lines, rows, strict=True):
-        table.append(parsed := [np.nan] * width)
-        for column, cell in enumerate(row):
-            try:
-                parsed[column] = _number(cell, decimal)
-            except (ValueError, ZeroDivisionError):
-                raise InputError(
-                    f"{place} {line} has {cell[:40]!r}, which is not a plain number."
-                ) from None
-        missing = [value != value for value in parsed]
-        if any(missing) and not (is_draws and missing == sorted(missing)):
-            raise InputError(f"{place} {line} has a missing value. Fill it in, or remove the row.")
-    return np.array(table)

@@ -1,11 +1,13 @@
 """What settles a file that could be read in two ways."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from batchproof.oracle import InputError
 
-Kind: TypeAlias = Literal["weights", "vectors", "square", "draws", "ragged draws"]
+# A "sample" is independent draws, which can spare a row.
+Kind = Literal["weights", "vectors", "square", "labels", "draws", "sample", "ragged draws"]
+DRAWS = ("draws", "sample", "ragged draws")
 
 
 @dataclass(frozen=True)
@@ -25,3 +27,8 @@ class Hints:
             raise InputError(f"--decimal must be . or , but is {self.decimal!r}.")
         if self.base not in (None, 0, 1) or (self.epoch is not None and self.epoch < 1):
             raise InputError("--base must be 0 or 1, and --epoch at least 1.")
+
+
+def ask(doubt: str, option: str) -> InputError:
+    choices = "--decimal , or --decimal " if option == "decimal" else f"--{option} or --no-{option}"
+    return InputError(f"{doubt}. Say which with {choices}.")

@@ -1,55 +1,38 @@
-"""Reading a label for each item. Unlike the other files, this one may hold words."""
+"""Reading a label for each item. They may be words, so only their count shows a heading."""
 
-import csv
-import io
 import re
-from pathlib import Path
-
-import numpy as np
+import unicodedata
 
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Array
 
-from .hints import Hints
-from .loading import load, text_of
+from . import tables, text
+from .hints import Hints, ask
 
-ARRAYS = (".npy", ".npz", ".json", ".jsonl")
-NUMBER = re.compile(r"\d+(\.0*)?")
-
-
-def load_labels(path: Path, n: int | None, hints: Hints) -> Array:
-    """`n` is the number of items, if that is known."""
-    if path.suffix.lower() in ARRAYS:
-        return load(path, "weights", hints)
-    rows = _rows(path)
-    labels = [row[-1] for row in rows]
-    if n is None and hints.header is None and labels.count(labels[0]) == 1:
-        raise InputError(
-            f"{labels[0]!r} in {path} may be a heading or a label. Give --header or --no-header."
-        )
-    above = int(bool(hints.header)) if n is None else len(labels) - n
-    # Rows too many are a title and a heading only if no item has such a label.
-    if not 0 <= above <= 3 or (n and set(labels[:above]) & set(labels[above:]) - {"0"}):
-        raise InputError(f"{path} has {len(labels):,} labels, but there are {n:,} items.")
-    width = len(rows[above])
-    for row in rows[above:]:
-        if len(row) != width or width > 2 or (width == 2 and not NUMBER.fullmatch(row[0])):
-            raise InputError(f"{path} has the row {row}. Give one label, after at most its number.")
-    return np.array(labels[above:])
+ROW_NUMBERS = re.compile(r'^"\d+" |^1 .*\n2 .*\n3 ', re.M)  # as R writes them, before a space
 
 
-def _rows(path: Path) -> list[list[str]]:
-    """The cells that are not empty, in the rows that have any."""
-    try:
-        text = text_of(path)
-        last = text.strip().splitlines()[-3:]
-        separator = next((mark for mark in "\t;," if any(mark in line for line in last)), "\t")
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator)
-        rows = [
-            cells for row in reader if (cells := [cell.strip() for cell in row if cell.strip()])
-        ]
-    except (OSError, csv.Error) as error:
-        raise InputError(f"Cannot read {path}: {error}") from None
+def read(content: str, n: int | None, hints: Hints) -> Array:
+    lines = unicodedata.normalize("NFKC", content).splitlines()
+    separator = text.separator_of(lines) or (" " if ROW_NUMBERS.search(content) else "\t")
+    rows = list(text.rows_of(lines, separator).values())
     if len(rows) < 2:
-        raise InputError(f"{path} has under two labels. Give one for each item.")
-    return rows
+        raise InputError("it has under two labels. Give one for each item.")
+    ends = [row[-1] for row in rows]
+    if n is None and hints.header is None and ends.count(ends[0]) == 1:
+        raise ask(f"{ends[0]!r:.40} may be a header or a label", "header")
+    above = int(bool(hints.header)) if n is None else len(rows) - n
+    # Rows too many are a title and a header only if no item has such a label.
+    if not 0 <= above <= 3 or (n and set(ends[:above]) & set(ends[above:]) - {"0"}):
+        raise InputError(f"it has {len(rows):,} labels, but there are {n:,} items.")
+    header = rows[above - 1] if above else []
+    table = tables.padded([header, *rows[above:]])[1:]
+    names = dict(enumerate(header)) if len(header) == table.shape[1] else {}
+    table = tables.data(table, names, "labels", hints)
+    spellings: dict[str, str] = {}
+    for label in dict.fromkeys(table.flat):
+        if not label or "\ufffd" in label:
+            raise InputError(f"it has the label {label!r}. Give each item one, in UTF-8.")
+        if (other := spellings.setdefault(label.lower().rstrip("."), label)) != label:
+            raise InputError(f"{other!r} may be {label!r}. Spell them alike, or save a JSON list.")
+    return table
