@@ -53,6 +53,10 @@ def read(tmp_path, content, kind, name="a.csv", **hints):
         ",Unnamed: 0,x,kind,y\n0,4,1.5,a,-2.25\n1,6,0.5,b,4\n2,9,3,a,1000.125\n",
         "name,x,y,note\nant,1.5,-2.25,odd\nbee,0.5,4,\ncat,3,1000.125,\n",
         "Gradients at step 100\n" + CLEAN.replace(",", " "),
+        "x,y\n,kg\n" + CLEAN,
+        "Gradients, step 100\n,0,1\n0,1.5,-2.25\n1,0.5,4.0\n2,3.0,1000.125\n",
+        "Gradients, step 100\n" + CLEAN.replace(",", " "),
+        'x,y\n1.5,-2.25\n# an "open, "quote\n0.5,4\n3,1000.125\n',
         "```csv\n" + CLEAN + "```\n",
     ],
 )
@@ -100,7 +104,6 @@ def test_weights(tmp_path, content, expected):
         ("0,1\n3,2\n", "draws", "--no-header", {"header": False}, [[0, 1], [3, 2]]),
         ("name,10,20\na,1,2\n", "vectors", "--header", {"header": True}, [[1, 2]]),
         ("Rate 0.1\n5,2.5\n3,4\n", "vectors", "--header", {"header": True}, [[5, 2.5], [3, 4]]),
-        ("x,y\n,kg\n5,2\n3,4\n", "vectors", "--header", {"header": True}, [[5, 2], [3, 4]]),
         ("case,x\n1,5\n4,2\n6,2\n", "vectors", "--index", {"index": True}, [[5], [2], [2]]),
         ("case,x\n6,.5\n1,2\n4,2\n", "vectors", "--index", {"index": True}, [[0.5], [2], [2]]),
         ("case,w\n1,5\n4,2\n", "weights", "--index", {"index": True}, [5, 2]),
@@ -401,7 +404,11 @@ def test_fractions_in_a_file_get_an_exact_proof(tmp_path):
     assert CliRunner().invoke(app, ["feasible", str(tmp_path / "m.csv"), "-k", "1"]).exit_code == 1
 
 
-def test_pages_are_self_contained_and_keep_names_as_text(command, tmp_path):
+def test_pages_are_self_contained_and_keep_names_as_text(tmp_path, monkeypatch):
+    def command(*words):
+        return CliRunner().invoke(app, list(map(str, words)))
+
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "bad.py").write_text(
         "def f(w, k, rng):\n    raise ValueError('<script>1</script>')"
     )
@@ -412,7 +419,7 @@ def test_pages_are_self_contained_and_keep_names_as_text(command, tmp_path):
     assert "&lt;script&gt;" in first
     assert "data:image/svg+xml" in second
     assert not any(text in first + second for text in ("<script", "http"))
-    assert command("compare", "x.npy", "-k", 2, "--html", "x.npy").returncode == 2
+    assert command("compare", "x.npy", "-k", 2, "--html", "x.npy").exit_code == 2
     assert np.load(tmp_path / "x.npy").tolist() == VECTORS
 
 

@@ -96,5 +96,7 @@ def _has_index(table: Array, width: int, names: dict[int, str], kind: Kind) -> b
     has_decimals = any(re.search(r"[.,]\d*[1-9]", str(cell)) for cell in table[:100, -1])
     signs = [bool(names), bool((steps > 0).all()), has_decimals]
     if counts_up or is_long or (sum(signs) >= 2 and len(table) > 2):
-        raise ask(f"its first column, from {table[0, 0]} on, may be an index or data", "index")
+        raise ask(
+            f"its first column, {float(table[0, 0]):g} and on, may be an index or data", "index"
+        )
     return False
