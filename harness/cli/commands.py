@@ -17,7 +17,7 @@ from batchproof.oracle import InputError
 from batchproof.oracle.feasible import LIMIT, TOLERANCE, feasibility
 from batchproof.subjects.conventions import KINDS
 
-from . import arguments, display, html, isolation
+from . import arguments, display, html, isolation, saved_draws
 from .validating import Request
 
 app = typer.Typer(
@@ -184,7 +184,7 @@ def measure(
         n = n or (None if points is None else len(points))
         labels = files.load_labels(groups, n, hints) if groups else None
         n = n or (None if labels is None else len(labels))
-        result = measuring.measure(*arguments.measured_draws(draws, n, hints), labels, points)
+        result = measuring.measure(*saved_draws.measured_draws(draws, n, hints), labels, points)
         if page:
             result.save(page)
     display.measurement(result, as_json)
@@ -219,7 +219,7 @@ def compare(
             points,
             k,
             sampler=sampler and arguments.function(sampler),
-            draws=arguments.draws([draws], len(points), k, hints)[1][0] if draws else None,
+            draws=saved_draws.draws([draws], len(points), k, hints)[1][0] if draws else None,
             inclusion=inclusion and arguments.numbers(inclusion, "weights", hints),
             seed=seed,
             seconds=seconds,

@@ -23,7 +23,7 @@ from batchproof.search.literals import shortest
 from batchproof.subjects import Exec, Sampler
 from batchproof.subjects.command_lines import joined
 
-from . import arguments
+from . import arguments, saved_draws
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,7 +110,7 @@ class Request:
         entry = self.entry
         values = entry.read(self._weights())
         claim = cache(partial(entry.claim, values, pair_limit=0))
-        draws, logs = arguments.draws(
+        draws, logs = saved_draws.draws(
             self.draws, values.shape[-1], self.k, self.hints, claim, entry.of_epochs
         )
         assert draws.k
