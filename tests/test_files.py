@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from typer.testing import CliRunner
 
 import batchproof as bp
-from batchproof.cli import app, arguments
+from batchproof.cli import app, saved_draws
 from batchproof.files import Hints, load, load_labels, loading
 
 VECTORS = [[1.5, -2.25], [0.5, 4.0], [3.0, 1000.125]]
@@ -71,6 +71,9 @@ def test_text(tmp_path, content):
         ("1 2 3 4 5\n2 7\n", [1, 2, 3, 4, 5, 2, 7]),
         ("100,200,300\n", [100, 200, 300]),
         ("item,weight\na,1\nb,2\nc,3\n", [1, 2, 3]),
+        ("item,weight\na,1\nb,2\nc,3\nd,6\n", [1, 2, 3, 6]),
+        ("1\n1\n2\n4\n8\n16\n", [1, 1, 2, 4, 8, 16]),
+        ("1\n1\n1\n1\n4\n", [1, 1, 1, 1, 4]),
         ("sample,weight\n0,5\n1,2\n", [5, 2]),
         ('"x"\n"2" 5\n"7" 2\n', [5, 2]),
         ("1e-9\n1e-9\n1\n1\n", [1e-9, 1e-9, 1, 1]),
@@ -159,8 +162,8 @@ def test_a_broken_file_is_not_guessed_at(tmp_path, content, cause):
     [
         ("item,weight\na,4\nb,5\nGESAMT:,9\n", "weights", "last row"),
         ("item,weight\na,4\nb,5\n,9\n", "weights", "last row"),
-        ("item,weight\na,4\nb,5\nc,2\nRazem,11\n", "weights", "last row"),
-        ("0.3333\n0.3333\n0.3333\n1\n", "weights", "last row"),
+        ("item,weight\na,4\nb,5\nc,2\nd,3\nRazem,14\n", "weights", "last row"),
+        ("0.3333\n0.1667\n0.2\n0.2999\n1\n", "weights", "last row"),
         ("id,x\n0,4\n1,5\nMean,4.5\n", "vectors", "last row"),
         (CLEAN + "5,1001.875\n", "vectors", "last row"),
         (",w\n2,5\n0,4\n1,7\n", "weights", "out of order"),
@@ -332,16 +335,16 @@ def test_a_clean_file_is_not_read_cell_by_cell(tmp_path, monkeypatch, text):
 
 def test_a_first_row_like_a_header_is_spared_only_from_independent_draws(tmp_path):
     (path := tmp_path / "d.csv").write_text("0,1\n3,2\n1,0\n")
-    assert arguments.draws([path], 4, 2, Hints())[1][0].tolist() == [[3, 2], [1, 0]]
+    assert saved_draws.draws([path], 4, 2, Hints())[1][0].tolist() == [[3, 2], [1, 0]]
     with pytest.raises(bp.InputError, match="--no-header"):
-        arguments.draws([path], 4, 2, Hints(), of_epochs=True)
+        saved_draws.draws([path], 4, 2, Hints(), of_epochs=True)
 
 
 @pytest.mark.parametrize("rows", [[[0, np.inf]], [[0, 0.5]], [[np.nan, np.nan]]])
 def test_draws_that_are_not_items(tmp_path, rows):
     np.save(tmp_path / "d.npy", rows)
     with pytest.raises(bp.InputError, match="one batch in each row"):
-        arguments.measured_draws([tmp_path / "d.npy"], None, Hints())
+        saved_draws.measured_draws([tmp_path / "d.npy"], None, Hints())
 
 
 def validated(tmp_path, rows, *words):

@@ -56,10 +56,10 @@ def data(table: Array, names: dict[int, str], kind: Kind, hints: Hints) -> Array
 
 @np.errstate(all="ignore")
 def without_total(values: Array, kind: Kind) -> Array:
-    """Two numbers often add up to a third, as in 1, 2, 3, so a total takes three that count."""
+    """Real weights such as 1, 2, 3, 6 or 1, 1, 1, 3 end in their sum too, and are let through."""
     above, last = values[:-1].astype(float, copy=False), values[-1].astype(float)
     is_sum = kind in ("weights", "vectors") and np.allclose(above.sum(axis=0), last, 1e-3, 0)
-    if is_sum and (np.sort(abs(above), axis=0)[:-2].sum(axis=0) > 1e-3 * abs(last)).any():
+    if is_sum and len(np.unique(above)) > 3 and (last.size > 1 or last > 2 * above.max()):
         raise InputError(
             f"its last row, {last[:4].tolist()}, is the sum of the others. "
             "Remove it if it is a total. If it is an item, save the numbers as .json or .npy."
