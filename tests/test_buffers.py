@@ -145,16 +145,39 @@ def test_fixed_weights_are_reached_by_additions_too(kind):
     assert report.counterexample.weights.tolist() == [1, 9, 2]
 
 
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("weights", [[1, 2], [1, 2, 3], [3, 1, 4, 1, 5]])
-def test_an_update_on_another_scale_fails_at_fixed_weights(weights, seed):
+@pytest.mark.parametrize("weights", [[1, 2, 3, 4, 5], np.ones(64), np.ones(6000)], ids=len)
+@pytest.mark.parametrize("kind", [b.ExponentTwiceForNewItems, b.LargestOfTheLastUpdate])
+def test_what_a_new_item_gets_is_checked_at_fixed_weights(kind, weights):
+    options = DRAWN | {"weights": weights, "k": 32}
+    assert bp.validate(b.as_buffer(kind), b.tempered, **options).verdict == "fail"
+
+
+def built_with(stored):
     def draw(state):
         return state[2].choice(len(state[0]), state[1], p=state[0] / state[0].sum())
 
     def update(state, items, weights):
-        state[0][items] = 10 * weights
+        state[0][items] = stored(weights, state[3])
 
-    sample = bp.Stateful(lambda weights, k, rng: (weights, k, rng), draw, update)
+    return bp.Stateful(lambda weights, k, rng: (weights, k, rng, weights.max()), draw, update)
+
+
+@pytest.mark.parametrize("weights", [[1, 2, 3, 4, 5], np.ones(64)], ids=len)
+@pytest.mark.parametrize("stored", [np.minimum, lambda weights, _: np.ceil(weights)])
+def test_an_update_that_round_weights_would_hide_fails(stored, weights):
+    report = bp.validate(built_with(stored), "multinomial", weights=weights, k=8, **DRAWN)
+    assert report.verdict == "fail"
+
+
+def test_a_claim_that_ignores_its_weights_is_held_only_to_the_given_ones():
+    design, right = bp.Multinomial([1, 2, 3], 2), built_with(lambda weights, _: weights)
+    assert bp.validate(right, lambda weights, k: design, weights=[1, 2, 3], k=2, **DRAWN)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("weights", [[1, 2], [1, 2, 3], [3, 1, 4, 1, 5]])
+def test_an_update_on_another_scale_fails_at_fixed_weights(weights, seed):
+    sample = built_with(lambda weights, _: 10 * weights)
     report = bp.validate(sample, "multinomial", weights=weights, k=1, seed=seed, **DRAWN)
     assert report.counterexample.history.updates
 

@@ -7,7 +7,7 @@ from itertools import cycle
 import numpy as np
 
 from .candidates import mild
-from .routes import Abilities, Planner, Route, huge, reordered, without_the_heaviest
+from .routes import Abilities, Planner, Route, huge, lighter, reordered, without_the_heaviest
 from .scenario import Scenario
 from .space import InputSpace
 
@@ -45,7 +45,8 @@ def routed(
 ) -> Scenario | None:
     """The input, as its route reaches it. In a search it may end at other weights."""
     route = scenario.route or replace(WRAPPED, is_spiked=True)
-    if route.is_spiked and scenario.n > FEW and space.is_searched:
+    is_loose = space.is_searched or route.is_loose
+    if route.is_spiked and scenario.n > FEW and is_loose:
         scenario = _heavy_at_the_ends(scenario, route.evicted(scenario.n), space)
     weights, key = scenario.weights, [*scenario.identity, route.spare, route.evicted(scenario.n)]
     rng = np.random.default_rng([seed, *key])
@@ -56,7 +57,7 @@ def routed(
     reached = space.permitted(replace(scenario, history=history))
     if reached and space.is_searched:
         return space.admit(reached)
-    return reached if reached and np.array_equal(reached.weights, weights) else None
+    return reached if reached and (is_loose or np.array_equal(reached.weights, weights)) else None
 
 
 def with_updates(space: InputSpace, abilities: Abilities, seed: int) -> list[Scenario]:
@@ -66,6 +67,8 @@ def with_updates(space: InputSpace, abilities: Abilities, seed: int) -> list[Sce
     routes = [Route(plan="half"), Route(plan="whole"), Route()]
     plans = [plan for base in core[:5] for plan in _by_each(base, routes)]
     plans += [plan for base in core[:1] for plan in _by_each(base, _long_routes(space))]
+    if not space.is_searched:
+        plans += [plan for base in core[:5] for plan in _nearby(base, space, seed)]
     for base, route in zip(_one_of_each_size(plain), cycle(routes)):
         plans.append(replace(base, is_glance=True, route=replace(route, is_spiked=base.n > 200)))
     found = (routed(plan, abilities, space, seed) for plan in plans)
@@ -78,7 +81,7 @@ def with_updates(space: InputSpace, abilities: Abilities, seed: int) -> list[Sce
 def with_additions(space: InputSpace, abilities: Abilities, seed: int) -> list[Scenario]:
     """For a buffer, which comes by all its weights through a history."""
     plain = [one for one in space.scenarios if not one.history and not one.invalid]
-    plans = _searched(plain, space, seed) if space.is_searched else _listed(plain, space)
+    plans = _searched(plain, space, seed) if space.is_searched else _listed(plain, space, seed)
     found = (routed(plan, abilities, space, seed) for plan in plans)
     return _in_order([*(one for one in space.scenarios if one.history), *filter(None, found)])
 
@@ -110,7 +113,7 @@ def _searched(plain: list[Scenario], space: InputSpace, seed: int) -> Iterator[S
                 yield replace(large, route=replace(route, is_spiked=True))
 
 
-def _listed(plain: list[Scenario], space: InputSpace) -> Iterator[Scenario]:
+def _listed(plain: list[Scenario], space: InputSpace, seed: int) -> Iterator[Scenario]:
     for base in plain:
         yield replace(base, route=Route(laps=1 / 3, more=1, last="update"))
         # If new items take the largest weight, only this route can end in an addition.
@@ -118,6 +121,23 @@ def _listed(plain: list[Scenario], space: InputSpace) -> Iterator[Scenario]:
         if base.n <= MAX_PLANNED:
             routes += [*FILL_LEVELS, Route(plan="half"), *_long_routes(space)]
         yield from _by_each(base, routes)
+        yield from _nearby(base, space, seed)
+
+
+def _nearby(base: Scenario, space: InputSpace, seed: int) -> list[Scenario]:
+    """Other weights at a given size.
+
+    A history that must end at the given ones overwrites what a new item got, and those may be too
+    round or too even to show a wrong update.
+    """
+    weights = base.weights * mild(base.n, np.random.default_rng(seed))
+    if not space.claims_differ(base.weights, weights, base.k):
+        return []
+    routes = [Route(more=1, plan="whole")]
+    if base.n <= MAX_PLANNED:
+        routes += [*FILL_LEVELS[:5], Route(plan="whole", decoys=lighter)]
+    loose = (replace(route, is_loose=True, is_spiked=True) for route in routes)
+    return _by_each(replace(base, weights=weights), loose)
 
 
 def _heavy_at_the_ends(scenario: Scenario, evicted: int, space: InputSpace) -> Scenario:

@@ -43,6 +43,11 @@ def without_the_heaviest(weights: Floats, rng: np.random.Generator) -> Floats:
     return np.where(np.arange(len(weights)) == weights.argmax(), 0, weights)[None]
 
 
+def lighter(weights: Floats, rng: np.random.Generator) -> Floats:
+    """Updates then pass the largest weight so far."""
+    return weights[None, ::-1] / 8
+
+
 def reordered(weights: Floats, rng: np.random.Generator) -> Floats:
     return weights[None, ::-1]
 
@@ -65,6 +70,7 @@ class Route:
     plan: Literal["mixed", "whole", "drift", "half", "long", "loop"] = "mixed"
     decoys: Decoys = tilted
     is_spiked: bool = False  # whether a search may make the items at the ends heavy
+    is_loose: bool = False  # whether it may end at other weights, even outside a search
 
     def evicted(self, n: int) -> int:
         """How many items have gone, once the buffer holds its last n."""
@@ -113,7 +119,8 @@ class Planner:
     def _updates(self) -> Iterator[Operation]:
         plan, slots = self.route.plan, np.arange(min(self.added, self.n))
         is_long = plan in ("drift", "long")
-        if is_long:
+        # With decoys first, the largest weight ever is no longer held at the end.
+        if is_long or self.entering == "largest":
             yield self._updating(slots)
         if plan in ("half", "long"):  # a wrong factor cancels if every item has it
             slots = slots[::-2]
@@ -191,6 +198,9 @@ class Planner:
             wins = last_write[one.slots] == np.arange(len(one.slots))
             others = decoys[self.rng.integers(len(decoys), size=len(one.slots)), one.slots]
             values = np.where(wins & ~is_written_later[one.slots], weights[one.slots], others)
+            is_last = not any(later.kind == "update" for later in valued)
+            if is_last and self.entering == "largest" and self.route.plan == "whole":
+                values = np.minimum(values, weights[one.slots])  # so that the largest came earlier
             if self.is_built:  # `Stateful` does not say which of two writes wins
                 values = values[last_write[one.slots]]
             elif one.kind == "update":  # nor `Buffer` whether one that loses may be the largest

@@ -12,7 +12,7 @@ from batchproof.checks.misplaced import MAX_SIGNED
 from batchproof.checks.moments import MAX_COUNTED
 from batchproof.claims.entry import Entry
 from batchproof.clock import Clock, OutOfTime
-from batchproof.findings import Unsupported
+from batchproof.findings import Unchecked, Unsupported
 from batchproof.options import Options
 from batchproof.oracle import InputError, inputs
 from batchproof.oracle.arithmetic import floats, read
@@ -77,6 +77,13 @@ class InputSpace:
             return scenario
         history = scenario.history.tidied(permit)
         return replace(scenario, weights=history.final(), history=history) if history else None
+
+    def claims_differ(self, weights: Floats, others: Floats, k: int) -> bool:
+        """False for a claim that ignores its weights, and so may hold only at the given ones."""
+        with suppress(InputError, Unsupported, Unchecked, OutOfTime), self.clock.watching():
+            one, other = (self.entry.claim(each, k, pair_limit=0) for each in (weights, others))
+            return not np.array_equal(one.inclusion, other.inclusion)
+        return False
 
     def _has_a_claim(self, weights: Floats, k: int) -> bool:
         # Once the time is out, the run ends at its next step.
@@ -155,7 +162,11 @@ def _listed(entry: Entry, pairs: Iterable[Any], options: Options, fit: Fit) -> I
     if not listed:
         raise InputError("inputs must be an Inputs(...), or a list of (weights, k) pairs.")
     fitted = (fit(_read(entry, scenario, options), False) for scenario in listed)
-    return InputSpace(entry, [scenario for scenario in fitted if scenario])
+    scenarios = [scenario for scenario in fitted if scenario]
+    valid = (one for one in scenarios if not one.invalid)
+    if entry.repeats is None and any(one.k > np.count_nonzero(one.weights) for one in valid):
+        entry = replace(entry, repeats=True)  # or no update would count as accepted
+    return InputSpace(entry, scenarios)
 
 
 def _read(entry: Entry, scenario: Scenario, options: Options) -> Scenario:
