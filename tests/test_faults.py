@@ -123,3 +123,17 @@ def test_drawing_without_replacement_at_a_large_n():
 
 def test_one_index_repeated_is_not_read_as_a_mask():
     assert bp.validate(lambda w, k: [1] * k, "uniform", weights=[1, 1, 1], k=3).verdict == "fail"
+
+
+@pytest.mark.parametrize(("n", "k", "replace"), [(5, 3, False), (5, 3, True), (3000, 50, False)])
+def test_a_rotated_batch_is_not_shuffled(n, k, replace):
+    claim = bp.Claim(np.full(n, k / n), size=k, distinct=not replace, order="shuffled")
+
+    def shuffled(weights, k, rng):
+        return rng.choice(n, k, replace=replace)
+
+    def rotated(weights, k, rng):
+        return np.roll(np.sort(shuffled(weights, k, rng)), rng.integers(k))
+
+    assert bp.validate(shuffled, claim, tolerance=0.1)
+    assert bp.validate(rotated, claim, tolerance=0.1).finding.kind == "order"

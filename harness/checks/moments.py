@@ -1,5 +1,7 @@
 """The plainest quantities of a batch: its items, their pairs, their places and their number."""
 
+from itertools import permutations
+
 import numpy as np
 
 from batchproof.oracle.values import Array, Floats
@@ -93,6 +95,31 @@ class Places(Means):
     def describe(self, index: int) -> str:
         place, item = divmod(index, self.n)
         return f"The probability that place {place} holds item {item}"
+
+
+class Patterns(Means):
+    """Whether the first few items of a shuffled batch stand in each relative order.
+
+    Each item may be at each place equally often while most orders never come, as in a rotation.
+    """
+
+    kind = "order"
+    PLACES = 4
+
+    def __init__(self, size: int, allow: float) -> None:
+        self.orders = np.array(list(permutations(range(min(size, self.PLACES)))))
+        self.width = self.orders.size
+        super().__init__(np.full(len(self.orders), 1 / len(self.orders)), 1, "symmetry", allow)
+
+    def totals(self, batches: Batches) -> tuple[Array, Array]:
+        """With a repeated item, all the orders that fit the batch share it."""
+        fits = (np.diff(batches.rows[:, self.orders]) >= 0).all(axis=2)
+        parts = fits / fits.sum(axis=1, keepdims=True)
+        return batches.total(parts), batches.total(parts**2)
+
+    def describe(self, index: int) -> str:
+        places = ", ".join(map(str, self.orders[index]))
+        return f"The probability that the items at places {places} are in increasing order"
 
 
 class Sizes(Means):

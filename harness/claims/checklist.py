@@ -11,7 +11,7 @@ from batchproof.checks.exchangeable import OwnCatchingUp, OwnEchoes, OwnOverlaps
 from batchproof.checks.forecasts import CatchingUp, Overlaps, Scatter
 from batchproof.checks.likeness import Balance, Clumping, Companions, Copies, LikePools, Twins
 from batchproof.checks.misplaced import MAX_SIGNED, misplaced_share
-from batchproof.checks.moments import Items, Pairs, Places, Sizes
+from batchproof.checks.moments import Items, Pairs, Patterns, Places, Sizes
 from batchproof.checks.observations import Batches, of_lists
 from batchproof.checks.outcomes import Spread, WholeBatches
 from batchproof.checks.overdue import LikeOverdue, Overdue
@@ -86,6 +86,8 @@ def _means(claim: Claim, terms: Terms, core: bool) -> list[Check]:
     checks: list[Check] = [*moments]
     if (places := claim.places) is not None:
         checks.append(Places(places, "a closed form", allow))
+    if claim.order == "shuffled" and claim.longest > 1:
+        checks.append(Patterns(claim.longest, allow))
     if listed := claim.outcomes:
         batches = of_lists(listed.batches, claim.n)
         outcomes = WholeBatches(batches, listed.probabilities, claim.lists_orders, allow)
