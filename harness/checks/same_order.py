@@ -69,5 +69,5 @@ class SameOrder(Statistic):
             advice = "is `set_epoch` called? If `build` makes just one epoch, return an iterator."
         else:
             what = f"Epoch {later.number} has the order of epoch {earlier.number}"
-            advice = "does the seed come round again?"
+            advice = "does the seed come round again, or can the loader give only a few orders?"
         return Finding(self.kind, f"{what}: {advice}")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from batchproof.findings import Finding
+from batchproof.findings import Finding, Remark
 from batchproof.oracle.values import Array, Floats, Indices
 
 from .check import Statistic, surprise
@@ -193,6 +193,10 @@ class Mixing(Statistic):
         if self.allow > 100 * SEEDS:  # a few odd epochs would then look like this for ever
             return -np.inf
         return surprise(abs(self.heads - self.tails).ravel(), (self.heads + self.tails + 1).ravel())
+
+    def remarks(self) -> list[Remark]:
+        text = "no bias was found, but a slight one can pass"
+        return [Remark("Order", text, weight=-1)]
 
     def finding(self, index: int) -> Finding:
         evidence = self.evidence()

@@ -115,7 +115,7 @@ class Feed:
         elif session.space.is_searched:
             steps = UNSEEN_STEPS
         if session.entry.of_epochs:
-            return screening_epochs(self.scenario, steps)
+            return screening_epochs(self.scenario, steps, session.space.is_searched)
         items = self.scenario.n if session.subject.in_epochs else self.scenario.k
         return screening_draws(self.scenario, steps, items)
 

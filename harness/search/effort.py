@@ -11,7 +11,7 @@ from .scenario import Scenario
 
 SMALL, GLANCE, LEAST, MOST = 500, 200, 4, 3000  # draws
 EPOCHS, GLANCED_EPOCHS = 48, 8
-FEW = 7  # items, up to which some thousand epochs show a slight bias in their order
+FEW = 32  # items, up to which some thousand epochs show a slight bias in their order
 # So many items, times √n, show a misplaced share of 0.1 even if it is scattered over all items.
 SCATTERED = 200
 POOLED = 1500  # items that show it if it goes by position, weight or remainder
@@ -30,12 +30,12 @@ def screening_draws(scenario: Scenario, steps: int, items: int) -> int:
     return int(max(min(_wanted(scenario, items), affordable), glance, LEAST))
 
 
-def screening_epochs(scenario: Scenario, steps: int) -> int:
+def screening_epochs(scenario: Scenario, steps: int, is_searched: bool) -> int:
     """For a claim about epochs. A broken rule shows in a few, and a slight bias in hundreds."""
     affordable = WORK / (100 + 0.2 * steps + 0.3 * scenario.n)
     if scenario.is_glance:
         wanted = GLANCED_EPOCHS
-    elif scenario.core and scenario.n <= FEW:
+    elif not is_searched and scenario.n <= FEW:  # a search has smaller inputs for that
         wanted, affordable = MOST, 2 * affordable
     else:
         wanted = SMALL if scenario.n < 11 else EPOCHS
