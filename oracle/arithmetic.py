@@ -19,7 +19,7 @@ def read(values: Any, name: str, ndim: int) -> Array:
     if type(values) is np.ndarray and values.dtype is FLOAT and values.ndim == ndim and values.size:
         return values.copy()  # a training loop comes here at every step
     try:
-        array = np.asarray(values)
+        array = np.asarray(_detached(values))
         kind = array.dtype.kind
         if kind in "iu":
             array = array.copy()
@@ -37,6 +37,14 @@ def read(values: Any, name: str, ndim: int) -> Array:
             f"but has shape {array.shape}."
         )
     return array
+
+
+def _detached(values: Any) -> Any:
+    """NumPy refuses a PyTorch tensor that has a gradient, is on a GPU, or is in bfloat16."""
+    if not hasattr(values, "is_floating_point"):
+        return values
+    tensor = values.detach().cpu()
+    return tensor.double() if tensor.is_floating_point() else tensor
 
 
 def is_symbolic(value: Any) -> bool:
@@ -86,7 +94,7 @@ def shares(weights: Floats) -> Floats:
 
 def has_floats(values: Any) -> bool:
     """Whether any of a user's numbers is a float, and so may have been rounded."""
-    array = np.asarray(values)
+    array = np.asarray(_detached(values))
     mixed = array.flat if array.dtype == object else ()
     return array.dtype.kind == "f" or any(isinstance(entry, float) for entry in mixed)
 

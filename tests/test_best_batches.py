@@ -110,3 +110,10 @@ def test_shards_of_a_few_large_batches_leave_no_common_error(monkeypatch):
 def test_bad_input_is_named(arguments, words):
     with pytest.raises(bp.InputError, match=words):
         bp.optimal_design(**{"vectors": NOISE, "k": K} | arguments)
+
+
+def test_tensors_are_read_as_they_come_from_training():
+    torch = pytest.importorskip("torch")
+    tensor = torch.tensor(NOISE, requires_grad=True).bfloat16()
+    plain = tensor.detach().double().numpy()
+    assert_array_equal(bp.optimal_design(tensor, K).batches, bp.optimal_design(plain, K).batches)
