@@ -78,14 +78,17 @@ class Likeness(Statistic):
         return np.hstack([features, features > self.mean + reach, features < self.mean - reach])
 
     def evidence(self) -> Floats:
-        """Ties are passed over. A law within `allow` tilts each coin, tied or not, that much."""
+        """Ties are passed over, but each draw pays for what a law within `allow` could win.
+
+        That law may turn so many losses into wins, which tilts a coin by twice `allow`.
+        """
         half = np.full(self.quantities, 0.5)
         tally = Tally(self.wins + self.losses, self.wins, self.wins, 2 * half)
         fair = np.maximum(tally.against_at_most(half), tally.against_at_least(half))
-        return fair - np.log(2) - self.allow * self.draws
+        return fair - np.log(2) - np.log1p(2 * self.allow) * self.draws
 
     def suspicion(self) -> float:
-        slack = self.allow * self.draws
+        slack = 2 * self.allow * self.draws
         by_sign = surprise(abs(self.wins - self.losses) - slack, self.wins + self.losses + 1)
         # A few large batches cannot show much by their signs, but can by how far they are off.
         shift = abs(self.seen - self.expected)[: self.features]

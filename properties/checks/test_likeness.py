@@ -1,0 +1,257 @@
+"""Pools of items, and features that are compared with those of a twin."""
+
+import re
+from collections import Counter
+
+import numpy as np
+import pytest
+from checks.tiny import (
+    batches,
+    both_ways,
+    close,
+    counts,
+    fed,
+    in_units,
+    is_quiet,
+    random_lists,
+    seeds,
+    strongest,
+    tally,
+)
+from scipy.stats import binom
+
+from batchproof.checks.likeness import (
+    FAR,
+    Balance,
+    Clumping,
+    Companions,
+    Copies,
+    Likeness,
+    LikePools,
+    Twins,
+)
+from batchproof.checks.observations import Batches, scrambled
+from batchproof.checks.overdue import EXPECTED, LikeOverdue, Overdue
+from batchproof.checks.pools import BINS, Groups, Stretches
+from batchproof.findings import Finding
+
+
+class First(Likeness):
+    kind = "first"
+
+    def measure(self, batches):
+        return batches.rows[:, :1]
+
+    def describe(self, feature):
+        return "first item"
+
+
+def twins(*lots):
+    waiting = iter(lots)
+    return Twins(lambda seen: next(waiting), "twins")
+
+
+def singles(items):
+    return Batches(np.array(items)[:, None], 1000)
+
+
+def compared(ours, theirs, allow=0.0):
+    return fed(First(twins(singles(theirs)), 1, allow, rarities=False), singles(ours))
+
+
+def test_checks_share_one_twin_for_each_lot():
+    lot, other = singles([0]), singles([0])
+    shared = Twins(lambda seen: [seen], "")
+    assert shared.of(lot) is shared.of(lot)
+    assert shared.of(other)[0] is other
+
+
+def test_wins_and_losses_are_a_fair_coin_and_ties_are_passed_over():
+    for wins, losses in (40, 5), (5, 40):
+        check = compared([2] * wins + [0] * losses + [1] * 55, [1] * 100)
+        half = np.array([0.5])
+        assert check.evidence() == close(both_ways(tally([1] * wins + [0] * losses, 1), half, half))
+        assert check.suspicion() == close(35**2 / 46 / 2)
+        due = Finding("first", "The mean first item", (2 * wins + 55) / 100, 1, 100, "twins")
+        assert check.finding(0) == due
+
+
+def test_the_bet_is_fair_at_the_edge_of_what_is_allowed():
+    """The claim has a low value at the rate `allow`, and the sampler a high one in its place.
+
+    It then wins when it has the high value, and also when its twin has the low one.
+    """
+    allow, draws, mean = 0.2, 150, 0
+    decided = 1 - (1 - allow) ** 2
+    for wins in range(draws + 1):
+        check = compared([1] * wins + [0] * (draws - wins), [0] * draws, allow)
+        chance = binom.pmf(wins, draws, decided)
+        mean += chance * np.exp(check.evidence()[0])
+    assert mean <= 1
+    assert strongest(compared([1] * draws, [0] * draws, allow)).seen == 1
+
+
+def test_an_observation_of_many_batches_counts_once():
+    lot = in_units([[3], [0], [1], [5]], 9, [3, 1])
+    check = fed(First(twins(singles([1] * 4)), 1, 0), lot)
+    assert [check.draws, check.wins[0], check.losses[0]] == close([2, 4 / 3, 1 / 3])
+    assert [check.seen[0], check.expected[0]] == close([4 / 3 + 5, 2])
+
+
+def test_a_rarity_is_far_from_the_range_of_the_earlier_twins():
+    early = [singles([100, 104] * 2), singles([96, 100] * 3 + [100, 104])]  # too few, then enough
+    spread = np.std([100, 104] * 3 + [96, 100] * 3)
+    high, low = int(100 + FAR * spread), int(100 - FAR * spread) + 1
+    check = First(twins(*early, singles([100] * 5)), 1, 0)
+    fed(check, singles([0] * 4), singles([999] * 8))
+    assert check.wins[1:].tolist() == [0, 0]
+    check.add(singles([high, high + 1, high + 1, low, low - 1]))
+    assert check.wins[1:].tolist() == [2, 1]
+    what = "The rate at which the first item is far above its usual range"
+    assert check.finding(1) == Finding("first", what, 2 / 17, 0, 17, "twins")
+    assert "far below" in check.finding(2).what
+
+
+def test_a_few_batches_are_suspected_by_how_far_they_are_off():
+    assert compared([500] * 4, [1, 2, 1, 2]).suspicion() > 100
+    assert compared([500] * 100, [1, 2] * 50).suspicion() < 50
+    assert compared([2] * 100, [1] * 100, allow=0.25).suspicion() == close(50**2 / 101 / 2)
+
+
+def members(name, inclusion):
+    """The items of a pool, from its name alone."""
+    n, (a, b) = len(inclusion), map(int, re.findall(r"\d+", name))
+    if "modulo" in name:
+        return np.arange(n) % b == a
+    if "weight" in name:
+        a, b = (round(percent / 100 * BINS) for percent in (a, b))
+        return np.isin(inclusion.argsort().argsort() * BINS // n, range(a, b))
+    return (a <= np.arange(n)) & (np.arange(n) <= b)
+
+
+@pytest.mark.parametrize(("n", "top"), [(32, 1), (53, 2)])
+def test_each_stretch_counts_the_items_that_its_name_says(n, top):
+    rng = np.random.default_rng(n)
+    inclusion = np.append(rng.uniform(0, 0.2, n - 1), 0)
+    lists = random_lists(rng, 30, n - 1, 5, ragged=True)
+    check = fed(Stretches(inclusion, top, 5, "a test", 0.01), batches(lists, n))
+    names = [check.name(index) for index in range(len(check.sums))]
+    sets = np.array([members(name, inclusion) for name in names]).T
+    assert len(set(names)) == 3 * (2 + 4 + 8 + 16)
+    assert check.expected == close(inclusion @ sets)
+    assert check.tops == close(np.minimum(top * sets[:-1].sum(axis=0), 5))
+    assert check.slack == close(0.01 * check.tops)
+    values = counts(lists, n) @ sets
+    assert (check.sums, check.squares) == (close(values.sum(0)), close((values**2).sum(0)))
+    assert (check.finding(5).what.endswith(names[5]), check.origin) == (True, "a test")
+
+
+def groups(allow=0.0):
+    return Groups(np.array(["b", "a", "b", "b"]), np.full(4, 0.5), 1, 2, "a test", allow)
+
+
+def test_groups_have_their_shares():
+    check = fed(groups(0.01), batches([[0, 1], [2, 3], [0, 2], [3]] * 10, 4))
+    assert (check.sums.tolist(), check.squares.tolist()) == ([10, 60], [10, 100])
+    assert (check.slack, check.origin) == (close([0.01, 0.02]), "a test")
+    share = check.shares()["b"]
+    assert (share.name, share.seen, share.expected) == ("group 'b'", 0.75, 0.75)
+    assert 0.25 < share.low < 0.75 < share.high < 1
+
+
+def test_pools_are_compared_with_twins_by_their_counts_and_their_balance():
+    lot, other = batches([[0, 2]] * 100, 4), batches([[0, 1]] * 100, 4)
+    pools, shared = fed(groups(0.001), lot), twins(other)
+    like, balance = fed(LikePools(pools, shared), lot), fed(Balance(pools, shared), lot)
+    assert (like.allow, balance.allow, len(like.evidence())) == (0.001, 0.001, 2)
+    assert like.finding(1).text.startswith("The mean count in a batch of group 'b' is 2 over 100")
+    assert [strongest(like).seen, strongest(like).due] == [0, 1]
+    assert balance.measure(lot)[0] == close([0.5**2 / 0.6 + 0.5**2 / 1.6])
+    assert "by group" in balance.finding(0).what
+
+
+def repeats(values):
+    return sum(count - 1 for count in Counter(values).values())
+
+
+@seeds
+def test_repeats_and_clumps_are_measured(seed):
+    rng, n = np.random.default_rng(seed), 96
+    lists = random_lists(rng, 40, n, 9, repeats=True, ragged=True) + [[0, 1, 2, 2, 95]]
+    lot, inclusion = batches(lists, n), 4 * rng.dirichlet(np.full(n, 5))
+    copies, clumping = Copies(twins(lot), 0.01), Clumping(inclusion, twins(lot), 0.01)
+    assert copies.measure(lot).tolist() == [[repeats(batch)] for batch in lists]
+    assert clumping.widths == [2, 3, 24]  # an item of a batch to each 24
+    ways = np.arange(n) // 6, inclusion.argsort().argsort() // 6, np.arange(n) % BINS
+    middles = inclusion.cumsum() - inclusion / 2
+    for batch, dense, found in zip(lists, counts(lists, n), clumping.measure(lot), strict=True):
+        pools = [(np.bincount(way, dense), np.bincount(way, inclusion)) for way in ways]
+        due = [((seen - mean) ** 2 / (mean + 0.1)).sum() for seen, mean in pools]
+        due += [repeats(item // width for item in batch) for width in clumping.widths]
+        due += [repeats(int(middles[item]) for item in batch), repeats(np.diff(sorted(batch)))]
+        assert found == close(due)
+    words = (
+        "by position",
+        "by weight",
+        "by remainder",
+        "of 2 ",
+        "of 3 ",
+        "of 24 ",
+        "stratum",
+        "gaps",
+    )
+    assert all(word in clumping.describe(index) for index, word in enumerate(words))
+    for check, features in (copies, 1), (clumping, 8):
+        assert is_quiet(fed(check, lot))
+        assert (check.allow, len(check.evidence())) == (0.01, 3 * features)
+
+
+def test_a_batch_is_compared_with_an_earlier_one_that_has_its_anchor():
+    early, later = [[0, 1, 2], [3, 4]], [[0, 1, 2, 3], [4, 3], [5, 6], [1, 4], [2, 6], []]
+    check = Companions(7, twins(batches(early, 7)), 0.01)
+    assert check.measure(batches([[], []], 7)).tolist() == [[0], [0]]
+    assert not check.measure(batches(later, 7)).any()
+    check.add(batches(early, 7))
+    hashes = scrambled(np.arange(7))
+    for batch, (found,) in zip(later[:-1], check.measure(batches(later, 7)), strict=False):
+        anchor = min(batch, key=hashes.__getitem__)
+        assert found == sum(len({*batch} & {*one}) for one in early if anchor in one)
+    assert (check.allow, len(check.evidence())) == (0.01, 3)
+
+
+def test_items_that_keep_coming_together_are_caught():
+    rng = np.random.default_rng(0)
+    free = [batches(random_lists(rng, 60, 40, 4), 40) for _ in range(6)]
+    blocks = [Batches(4 * rng.integers(10, size=(60, 1)) + np.arange(4), 40) for _ in range(3)]
+    assert is_quiet(fed(Companions(40, twins(*free[:3]), 0), *free[3:]))
+    check = fed(Companions(40, twins(*free), 0), *blocks)
+    assert (strongest(check).kind, check.finding(0).seen > check.finding(0).due) == ("pair", True)
+    assert 4 * 40 <= check.early.size <= 5 * 40
+
+
+def test_an_item_is_overdue_sooner_at_the_ends():
+    inclusion = np.array([0.02, 0.125, 0.125, 0.5, 0.125, 0])
+    check = Overdue(inclusion, allow=0.01)
+    for draws in range(1, 40):
+        check.add(batches([[3]], 6))
+        ends, middle = draws / 8 > EXPECTED, draws / 8 > EXPECTED + np.log(4)
+        assert check.items.tolist() == np.flatnonzero([0, ends, middle, 0, ends]).tolist()
+        assert check.suspicion() == (draws / 8 + 2 if ends else -np.inf)
+    assert fed(check, batches([[1, 2], [4]], 6)).suspicion() == -np.inf
+
+
+@pytest.mark.parametrize(
+    ("drawn", "words"),
+    [([0, 1], "of item 2, which"), ([1], "of 2 items that have never been drawn, [0, 2]")],
+)
+def test_overdue_items_are_bet_on_from_the_next_lot(drawn, words):
+    overdue, lot = Overdue(np.full(3, 0.5), 0), batches([drawn] * 50, 3)
+    check = LikeOverdue(overdue, twins(*[batches([[2, 1]] * 50, 3)] * 2), 0.001)
+    for _ in range(2):
+        overdue.add(lot)
+        check.add(lot)
+    found = strongest(check)
+    assert (found.seen, found.due, found.draws, words in found.what) == (0, 1, 50, True)
+    assert (check.allow, len(check.evidence())) == (0.001, 1)
+    overdue.add(lot := batches([[0, 2]] * 50, 3))
+    assert words in fed(check, lot).finding(0).what
