@@ -186,8 +186,18 @@ def test_orders_that_come_again_are_explained(which, occasions, words):
 
 def test_one_seed_that_comes_again_is_only_remarked_on():
     check = in_orders([0, 1, 0])
-    assert check.evidence().max() < -np.log(SEEDS / 8)
+    assert check.evidence()[0] == close(np.log(0.5 * (0.5 + 0.5 / (2 * SEEDS / 8))))
     assert check.remarks() == [Remark("Came again", "epoch 2 has the order of epoch 0", -1)]
     assert in_orders([0, 1, 0, 1]).remarks()[0].text == "epoch 3 has the order of epoch 1"
     assert in_orders([0, 1, 2]).remarks() == in_orders([0, 0, 0, 0]).remarks() == []
     assert fed(SameOrder(4, 0), epochs([dealt(range(4), 2)] * 2, 4)).remarks() == []
+
+
+@pytest.mark.parametrize("allow", [0, 0.05])
+def test_crowding_is_suspected_by_its_standard_errors(allow):
+    lot = in_units(([[0], [0]] * 3 + [[0], [1]]) * 10, 4, [2] * 40)
+    check = fed(Crowding(np.full(4, 0.25), 1, "", allow), lot)
+    assert len(check.expected) > 4 * 4  # lags reach over several passes through the items
+    variance = (0.75 * 0.25 + 1 / 40) / 40
+    due = (0.75 - 0.25 - 2 * allow) ** 2 / variance / 2 - np.log(len(check.expected))
+    assert check.suspicion() == close(due)

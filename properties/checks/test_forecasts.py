@@ -58,6 +58,7 @@ def test_overlaps_are_counted_in_each_window(seed):
     rng, inclusion = np.random.default_rng(seed), np.append(np.linspace(0.02, 0.08, 30), 0)
     lists = [[5], [5], *random_lists(rng, 58, 30, 3, repeats=True, ragged=True)]
     check = Overlaps(inclusion, 3, "a test", 0)
+    at_once = fed(deepcopy(check), batches(lists, 31))
     fed(check, batches(lists[:2], 31), batches(lists[2:25], 31), batches(lists[25:], 31))
     assert check.windows.tolist() == [1, 4, 16]  # a pass over the items takes 20 batches
     for index, (window, name) in enumerate([(1, "one"), (4, "4"), (16, "16")]):
@@ -66,7 +67,7 @@ def test_overlaps_are_counted_in_each_window(seed):
         )
         seen, due = (counts(lists, 31) * recent).sum() / 60, (recent @ inclusion).mean()
         assert check.excess[[index, index + 3]] == close([60 * (seen - due), 60 * (due - seen)])
-        assert check.usual_variance[index] <= 60 * due * (1 - due / 3) + 1e-9
+        assert at_once.usual_variance[[index, index + 3]] == close([60 * due * (1 - due / 3)] * 2)
         for found in check.finding(index), check.finding(index + 3):
             assert found.what.endswith(f"the {name} before it")
             assert [found.seen, found.due, found.draws] == close([seen, due, 60])

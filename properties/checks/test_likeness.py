@@ -113,8 +113,8 @@ def test_a_rarity_is_far_from_the_range_of_the_earlier_twins():
 
 
 def test_a_few_batches_are_suspected_by_how_far_they_are_off():
-    assert compared([500] * 4, [1, 2, 1, 2]).suspicion() > 100
-    assert compared([500] * 100, [1, 2] * 50).suspicion() < 50
+    assert compared([9] * 4, [1, 3, 1, 3]).suspicion() == close(28**2 / (4 * 4 + 4) / 2)
+    assert compared([500] * 64, [1, 2] * 32).suspicion() == close(64**2 / 65 / 2)
     assert compared([2] * 100, [1] * 100, allow=0.25).suspicion() == close(50**2 / 101 / 2)
 
 
@@ -125,14 +125,14 @@ def members(name, inclusion):
         return np.arange(n) % b == a
     if "weight" in name:
         a, b = (round(percent / 100 * BINS) for percent in (a, b))
-        return np.isin(inclusion.argsort().argsort() * BINS // n, range(a, b))
+        return np.isin(inclusion.argsort(kind="stable").argsort() * BINS // n, range(a, b))
     return (a <= np.arange(n)) & (np.arange(n) <= b)
 
 
 @pytest.mark.parametrize(("n", "top"), [(32, 1), (53, 2)])
 def test_each_stretch_counts_the_items_that_its_name_says(n, top):
     rng = np.random.default_rng(n)
-    inclusion = np.append(rng.uniform(0, 0.2, n - 1), 0)
+    inclusion = np.append(rng.choice([0.05, 0.1, 0.2], n - 1), 0)
     lists = random_lists(rng, 30, n - 1, 5, ragged=True)
     check = fed(Stretches(inclusion, top, 5, "a test", 0.01), batches(lists, n))
     names = [check.name(index) for index in range(len(check.sums))]
@@ -177,7 +177,7 @@ def repeats(values):
 @seeds
 def test_repeats_and_clumps_are_measured(seed):
     rng, n = np.random.default_rng(seed), 96
-    lists = random_lists(rng, 40, n, 9, repeats=True, ragged=True) + [[0, 1, 2, 2, 95]]
+    lists = [*random_lists(rng, 40, n, 9, repeats=True, ragged=True), [0, 1, 2, 2, 95]]
     lot, inclusion = batches(lists, n), 4 * rng.dirichlet(np.full(n, 5))
     copies, clumping = Copies(twins(lot), 0.01), Clumping(inclusion, twins(lot), 0.01)
     assert copies.measure(lot).tolist() == [[repeats(batch)] for batch in lists]
@@ -238,6 +238,7 @@ def test_an_item_is_overdue_sooner_at_the_ends():
         assert check.items.tolist() == np.flatnonzero([0, ends, middle, 0, ends]).tolist()
         assert check.suspicion() == (draws / 8 + 2 if ends else -np.inf)
     assert fed(check, batches([[1, 2], [4]], 6)).suspicion() == -np.inf
+    assert fed(Overdue(np.full(9, 0.125), 0), batches([[4]] * 25, 9)).items.tolist() == [0, 8]
 
 
 @pytest.mark.parametrize(
@@ -255,3 +256,13 @@ def test_overdue_items_are_bet_on_from_the_next_lot(drawn, words):
     assert (check.allow, len(check.evidence())) == (0.001, 1)
     overdue.add(lot := batches([[0, 2]] * 50, 3))
     assert words in fed(check, lot).finding(0).what
+
+
+def test_a_value_that_twins_always_have_is_no_rarity():
+    check = fed(First(twins(singles([5] * 9), singles([5] * 3)), 1, 0), singles([5] * 9))
+    assert fed(check, singles([4, 5, 6])).seen[1:].tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(("k", "widths"), [(1, [2, 4, 32]), (4, [2, 16]), (60, [2])])
+def test_blocks_hold_two_items_at_least_and_half_of_them_at_most(k, widths):
+    assert Clumping(np.full(64, k / 64), twins(), 0).widths == widths

@@ -151,7 +151,7 @@ def test_the_bound_is_the_least_tolerance_that_is_met(tolerance):
 
 
 def test_the_draws_that_are_planned_follow_the_variance():
-    assert coin(0.5, 50, 100, top=4).variances == close([4])
+    assert coin(0.5, 75, 100, top=4).variances == close([16 * 0.75 * 0.25])
     assert coin(0.25, 0, 1, top=4).variances == close([4 * 0.25 * 0.75])
     assert coin(0.1, 0, 10).variances == close([0.09])
     needed = coin(0.5, 50, 100).draws_needed(0.01)

@@ -143,3 +143,34 @@ def test_an_error_is_suspected_unless_it_is_allowed():
     lot = favouring(np.random.default_rng(0), 2000, 0.1)
     assert fed(BlockProducts(np.full(20, 0.4), 0), lot).suspicion() > 20
     assert fed(BlockProducts(np.full(20, 0.4), 0.1), lot).suspicion() == 0
+
+
+def test_the_noise_is_not_understated_by_few_blocks():
+    """Overstating it, as few blocks do by a little, only delays a pass."""
+    samples = np.random.default_rng(0).normal(size=(600, 8, 50))
+    noise = np.mean([misplaced._chi_square(d @ d.T).noise for d in samples])
+    # Each has about 20 degrees of freedom, so this is five standard errors.
+    assert noise >= 2 * 50 / (8 * 7) * (1 - 5 * np.sqrt(2 / 20 / 600))
+
+
+@pytest.mark.parametrize("allow", [0, 0.01])
+def test_suspicion_is_of_the_estimate_past_what_is_allowed(allow):
+    lot = favouring(np.random.default_rng(0), 200, 0.2)
+    limit = fed(BlockProducts(np.full(20, 0.4), allow), lot)
+    estimate, slope, noise = limit.chi_square
+    excess = estimate - 2 * allow
+    assert limit.suspicion() == close(excess**2 / (noise + slope * excess / 4) / 2)
+
+
+@pytest.mark.parametrize("tolerance", [0.01, 0.1])
+def test_the_first_plan_grows_as_the_root_of_n_and_is_in_observations(tolerance):
+    def planned(n, k, lengths):
+        lot = in_units([[0] * k] * sum(lengths), n, lengths)
+        return fed(BlockProducts(np.full(n, k / n), 0), lot).draws_needed(tolerance) - rare
+
+    rare = BlockProducts(np.full(20, 1e9), 0).draws_needed(tolerance)  # with no noise at all
+    assert SURE / tolerance < rare < 2 * SURE / tolerance
+    base = planned(100, 1, [1, 1])
+    assert 1 < base * tolerance**2 / np.sqrt(100) < 10
+    others = planned(400, 1, [1]), planned(100, 2, [1]), planned(100, 1, [4, 4])
+    assert others == pytest.approx((2 * base, base / 2, base / 4), abs=2)

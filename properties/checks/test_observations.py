@@ -98,3 +98,11 @@ def test_a_few_batches_of_each_epoch_come_from_every_place_in_turn(length):
     times = np.bincount(some.rows.ravel(), minlength=length)
     assert times.min() == times.max()
     assert some.total(np.ones(len(some))) == close(6)
+
+
+def test_a_place_past_the_end_of_an_epoch_is_its_last():
+    view = views._place("the third", lambda lengths: 2 + 0 * lengths)
+    assert (view.place, view.unit) == ("the third batch of an epoch", "epochs")
+    assert view.within is views.FULL_BATCHES
+    full = view.within.select(epochs([dealt(range(n), 1) for n in (2, 5, 1, 3)], 5))
+    assert view.select(full).rows.ravel().tolist() == [1, 2, 0, 2]

@@ -78,4 +78,19 @@ def test_a_law_that_is_off_is_shown_with_its_worst_outcome():
     wrong = batches([[0, 1]] * 45 + [[2]] * 41 + [[0, 2]] * 14, 3)
     found = strongest(spread_after(Spread(outcomes()), *[wrong] * 5))
     assert (found.kind, found.seen, found.due) == ("law", 0.14, 0.02)
+    assert found.what.startswith("The law of the whole batch is off")
     assert found.what.endswith("batch [0, 2]")
+
+
+def test_the_worst_outcome_is_the_one_that_is_most_standard_errors_off():
+    check = WholeBatches(batches([[0], [1], [2]], 3), np.array([0.05, 0.45, 0.5]), False, 0)
+    for hits, due in ([8, 65, 27], 0.5), ([15, 50, 35], 0.05), ([5, 60, 35], 0.45):
+        lot = batches(np.arange(3).repeat(hits)[:, None].tolist(), 3)
+        assert spread_after(Spread(deepcopy(check)), lot).finding(0).due == due
+
+
+def test_wealth_is_carried_from_lot_to_lot():
+    lot = batches([[0, 1]] * 3 + [[2]], 3)
+    once, thrice = (spread_after(Spread(outcomes()), *[lot] * lots).evidence() for lots in (2, 4))
+    assert (once > 0).all()
+    assert thrice == close(3 * once)

@@ -6,7 +6,7 @@ from checks.tiny import batches, close, dealt, epochs, fault, fed
 
 from batchproof.checks.epochs import EachOnce, EvenSteps, NearlyOnce, Occasion
 from batchproof.checks.rules import Required, WellFormed, shown
-from batchproof.findings import Finding, Remark, Unsupported
+from batchproof.findings import Fault, Finding, Remark, Unsupported
 
 POSSIBLE = np.array([True, True, True, True, False])
 
@@ -132,8 +132,7 @@ def ways_to_fill(n, k, ranks):
 def is_nearly_once(order, n, k, ranks):
     try:
         NearlyOnce(k, is_saved=False).add(epochs([dealt(order, k, ranks)], n))
-    except Exception as error:
-        assert error.finding.kind == "coverage"
+    except Fault:
         return False
     return True
 
@@ -186,3 +185,10 @@ def test_an_empty_epoch_is_excused_only_if_no_step_could_be_filled():
         NearlyOnce(3, is_saved=False).add(epochs([[[]]], 2))
     assert not is_nearly_once([], 3, 3, ranks=1)
     assert is_nearly_once([0, 1], 2, 3, ranks=1)
+
+
+@pytest.mark.parametrize(("n", "padding"), [(19, 2), (20, 1), (21, 0)])
+def test_an_epoch_that_drops_items_repeats_no_more_than_pad_its_shards(n, padding):
+    for repeated in range(4):
+        order = [*range(18 - repeated), *range(repeated)]
+        assert is_nearly_once(order, n, 3, ranks=3) == (repeated <= padding)

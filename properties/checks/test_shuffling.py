@@ -121,3 +121,25 @@ def test_a_random_order_is_left_alone_and_one_odd_epoch_proves_nothing():
 def test_keys_keep_their_values_when_narrowed():
     for largest in 2**16 - 1, 2**16:
         assert _narrowed(np.array([0, largest])).tolist() == [0, largest]
+
+
+def test_the_plainest_of_the_strong_effects_is_named():
+    def named(*effects):
+        """Each is a coin, an order, its heads, tails and tosses, and its log evidence."""
+        check = Mixing(0, ordered=True)
+        for coin, order, *numbers in effects:
+            totals = check.heads, check.tails, check.tosses, check.bold
+            for total, number in zip(totals, numbers, strict=True):
+                total[coin, order] = number
+        return check.finding(int(check.evidence().argmax()))
+
+    local = 3, 1, 900, 100, 1000, 300
+    found = named(local)
+    event = COINS[3].event.format(order="the last epoch")
+    assert (found.what, found.seen) == (f"{COINS[3].fault}. The rate at which {event}", 0.9)
+    assert named(local, (1, 0, 700, 100, 1000, 170)).kind == "batchmates"
+    assert named(local, (1, 0, 700, 100, 1000, 130)).kind == "mixing"  # too little evidence
+    assert named(local, (1, 0, 700, 100, 2000, 170)).kind == "mixing"  # too small an effect
+    assert named(local, (0, 0, 10, 70, 2000, 170)).what.startswith(COINS[0].fault)
+    assert named(local, (0, 0, 50, 30, 2000, 170)).kind == "mixing"
+    assert named((1, 0, 700, 100, 1000, 170)).what.endswith("with a far item,")
