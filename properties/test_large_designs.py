@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 import batchproof as bp
 from batchproof import catalog
 from batchproof.impls.coins import Coins, exactly_heads, tilted
+from batchproof.impls.poisson import size_chances
 from batchproof.impls.race import Race
 from batchproof.impls.smooth_pairs import smooth_pairs
 
@@ -143,3 +144,13 @@ def test_single_poisson_draws_of_many_items_pass():
     rng = np.random.default_rng(0)
     design = bp.Poisson(np.r_[np.linspace(0, 1, 50), np.full(2500, 0.002)])
     assert bp.validate(lambda: design.sample(rng=rng), design, seconds=3600)
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=40))
+def test_the_chances_of_poisson_sizes_equal_a_product_of_all_coins(inclusion):
+    expected = np.ones(1)
+    for chance in inclusion:
+        expected = np.convolve(expected, [1 - chance, chance])
+    found = size_chances(np.array(inclusion))
+    assert found.min() >= 0
+    assert_allclose(found, expected, rtol=0, atol=RTOL)
