@@ -134,7 +134,8 @@ def measure(name, options):
     everyone = chosen = mutants(options.jobs)
     command = ["mutmut", "run", f"--max-children={options.jobs}"]
     if is_sample := options.sample is not None and options.sample < len(everyone):
-        chosen = random.Random(options.seed).sample(everyone, options.sample)
+        # The first of one random order, so that a larger sample extends a smaller one.
+        chosen = random.Random(options.seed).sample(everyone, len(everyone))[: options.sample]
         command += chosen
     subprocess.run(command, check=True)
     dead, missed, equivalent = sort_out(name, chosen, is_sample)
