@@ -19,6 +19,7 @@ from .observations import Batches
 MAX_SIGNED = 12  # items, up to which every pattern of signs is tested
 BLOCKS, LEAST_BLOCKS = 64, 16
 Z = 3.0  # standard errors. One look would need 2.33, and a run takes several.
+UNSEEN = 2.0  # grains of standard error. Z times as many are all missed once in 400 runs.
 COLUMNS = 1 << 12  # that are multiplied at a time, to stay in the cache
 
 
@@ -106,6 +107,7 @@ class BlockProducts(Limit):
         self.blocks = np.zeros((BLOCKS, len(inclusion) + 1), dtype=np.float32)
         self.batches_in_one = 1.0
         self.known: ChiSquare | None = None
+        self.grain = 0.0  # what two observations that are alike add to the estimate
 
     def add(self, batches: Batches) -> None:
         blocks = (self.draws + np.arange(batches.count)) % BLOCKS
@@ -120,7 +122,11 @@ class BlockProducts(Limit):
 
     @property
     def chi_square(self) -> ChiSquare:
-        self.known = self.known or _chi_square(self._products())
+        if not self.known:
+            products = self._products()
+            self.known = _chi_square(products)
+            variance = max(products.diagonal().mean() - self.known.estimate, 0)  # of a block
+            self.grain = 2 * variance / (len(products) * self.draws)
         return self.known
 
     def _products(self) -> Floats:
@@ -146,15 +152,24 @@ class BlockProducts(Limit):
         return surprise(np.array([excess]), np.array([noise + slope * max(excess, 0) / 4]))
 
     def bound(self, tolerance: float) -> float:
-        return self.chi_square.share_bound(self.draws) if self.draws >= LEAST_BLOCKS else 1.0
+        if self.draws < LEAST_BLOCKS:
+            return 1.0
+        # Where observations seldom share an item, the noise that is seen may be none at all.
+        estimate, slope, noise = self.chi_square
+        return ChiSquare(estimate, slope, noise + (UNSEEN * self.grain) ** 2).share_bound(
+            self.draws
+        )
 
     def is_within(self, tolerance: float) -> bool:
         return self.draws * tolerance > SURE and self.bound(tolerance) <= tolerance
 
     def draws_needed(self, tolerance: float) -> int:
-        if self.draws < LEAST_BLOCKS:
+        if self.draws < LEAST_BLOCKS or self.chi_square.noise < self.grain**2:
             items = 4 * np.sqrt(np.count_nonzero(self.inclusion)) / tolerance**2
-            return int(items / self.inclusion.sum() / self.batches_in_one + 1.3 * SURE / tolerance)
+            usual = items / self.inclusion.sum() / self.batches_in_one
+            # The grain falls as the square of the draws.
+            to_meet = self.draws * np.sqrt(Z * UNSEEN * self.grain) / tolerance
+            return int(max(usual, to_meet) + 1.3 * SURE / tolerance)
         # The slope falls as 1 / draws and the noise as its square. Allow for an unlucky estimate.
         _, slope, noise = self.chi_square
         now = ChiSquare(2 * np.sqrt(noise), slope, noise).share_bound(np.inf)

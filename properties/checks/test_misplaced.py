@@ -174,3 +174,26 @@ def test_the_first_plan_grows_as_the_root_of_n_and_is_in_observations(tolerance)
     assert 1 < base * tolerance**2 / np.sqrt(100) < 10
     others = planned(400, 1, [1]), planned(100, 2, [1]), planned(100, 1, [4, 4])
     assert others == pytest.approx((2 * base, base / 2, base / 4), abs=2)
+
+
+def test_a_plan_is_made_even_while_nothing_is_bounded():
+    def after(draws):
+        rows = rng.integers(5000, size=(draws, 1))
+        return fed(BlockProducts(np.full(5000, 1 / 5000), 0), Batches(rows, 5000))
+
+    rng = np.random.default_rng(0)
+    pilot = after(BLOCKS)
+    assert pilot.bound(0.2) == 1
+    needed = pilot.draws_needed(0.2)
+    assert after(2 * needed).is_within(0.2)
+    assert not after(needed // 10).is_within(0.2)
+
+
+@pytest.mark.parametrize("k", [1, 8])
+def test_draws_too_few_to_meet_each_other_bound_nothing(k):
+    """Half of 2,000 blocks of k items never come, so the misplaced share is a half."""
+    rng, inclusion = np.random.default_rng(0), np.full(2000 * k, 1 / 2000)
+    lots = (k * rng.integers(1000, size=(32, 1)) + np.arange(k) for _ in range(20))
+    limits = [fed(BlockProducts(inclusion, 0), Batches(lot, 2000 * k)) for lot in lots]
+    assert sum(limit.is_within(0.4) for limit in limits) <= binom.isf(1e-4, 20, 0.01)
+    assert all(limit.draws_needed(0.4) > 32 for limit in limits)
