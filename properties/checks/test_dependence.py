@@ -201,3 +201,7 @@ def test_crowding_is_suspected_by_its_standard_errors(allow):
     variance = (0.75 * 0.25 + 1 / 40) / 40
     due = (0.75 - 0.25 - 2 * allow) ** 2 / variance / 2 - np.log(len(check.expected))
     assert check.suspicion() == close(due)
+
+
+def test_an_order_that_is_likely_to_come_again_is_not_bet_on():
+    assert (fed(SameOrder(2, 0), epochs([dealt([0, 1], 1)] * 9, 2)).evidence() == 0).all()

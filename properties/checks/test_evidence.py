@@ -124,6 +124,7 @@ def test_a_pass_needs_every_limit_to_be_fed_and_met():
     assert (evidence.is_within(0.05), evidence.is_within(0.049)) == (True, False)
     assert 0.05 <= evidence.bound(0.01) < 0.05 * 1.08
     assert evidence.draws_needed(0.01) == 500
+    assert Fixed(5).bound(0.01) == 1
     unfed = fed(Evidence([Fixed(0.02), Fixed(0.02, view=NOTHING)], Budget(0.01)), LOT)
     assert (unfed.is_within(0.5), unfed.bound(0.5)) == (False, 1)
     free = fed(Evidence([Given([1])], Budget(0.01)), LOT)

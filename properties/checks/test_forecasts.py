@@ -154,3 +154,13 @@ def test_each_kind_of_dependence_is_caught_and_named():
         assert is_quiet(fed(deepcopy(catching_up), free))
         found = strongest(fed(catching_up, passes))
         assert found.seen > found.due
+
+
+def test_no_score_is_below_minus_one():
+    check = fed(Scatter(np.full(10, 0.9), 9, "", 0), batches([list(range(9))] * 50, 10))
+    assert check.scores().min() == check.scores()[9] == -1
+
+
+def test_a_lot_may_be_shorter_than_a_window():
+    found, forecast = OwnOverlaps(40, 1, 0).overlaps(batches([[0], [0], [1]], 40))
+    assert (found, forecast) == (close([[0, 1, 0]] * 3), close([[0, 0.5, 0]] * 3))

@@ -230,8 +230,8 @@ def test_items_that_keep_coming_together_are_caught():
 
 
 def test_an_item_is_overdue_sooner_at_the_ends():
-    inclusion = np.array([0.02, 0.125, 0.125, 0.5, 0.125, 0])
-    check = Overdue(inclusion, allow=0.01)
+    inclusion = np.array([0.12, 0.125, 0.125, 0.5, 0.125, 0])
+    check = Overdue(inclusion, allow=0.06)
     for draws in range(1, 40):
         check.add(batches([[3]], 6))
         ends, middle = draws / 8 > EXPECTED, draws / 8 > EXPECTED + np.log(4)
@@ -266,3 +266,10 @@ def test_a_value_that_twins_always_have_is_no_rarity():
 @pytest.mark.parametrize(("k", "widths"), [(1, [2, 4, 32]), (4, [2, 16]), (60, [2])])
 def test_blocks_hold_two_items_at_least_and_half_of_them_at_most(k, widths):
     assert Clumping(np.full(64, k / 64), twins(), 0).widths == widths
+
+
+def test_wins_add_up_over_lots_and_each_draw_pays_for_what_is_allowed():
+    lot, twin = singles([2] * 20 + [0] * 2), singles([1] * 22)
+    check = fed(First(twins(twin, twin), 1, 0.01, rarities=False), lot, lot)
+    at_once = compared([2] * 40 + [0] * 4, [1] * 44)
+    assert check.evidence() == close(at_once.evidence() - 44 * np.log(1 + 2 * 0.01))

@@ -206,3 +206,15 @@ def test_suspicion_is_half_the_square_of_the_largest_deviation():
     assert surprise(np.zeros(0), np.zeros(0)) == -np.inf
     for hits in 4200, 5800:  # six standard errors past what is allowed
         assert coin(0.5, hits, 10_000, allow=0.05).suspicion() == close(18, rel=1e-3)
+
+
+def test_the_widest_gap_is_found_as_a_share_of_each_range():
+    inclusion, pairs = np.array([2.0, 2]), np.array([[4.0, 4], [4, 4]])
+    gap = Pairs(inclusion, pairs, 4, "", 0).gap(law([[0, 0, 0, 0]], 2, [1]), 0)
+    # Item 0 has 5 pairs too many of 6 at most, but the two items lack all 4 of theirs.
+    assert (gap.indices.tolist(), gap.distance) == ([1], 1)
+
+
+def test_repeats_are_counted_among_many_items_with_no_padding():
+    sums, squares = Items(np.ones(20), 2, "", 0).totals(batches([[3, 3], [3, 4]], 20))
+    assert (sums[3:5].tolist(), squares[3:5].tolist(), len(squares)) == ([3, 1], [5, 1], 20)

@@ -154,6 +154,7 @@ def test_items_may_go_missing_only_to_make_whole_steps_or_shards():
     assert not is_nearly_once(range(10), 11, 4, ranks=1)
     assert not is_nearly_once([*range(9), 0], 9, 4, ranks=1)
     assert not is_nearly_once(range(12), 14, 4, ranks=2)
+    assert not is_nearly_once(range(7), 8, 2, ranks=2)
     assert not is_nearly_once([0, 0, *range(6)], 9, 4, ranks=1)
 
 
