@@ -54,7 +54,7 @@ GROUPS = {
         targets=["checks/[!_]*.py", "engine/budget.py", "engine/evidence.py"],
         # The end-to-end tests take seconds each, which is too slow for thousands of mutants.
         tests=["properties/checks"],
-        required=0.91,  # the low end of the measured interval, with no survivor excused
+        required=0.92,  # the low end of a fresh sample's interval, before it was labelled
     ),
 }
 # Samplers are judged by validation, and are not closed forms.
