@@ -7,7 +7,16 @@ from itertools import cycle
 import numpy as np
 
 from .candidates import mild
-from .routes import Abilities, Planner, Route, huge, lighter, reordered, without_the_heaviest
+from .routes import (
+    Abilities,
+    Planner,
+    Route,
+    heavier,
+    huge,
+    lighter,
+    reordered,
+    without_the_heaviest,
+)
 from .scenario import Scenario
 from .space import InputSpace
 
@@ -133,7 +142,7 @@ def _nearby(base: Scenario, space: InputSpace, seed: int) -> list[Scenario]:
     weights = base.weights * mild(base.n, np.random.default_rng(seed))
     if not space.claims_differ(base.weights, weights, base.k):
         return []
-    routes = [Route(more=1, plan="whole")]
+    routes = [Route(more=1, plan="whole", decoys=heavier)]
     if base.n <= MAX_PLANNED:
         routes += [*FILL_LEVELS[:5], Route(plan="whole", decoys=lighter)]
     loose = (replace(route, is_loose=True, is_spiked=True) for route in routes)

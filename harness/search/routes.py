@@ -48,6 +48,11 @@ def lighter(weights: Floats, rng: np.random.Generator) -> Floats:
     return weights[None, ::-1] / 8
 
 
+def heavier(weights: Floats, rng: np.random.Generator) -> Floats:
+    """The largest weight so far is then far above all that are held."""
+    return weights[None, ::-1] * 8
+
+
 def reordered(weights: Floats, rng: np.random.Generator) -> Floats:
     return weights[None, ::-1]
 
@@ -191,14 +196,15 @@ class Planner:
     def _valued(
         self, outline: list[Operation], weights: Floats, decoys: Floats
     ) -> tuple[Operation, ...]:
-        is_written_later, valued = np.zeros(self.n, dtype=bool), []
+        is_written_later = np.zeros(self.n, dtype=bool)
+        valued: list[Operation] = []
         for one in reversed(outline):
             last_write = np.zeros(self.n, dtype=np.int64)
             last_write[one.slots] = np.arange(len(one.slots))
             wins = last_write[one.slots] == np.arange(len(one.slots))
             others = decoys[self.rng.integers(len(decoys), size=len(one.slots)), one.slots]
             values = np.where(wins & ~is_written_later[one.slots], weights[one.slots], others)
-            is_last = not any(later.kind == "update" for later in valued)
+            is_last = not any(later.kind == "update" and len(later.slots) for later in valued)
             if is_last and self.entering == "largest" and self.route.plan == "whole":
                 values = np.minimum(values, weights[one.slots])  # so that the largest came earlier
             if self.is_built:  # `Stateful` does not say which of two writes wins
