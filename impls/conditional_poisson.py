@@ -80,7 +80,7 @@ class ConditionalPoisson(CoinDesign):
         for _ in range(QUICK_TILTS):
             present = odds / (1 + odds)
             if k - (heads := present.sum()) < np.sqrt(k) / 2:
-                return kernels.reserve.divided(present, k)
+                return kernels.reserve.divided(present)
             odds *= k / heads
         return None
 

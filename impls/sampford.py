@@ -72,7 +72,7 @@ class Sampford(CoinDesign):
 
     @cached_property
     def _division(self) -> "kernels.reserve.Division":
-        return kernels.reserve.divided(self.law.rounded, self.law.k)
+        return kernels.reserve.divided(self.law.rounded)
 
     def _draw(self, size: int, rng: np.random.Generator) -> Indices:
         # A single draw is made without tables, since the weights may change at each step.

@@ -20,6 +20,7 @@ from .bits import stream as new_stream
 
 CLASHES = 1.0  # Σ odds² in the reserve. Its draws then differ more often than not.
 ATTEMPTS = 200
+SAMPLED = 512  # items
 
 
 class Division(NamedTuple):
@@ -32,11 +33,14 @@ class Division(NamedTuple):
     tossed_sum: float
 
 
-def divided(inclusion: Floats, k: int) -> Division:
+def divided(inclusion: Floats) -> Division:
     n = len(inclusion)
     ends, tossed = np.empty(n), np.empty(n + 1, dtype=np.int64)
-    # The rarer an item, the more heads it adds to the reserve for the clashes that it brings.
-    count = _divide(inclusion, min(max(2 / k, 1.01 * k / n), 0.5), ends, tossed)
+    # The rarest items add the most heads for the clashes that they bring. A sample finds them.
+    stride = n // SAMPLED + 1
+    ranked = np.append(np.sort(inclusion[::stride]), 1)
+    rare = ranked[np.searchsorted((stride * ranked**2).cumsum(), CLASHES)]
+    count = _divide(inclusion, min(rare, 0.5), ends, tossed)
     chances = inclusion[tossed[:count]]
     return Division(inclusion, ends, tossed[:count], chances, chances.sum())
 
