@@ -24,9 +24,10 @@ TARGETS = {
     "systematic": (3, 8, 8),
     "kdpp": (20, 20, None),
 } | dict.fromkeys(["multinomial", "stratified-resampling", "residual-resampling"], (2, 2, 2))
+slow = partial(pytest.param, marks=pytest.mark.slow)
 every_kind = pytest.mark.parametrize(
     "kind",
-    ["lognormal", *(pytest.param(kind, marks=pytest.mark.slow) for kind in ("equal", "heavy"))],
+    ["lognormal", *(slow(kind) for kind in ("equal", "heavy"))],
 )
 
 
@@ -165,7 +166,9 @@ def test_build_and_draw_once(versus, design, n, k, kind):
 
 
 @every_kind
-@pytest.mark.parametrize(("n", "k"), [(50_000, 256), (50_000, 4096), (1_000_000, 256)])
+@pytest.mark.parametrize(
+    ("n", "k"), [(50_000, 256), *(slow(*size) for size in [(50_000, 4096), (10**6, 256)])]
+)
 @pytest.mark.parametrize(
     ("law", "target"),
     [("systematic", 2), ("sampford", 1), ("conditional-poisson", 1), ("poisson", 1)],

@@ -31,6 +31,7 @@ def test_learn_dpp(versus, name):
     versus(partial(bp.learn_dpp, vectors, 5), peers, check=check, size=30, target=5)
 
 
+@pytest.mark.slow
 def test_optimal_design(benchmark):
     problems = [real_gradients(name, seed) for name in gradients.REAL for seed in (1, 2, 3)]
     designs = benchmark.pedantic(lambda: [bp.optimal_design(x, 5) for x in problems], rounds=1)
