@@ -19,7 +19,7 @@ def read(values: Any, name: str, ndim: int) -> Array:
     if type(values) is np.ndarray and values.dtype is FLOAT and values.ndim == ndim and values.size:
         return values.copy()  # a training loop comes here at every step
     try:
-        array = np.asarray(_detached(values))
+        array = np.asarray(detached(values))
         kind = array.dtype.kind
         if kind in "iu":
             array = array.copy()
@@ -39,7 +39,7 @@ def read(values: Any, name: str, ndim: int) -> Array:
     return array
 
 
-def _detached(values: Any) -> Any:
+def detached(values: Any) -> Any:
     """NumPy refuses a PyTorch tensor that has a gradient, is on a GPU, or is in bfloat16."""
     if not hasattr(values, "is_floating_point"):
         return values
@@ -94,7 +94,7 @@ def shares(weights: Floats) -> Floats:
 
 def has_floats(values: Any) -> bool:
     """Whether any of a user's numbers is a float, and so may have been rounded."""
-    array = np.asarray(_detached(values))
+    array = np.asarray(detached(values))
     mixed = array.flat if array.dtype == object else ()
     return array.dtype.kind == "f" or any(isinstance(entry, float) for entry in mixed)
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from batchproof.oracle import InputError, TooLarge
+from batchproof.oracle.arithmetic import detached
 from batchproof.oracle.values import Array
 
 from . import labels, nested, text
@@ -88,8 +89,7 @@ def _arrays(path: Path, suffix: str, hints: Hints) -> Any:
     if not isinstance(value, torch.Tensor):
         return json.loads(json.dumps(value, default=torch.Tensor.tolist))  # plain lists and dicts
     _require_size(value.numel() * value.element_size(), MAX_ARRAY_BYTES)
-    tensor = value.detach().to_dense()
-    return (tensor.double() if tensor.is_floating_point() else tensor).numpy()  # even bfloat16
+    return detached(value.to_dense()).numpy()
 
 
 def _require_size(size: int, limit: int) -> None:
