@@ -52,7 +52,7 @@ MANY_LAPS = [Route(laps=100, plan="whole", last="update", decoys=huge), Route(la
 def routed(
     scenario: Scenario, abilities: Abilities, space: InputSpace, seed: int
 ) -> Scenario | None:
-    """The input, as its route reaches it. In a search it may end at other weights."""
+    """The input, as its route reaches it. In a search, or if loose, it may end at other weights."""
     route = scenario.route or replace(WRAPPED, is_spiked=True)
     is_loose = space.is_searched or route.is_loose
     if route.is_spiked and scenario.n > FEW and is_loose:

@@ -74,7 +74,7 @@ class Route:
     last: Literal["add", "update"] = "add"
     plan: Literal["mixed", "whole", "drift", "half", "long", "loop"] = "mixed"
     decoys: Decoys = tilted
-    is_spiked: bool = False  # whether a search may make the items at the ends heavy
+    is_spiked: bool = False  # whether the items at the ends may be made heavy
     is_loose: bool = False  # whether it may end at other weights, even outside a search
 
     def evicted(self, n: int) -> int:
@@ -197,16 +197,17 @@ class Planner:
         self, outline: list[Operation], weights: Floats, decoys: Floats
     ) -> tuple[Operation, ...]:
         is_written_later = np.zeros(self.n, dtype=bool)
-        valued: list[Operation] = []
+        is_capped = self.entering == "largest" and self.route.plan == "whole"
+        valued = []
         for one in reversed(outline):
             last_write = np.zeros(self.n, dtype=np.int64)
             last_write[one.slots] = np.arange(len(one.slots))
             wins = last_write[one.slots] == np.arange(len(one.slots))
             others = decoys[self.rng.integers(len(decoys), size=len(one.slots)), one.slots]
             values = np.where(wins & ~is_written_later[one.slots], weights[one.slots], others)
-            is_last = not any(later.kind == "update" and len(later.slots) for later in valued)
-            if is_last and self.entering == "largest" and self.route.plan == "whole":
-                values = np.minimum(values, weights[one.slots])  # so that the largest came earlier
+            if is_capped:  # up to the last update, so that the largest weight came earlier
+                values = np.minimum(values, weights[one.slots])
+                is_capped = one.kind != "update" or not len(one.slots)
             if self.is_built:  # `Stateful` does not say which of two writes wins
                 values = values[last_write[one.slots]]
             elif one.kind == "update":  # nor `Buffer` whether one that loses may be the largest
