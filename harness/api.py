@@ -29,7 +29,7 @@ from batchproof.search.scenario import Scenario
 from batchproof.search.source import SourceWatch
 from batchproof.search.space import AnyInputs, InputSpace, space_of
 from batchproof.subjects.conventions import accepts
-from batchproof.subjects.live import as_subject
+from batchproof.subjects.live import LiveLoader, as_subject, live_input
 from batchproof.subjects.logs import as_saved
 
 AnyClaim: TypeAlias = str | Builder | Reported | Design | Claim
@@ -80,23 +80,24 @@ def validate(
     """
     options = Options.among(locals())
     clock, entry = Clock(options.seconds), catalog.lookup(claim)
-    given = as_subject(sample, is_stated=weights is not None or entry.given == "anything")
-    subject = given.subject.under(entry).metered(Meter(int(calls or UNLIMITED)))
+    subject = as_subject(sample)
     if isinstance(claim, Design | Claim):
         if inputs is not None:
             raise InputError("A design is for one input. To search, give `lambda weights, k: ...`.")
         weights, k = _own_input(claim, weights, k)
-    if given.rate and k is None and entry.name in ("bernoulli", "poisson"):
-        # The expected size need not be whole, as k must be.
-        entry = replace(entry, build=lambda weights, k: Poisson(np.full(len(weights), given.rate)))
     if subject.is_live:
-        weights, k = given.completed(weights, k, entry)
+        weights, k, rate = live_input(subject, entry, weights, k)
+        if rate:  # the expected size need not be whole, as k must be
+            entry = replace(entry, build=lambda weights, k: Poisson(np.full(len(weights), rate)))
+    replay = partial(_replay, claim=claim, groups=groups, require=require)
     require = _rule(require)
-    if (subset := given.subset) is not None:  # the user's labels and rule go by the whole data set
+    if isinstance(subject, LiveLoader) and (subset := subject.subset) is not None:
+        # The user's labels and rule go by the whole data set.
         groups = (
             groups if groups is None or len(groups) == len(subset) else np.asarray(groups)[subset]
         )
         require = require and partial(_on_the_subset, require, subset)
+    subject = subject.under(entry).metered(Meter(int(calls or UNLIMITED)))
     if executor and subject.is_local:
         raise InputError("A program runs on this machine, and cannot be sent to an executor.")
     if groups is not None and weights is None and inputs is None and entry.given == "ones":
@@ -114,7 +115,7 @@ def validate(
         watch=SourceWatch(subject.files),
     )
     report = verdict.judged(session)
-    return replace(report, replay=_replay(report, claim))
+    return replace(report, replay=replay(report))
 
 
 @naming_options
@@ -274,7 +275,7 @@ def _labels(groups: Any, space: InputSpace) -> Array | None:
     return labels
 
 
-def _replay(report: Report, claim: AnyClaim) -> str | None:
+def _replay(report: Report, claim: AnyClaim, groups: Any, require: Any) -> str | None:
     """Python that fails in the same way."""
     if not (scenario := report.counterexample):
         return None
@@ -285,5 +286,7 @@ def _replay(report: Report, claim: AnyClaim) -> str | None:
     else:
         where = f"weights=report.counterexample.weights, k={scenario.k}"
     named = repr(report.claim) if isinstance(claim, str) else "claim"
+    where += "" if groups is None else ", groups=groups"
+    where += "" if require is None else ", require=require"
     keywords = "".join(f", {name}={value!r}" for name, value in report.options.stated().items())
     return f"bp.validate(sample, {named}, {where}{keywords})"

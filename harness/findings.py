@@ -62,13 +62,15 @@ def _distinguished(seen: float, due: float) -> tuple[str, str]:
 class Remark:
     """Worth knowing, but no fault. Of those with one label, the weightiest is shown.
 
-    One of negative weight is not shown beside a fail.
+    One of negative weight is not shown beside a fail. A caveat is a sentence on what a pass did
+    not run, and goes in its first line.
     """
 
     label: str
     text: str
     weight: int = 0
     is_for_timeouts: bool = False
+    is_caveat: bool = False
 
 
 class Fault(Exception):

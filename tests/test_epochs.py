@@ -283,6 +283,22 @@ def test_under_a_law_batches_are_tested_against_each_other(build, law, verdict, 
     assert report or report.finding.kind == "dependence"
 
 
+@pytest.mark.parametrize("good", [30, 300])
+def test_a_finite_epoch_is_read_to_its_end(good):
+    def build(weights, k, rng):
+        return iter(rng.integers(3, size=(2 * good, k)) * (np.arange(2 * good) < good)[:, None])
+
+    report = bp.validate(bp.Epochs(build), "uniform-with-replacement", weights=np.ones(3), k=2)
+    assert report.verdict == "fail"
+
+
+def test_a_pass_says_where_an_endless_epoch_was_cut():
+    loader = bp.Epochs(lambda w, k, rng: iter(lambda: rng.integers(3, size=k).tolist(), None))
+    options = {"weights": np.ones(3), "k": 2, "tolerance": 0.1}
+    report = bp.assert_follows(loader, "uniform-with-replacement", **options)
+    assert "were cut after at most 20 steps" in report.reason
+
+
 def test_a_lone_short_batch_is_not_malformed():
     loader = bp.Epochs(lambda w, k, rng: iter(rng.integers(len(w), size=3)))
     assert bp.validate(loader, "uniform-with-replacement", inputs=bp.Inputs(max_n=6), tolerance=0.2)

@@ -13,27 +13,12 @@ data = torch.utils.data
 QUICK = {"tolerance": 0.1, "seconds": 600}
 
 
-class Unloadable(data.Dataset):
-    def __len__(self):
-        return 30
-
-    def __getitem__(self, index):
-        raise OSError("no data is to be loaded")
+ROWS = data.TensorDataset(torch.randn(30, 2), torch.arange(30) % 3)
 
 
 class SkipsTheLast(data.DataLoader):
     def __iter__(self):
         return iter(list(super().__iter__())[:-1])
-
-
-class MovesItsExamples(data.DataLoader):
-    def __iter__(self):
-        return ((x.float(), y) for x, y in super().__iter__())
-
-
-class ScalesItsExamples(data.DataLoader):
-    def __iter__(self):
-        return (batch * 2 - 1 for batch in super().__iter__())
 
 
 class WithNoLength(data.Sampler):
@@ -42,7 +27,7 @@ class WithNoLength(data.Sampler):
 
 
 def live_loaders():
-    rows, shuffled = Unloadable(), {"batch_size": 4, "shuffle": True}
+    rows, shuffled = ROWS, {"batch_size": 4, "shuffle": True}
     return {
         "plain": data.DataLoader(rows, **shuffled),
         "a lone batch": data.DataLoader(rows, 64, shuffle=True),
@@ -59,7 +44,7 @@ def live_loaders():
 def test_a_live_loader_needs_no_options_and_is_left_as_it_was(name):
     loader = live_loaders()[name]
     bp.assert_follows(loader, "shuffle", **QUICK)
-    assert isinstance(loader.dataset, Unloadable)
+    assert loader.dataset is ROWS
 
 
 def test_a_lone_batch_follows_a_law():
@@ -67,7 +52,7 @@ def test_a_lone_batch_follows_a_law():
 
 
 def test_its_own_iter_is_what_runs():
-    report = bp.validate(SkipsTheLast(Unloadable(), 4), "each-once")
+    report = bp.validate(SkipsTheLast(ROWS, 4), "each-once")
     assert "2 items never came: [28, 29]" in report.reason
 
 
@@ -124,8 +109,9 @@ def test_slow_workers_get_advice():
         if steps.count("drawing") > 1:
             raise OutOfTime
 
-    loader = data.DataLoader(range(8), 2, shuffle=True, num_workers=1)
-    assert "persistent_workers=True" in str(bp.validate(loader, "shuffle", observer=running_out))
+    loader = data.DataLoader(Stream(True), 2, num_workers=1)
+    report = bp.validate(loader, "each-once", weights=np.ones(20), observer=running_out)
+    assert "persistent_workers=True" in str(report)
 
 
 @pytest.mark.parametrize("power", [1, 0.8])
@@ -136,14 +122,6 @@ def test_a_weighted_loader_of_a_real_size(power):
     report = bp.validate(loader, "multinomial", weights=weights, seconds=600)
     assert report.verdict == ("pass" if power == 1 else "fail")
     assert report.draws < 600
-
-
-@pytest.mark.parametrize("kind", [MovesItsExamples, ScalesItsExamples])
-def test_an_iter_that_needs_examples_is_never_passed_in_silence(kind):
-    loader = kind(Unloadable(), 5, shuffle=True)
-    assert "only its sampler" in bp.assert_follows(loader, "uniform", **QUICK).notes["Not run"]
-    with pytest.raises(bp.InputError, match="index="):
-        bp.validate(loader, "each-once")
 
 
 def test_rules_and_groups_go_by_the_data_sets_own_numbers_under_a_subset():

@@ -9,6 +9,7 @@ import numpy as np
 
 from batchproof.clock import OutOfTime, Stuck
 from batchproof.findings import Fault, Unchecked, Unsupported
+from batchproof.oracle.values import Indices
 from batchproof.report.result import Failure
 from batchproof.report.summary import summarise
 
@@ -64,8 +65,12 @@ def is_replayable(trial: Trial) -> bool | None:
     if trial.feed.source.supply or not trial.draws or not session.globals.is_alone:
         return True
     count = 2 if session.subject.in_epochs else int(np.clip(trial.draws // 4, 2, 16))
+
+    def afresh() -> Indices:
+        session.subject.rewind()
+        feed = Feed(replace(session, used_seeds=set()), scenario)
+        return trial.feed.read(feed.results(count)).rows
+
     with suppress(*MISHAPS):
-        feeds = (Feed(replace(session, used_seeds=set()), scenario) for _ in range(2))
-        one, other = (trial.feed.read(feed.results(count)).rows for feed in feeds)
-        return np.array_equal(one, other)
+        return np.array_equal(afresh(), afresh())
     return None if session.meter.has_run_out else True

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from batchproof.clock import OutOfTime
+from batchproof.oracle import InputError
 from batchproof.oracle.progress import tracked
 from batchproof.report import Result
 from batchproof.report.result import Cutoff
@@ -159,6 +160,8 @@ class Run:
 
     def _judge(self, trial: Trial) -> None:
         if trial.finding and self._recurs_at_home(trial):
+            if doubt := trial.feed.source.doubt:
+                raise InputError(f"{trial.finding.text} But that may be no fault. {doubt}")
             raise Failed
 
     def _recurs_at_home(self, failed: Trial) -> bool:

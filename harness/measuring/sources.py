@@ -10,14 +10,16 @@ import numpy as np
 from batchproof.checks.observations import Batches
 from batchproof.clock import Clock, OutOfTime
 from batchproof.findings import Fault, Unsupported
+from batchproof.meter import Meter
 from batchproof.options import Options, naming_options
 from batchproof.oracle import InputError, inputs
 from batchproof.oracle.arithmetic import floats
 from batchproof.search.scenario import Scenario
-from batchproof.subjects.live import Given, as_subject
+from batchproof.subjects.live import LiveLoader, as_subject
 from batchproof.subjects.logs import is_by_epoch, listed_draws
 from batchproof.subjects.randomness import Globals, Stream
 from batchproof.subjects.reading import Reader, Results, snapshot, snapshots
+from batchproof.subjects.subject import Subject
 
 from .measurement import Measurement, measured
 
@@ -48,9 +50,10 @@ def measure(
     """
     options = Options(seconds=seconds, seed=seed)
     is_saved = isinstance(source, list | tuple) or hasattr(source, "__array__")
-    given = None if is_saved or isinstance(source, Iterator) else as_subject(source, is_stated=True)
-    known = (groups, values, given and given.weights)
-    n = n or next((len(each) for each in known if each is not None), None)
+    subject = None if is_saved or isinstance(source, Iterator) else as_subject(source)
+    n = n or next((len(each) for each in (groups, values) if each is not None), None)
+    if isinstance(subject, LiveLoader):
+        n, k = subject.count_items(n), k or subject.size
     if n is None:
         raise InputError("Give n=, the number of items, so that those never drawn can be told.")
     n, wanted = inputs.whole(n, "n"), None if batches is None else inputs.whole(batches, "batches")
@@ -62,8 +65,8 @@ def measure(
     clock = Clock(options.seconds)
     results: Results
     try:
-        if given:
-            results = _drawn(given, n, k, wanted, clock, options.seed)
+        if subject:
+            results = _drawn(subject.metered(Meter()), n, k, wanted, clock, options.seed)
         elif is_saved:
             results = snapshots(_flat(listed_draws(source))[:wanted])
         else:
@@ -87,12 +90,11 @@ def _taken(stream: Iterator[Any], count: int, clock: Clock) -> list[Any]:
 
 
 def _drawn(
-    given: Given, n: int, k: int | None, wanted: int | None, clock: Clock, seed: int
+    subject: Subject, n: int, k: int | None, wanted: int | None, clock: Clock, seed: int
 ) -> list[Any]:
-    subject, k = given.subject, k or given.k
     if not subject.is_live and k is None:
         raise InputError("This sampler takes (weights, k). Give k=, and it gets n weights of 1.")
-    scenario = subject.fitted(Scenario(np.ones(n), k or 1), is_searched=False)
+    scenario = subject.fitted(Scenario(np.ones(n), k or 1, core=True), is_searched=False)
     assert scenario
     stream, results, items = Stream(np.random.default_rng(seed)), list[Any](), 0
     source = subject.source(scenario, stream)

@@ -21,8 +21,10 @@ def summarise(
     is_out_of_time = cutoff and cutoff.limit == "seconds"
     shown = (one for one in remarks if is_out_of_time or not one.is_for_timeouts)
     shown = (one for one in shown if one.weight >= 0 or not failure)
-    notes = {one.label: one.text for one in sorted(shown, key=lambda one: one.weight)}
-    return replace(report, notes=report.notes | notes)
+    weightiest = {one.label: one for one in sorted(shown, key=lambda one: one.weight)}.values()
+    notes = {one.label: one.text for one in weightiest if not one.is_caveat}
+    caveats = [one.text for one in weightiest if one.is_caveat and report]
+    return replace(report, reason=" ".join([report.reason, *caveats]), notes=report.notes | notes)
 
 
 def _judged(

@@ -6,13 +6,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from batchproof.claims.entry import Entry
-from batchproof.oracle import inputs
+from batchproof.oracle import TooLarge, inputs
 from batchproof.oracle.arithmetic import shares
 from batchproof.oracle.values import Floats
 
 from .scenario import Scenario
 
+# The checks take about 400 bytes for each item.
+MAX_ITEMS = 20_000_000
 MAX_KERNEL_ITEMS = 100  # searched kernels stay small, since a sampler takes O(n³) for each draw
+
+
+def require_feasible(n: int) -> int:
+    if n > MAX_ITEMS:
+        raise TooLarge(
+            f"A sampler is run on at most {MAX_ITEMS:,} items, and this has {n:,}. Check it on a "
+            "part of the data."
+        )
+    return n
 
 
 @dataclass(frozen=True, kw_only=True)

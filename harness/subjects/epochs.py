@@ -13,7 +13,9 @@ from batchproof.checks.epochs import EpochBatches
 from batchproof.checks.observations import Batches
 from batchproof.claims.claim import Claim
 from batchproof.claims.entry import Entry
+from batchproof.clock import Clock
 from batchproof.findings import Fault, Finding, Remark, Unsupported
+from batchproof.meter import Meter
 from batchproof.oracle import InputError, inputs
 from batchproof.search.scenario import Scenario
 from batchproof.search.space import InputSpace
@@ -21,14 +23,18 @@ from batchproof.tracing import Untraceable
 
 from .called import Called, CalledSource
 from .conventions import Caller, accepts, parameters
-from .launches import Epoch, Launch, Recipe
-from .loaders import Unloaded, numbered, restarts_workers, setting
-from .randomness import SEED_GAP, Stream
+from .examining import Examined, Examiner
+from .indexed import ASK, indexed
+from .launches import Epoch, Launch, Reach, Recipe
+from .loaders import is_map_style, restarts_workers, setting
+from .randomness import SEED_GAP, Stream, keeping_globals, seed_globals
 from .reading import Reader, Results
 from .subject import Misuse, Source, Traceable
 
 WORLD_SIZES = [2, 3, 1, 4, 8]  # that are tried, unless one is given
-MAX_STEPS = 500  # in an epoch of a searched input
+MAX_STEPS, MAX_ITEMS = 500, 1 << 17  # in an epoch of a searched input
+EXAMINED_RANKS = 8
+SCREENED_PART = 0.01  # of a core input's real loading, which each of the many others gets
 SHORT_LAUNCHES, SHORT_LAUNCH = 8, 3  # so many, of so many epochs, show whether the seed matters
 COMPARED = 12  # epochs that are also run without their interruptions
 MAX_TRACED = 7  # items, beyond which an epoch has far too many orders
@@ -48,7 +54,11 @@ class Epochs(Called):
     rng:        as for `Sampler`.
     """
 
-    in_epochs = True
+    in_epochs = has_state = True
+    doubt = ""  # as `Source.doubt`
+    # Each run has its own.
+    examiner: Examiner
+    reach: Reach
 
     def __init__(
         self,
@@ -84,6 +94,11 @@ class Epochs(Called):
         subject.of_epochs = entry.of_epochs
         return subject
 
+    def metered(self, meter: Meter) -> Self:
+        subject = super().metered(meter)
+        subject.examiner, subject.reach = Examiner(self.each_epoch, meter), Reach()
+        return subject
+
     @property
     def owns_globals(self) -> bool:
         return self.has_ranks or self.resume is not None or self.of_epochs
@@ -93,7 +108,7 @@ class Epochs(Called):
 
     def fitted(self, scenario: Scenario, is_searched: bool) -> Scenario | None:
         ranks = (self.ranks or scenario.ranks or WORLD_SIZES[0]) if self.has_ranks else 0
-        is_too_long = is_searched and scenario.n > MAX_STEPS * scenario.k
+        is_too_long = is_searched and scenario.n > min(MAX_STEPS * scenario.k, MAX_ITEMS)
         return None if is_too_long else replace(scenario, ranks=ranks)
 
     def scenarios(self, space: InputSpace, seed: int) -> list[Scenario]:
@@ -135,8 +150,14 @@ def read_epochs(epochs: Results, reader: Reader, claim: Claim, of_epochs: bool) 
         if n < size * lengths.shape[1]:
             raise Unsupported("there are too few items for one step")
         raise Fault(Finding("malformed", "An epoch has no batch."))
+    if claim.order and not all(epoch.is_in_order for epoch in epochs):
+        raise Misuse(f"Order is claimed, but real batches have another than their indices. {ASK}")
     mean_size = n if of_epochs else claim.inclusion.sum()  # a size of n is never read as a mask
-    rows = reader.batches(results, n, mean_size).rows if results else np.zeros((0, 1), np.int64)
+    try:
+        rows = reader.batches(results, n, mean_size).rows if results else np.zeros((0, 1), np.int64)
+    except Fault:
+        _blame_a_rank(epochs, partial(reader.batches, n=n, size=mean_size))
+        raise
     units, occasions = np.arange(len(epochs)).repeat(totals), [one.occasion for one in epochs]
     batches = EpochBatches(rows, n, units=units, lengths=lengths, occasions=occasions)
     is_short = batches.is_last & (batches.sizes < size)
@@ -145,17 +166,53 @@ def read_epochs(epochs: Results, reader: Reader, claim: Claim, of_epochs: bool) 
     return replace(batches, is_short=is_short)
 
 
-def _built(
-    subject: Epochs, scenario: Scenario, stream: Stream, said: list[Remark], seed: int, rank: int
-) -> Any:
+def _blame_a_rank(epochs: Results, read: Callable[[Results], object]) -> None:
+    """Read each rank's batches alone, to say whose are malformed."""
+    for epoch in epochs:
+        for rank, batches in enumerate(epoch.ranks):
+            try:
+                if batches and len(epoch.ranks) > 1:
+                    read(batches)
+            except Fault as fault:
+                place = f"{epoch.occasion}, on rank {rank}"
+                raise Fault(replace(fault.finding, place=place)) from None
+
+
+def _called(subject: Epochs, scenario: Scenario, stream: Stream, seed: int, rank: int) -> Any:
     named = {"rank": rank, "ranks": scenario.ranks} if subject.has_ranks else {}
     if subject.owns_globals or subject.takes_seeds:  # every rank gets the same
         stream = Stream(np.random.default_rng(seed), reserved=[seed])
-    loader = subject.call(scenario.weights, scenario.k, stream, **named)
-    if restarts_workers(loader) and not said:
-        advice = "its workers start anew for each epoch. Try persistent_workers=True"
-        said.append(Remark("Slow", advice, is_for_timeouts=True))
-    return loader if subject.index else numbered(loader, scenario.n)
+    return subject.call(scenario.weights, scenario.k, stream, **named)
+
+
+def _built(subject: Epochs, scenario: Scenario, stream: Stream, seed: int, rank: int) -> Any:
+    loader, found = _called(subject, scenario, stream, seed, rank), subject.examiner.found
+    if is_map_style(loader) and not subject.index and scenario.identity not in found:
+        with keeping_globals():
+            found[scenario.identity] = list(_examined(subject, scenario, stream.aside(), seed))
+    return _as_examined(subject, scenario, loader, rank)
+
+
+def _examined(subject: Epochs, scenario: Scenario, stream: Stream, seed: int) -> Iterator[Examined]:
+    """Try a spare DataLoader of each rank on its real data."""
+    ranks = min(scenario.ranks or 1, EXAMINED_RANKS)
+    part = (1 if scenario.core else SCREENED_PART) / ranks
+    for rank in range(ranks):
+        if subject.owns_globals:
+            seed_globals(seed)
+        if is_map_style(loader := _called(subject, scenario, stream, seed, rank)):
+            yield subject.examiner.examined(loader, scenario.n, part)
+
+
+def _as_examined(subject: Epochs, scenario: Scenario, loader: Any, rank: int) -> Any:
+    """The loader, or the twin with indices that stands in for it."""
+    found = subject.examiner.found.get(scenario.identity)
+    if not found or not found[min(rank, len(found) - 1)].is_indexed or not is_map_style(loader):
+        return loader
+    items = subject.examiner.items(loader.dataset, scenario.n)
+    if items is None:
+        raise Misuse(f"Nothing tells which items the data set of rank {rank} holds. {ASK}")
+    return indexed(loader, items, has_workers=subject.resume is not None)
 
 
 class Passes(CalledSource):
@@ -167,10 +224,12 @@ class Passes(CalledSource):
         self.said: list[Remark] = []
         self.recipe = Recipe(
             # Not a method: in a cycle, a loader's workers would outlive the run.
-            build=partial(_built, subject, scenario, stream, self.said),
+            build=partial(_built, subject, scenario, stream),
             ranks=scenario.ranks or 1,
             k=scenario.k,
             most=4 * (scenario.n + scenario.k),  # well after a full pass over the items
+            # Where each item must come once, a pass of that many has failed already.
+            reach=Reach(is_endless=True) if subject.of_epochs else subject.reach,
             index=subject.index,
             each_epoch=subject.each_epoch,
             resume=subject.resume,
@@ -180,18 +239,50 @@ class Passes(CalledSource):
         self.launch: Launch | None = None
         self.uninterrupted: Launch | None = None  # the same launch, for comparison
         self.epochs = self.launches = 0
+        self.longest = 0  # the most epochs of one loader
         self.shortest = np.inf  # the fewest steps that a rank has taken in an epoch
 
+    @property
+    def examined(self) -> list[Examined]:
+        return self.subject.examiner.found.get(self.scenario.identity, [])
+
+    @property
+    def doubt(self) -> str:
+        return self.subject.doubt or next((one.doubt for one in self.examined if one.doubt), "")
+
+    def longest_runs(self) -> dict[str, int]:
+        return {"epoch": self.longest}
+
     def remarks(self) -> list[Remark]:
-        return self.said
+        remarks = self.said + self.subject.examiner.remarks()
+        if steps := self.recipe.reach.cut_after:
+            text = (
+                f"The loader's passes seemed endless, and were cut after at most {steps:,} steps."
+            )
+            remarks.append(Remark("Cut short", text, steps, is_caveat=True))
+        if self.subject.snapshot and not self.subject.snapshot.is_whole:
+            text = "the loader holds an iterator or a connection, which the run may have advanced"
+            remarks.append(Remark("Not put back", text))
+        return remarks
+
+    def draw(self, count: int, clock: Clock) -> Results:
+        self.subject.examiner.deadline = clock.deadline
+        try:
+            return super().draw(count, clock)
+        except Fault as fault:
+            if self.launch is None or self.recipe.ranks == 1:
+                raise
+            place = f"epoch {self.launch.epochs}, on rank {self.launch.rank}"
+            raise Fault(replace(fault.finding, place=place)) from None
 
     def results(self, count: int) -> Iterator[Epoch]:
         while True:
             if self.launch is None or self._is_over(self.launch):
                 self.launch = self._launched()
             epoch = self.launch.epoch(self._stops())
-            if not self.epochs:
-                self._note_a_bypass(self.launch.loaders[0])
+            if not self.epochs and restarts_workers(self.launch.loaders[0]):
+                advice = "its workers start anew for each epoch. Try persistent_workers=True"
+                self.said.append(Remark("Slow", advice, is_for_timeouts=True))
             if self.uninterrupted and self.epochs < COMPARED:
                 self._compare(epoch, self.uninterrupted.epoch())
             if not self.epochs and self.subject.of_epochs and self.caller.kind == "global":
@@ -199,7 +290,10 @@ class Passes(CalledSource):
             if not epoch.occasion.stops:
                 self.shortest = min(self.shortest, *map(len, epoch.ranks))
             self.epochs += 1
-            yield epoch
+            self.longest = max(
+                self.longest, self.epochs if self.subject.is_live else self.launch.epochs
+            )
+            yield epoch._replace(is_in_order=all(one.is_in_order for one in self.examined))
 
     def traceable(self) -> Traceable:
         """The first epoch of a fresh loader."""
@@ -216,24 +310,13 @@ class Passes(CalledSource):
 
         def build(randomness: Any) -> Any:
             loader = self.caller.function(scenario.weights.copy(), scenario.k, randomness, **named)
-            return loader if subject.index else numbered(loader, scenario.n)
+            return _as_examined(subject, scenario, loader, 0)
 
         def first_epoch(randomness: Any) -> Epoch:
             built = replace(recipe, build=lambda seed, rank: build(randomness), owns_globals=False)
             return Launch(built, 0, 0).epoch()
 
         return self.traced_as_it_is(first_epoch)
-
-    def _note_a_bypass(self, loader: Any) -> None:
-        if not isinstance(loader, Unloaded) or loader.takes_numbers:
-            return
-        cause = "The loader's own __iter__ cannot run with indices in place of its examples"
-        if self.subject.of_epochs:  # which is just where batches get lost
-            raise Misuse(
-                f"{cause}. Have it yield each example's index, and give Epochs(build, index=...). "
-                "To check only its sampler, pass loader.batch_sampler."
-            )
-        self.said.append(Remark("Not run", f"{cause}, so only its sampler was checked"))
 
     def _is_over(self, launch: Launch) -> bool:
         takes_randomness = self.caller.kind != "global"

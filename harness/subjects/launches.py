@@ -4,7 +4,7 @@ import reprlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,9 +14,13 @@ from batchproof.findings import Fault
 from batchproof.meter import Meter
 from batchproof.oracle.values import Array
 
+from .loaders import length
 from .randomness import global_states, seed_globals, set_global_states
 from .reading import WithValues, snapshot
 from .subject import Misuse
+
+# A pass is waited for up to so many things and so many items, or up to the length that it states.
+LONGEST_PASS, LARGEST_PASS, LONGEST_STATED = 1 << 15, 1 << 23, 1 << 22
 
 
 class Epoch(NamedTuple):
@@ -24,12 +28,21 @@ class Epoch(NamedTuple):
 
     ranks: list[list[Array]]
     occasion: Occasion
+    is_in_order: bool = True  # whether real batches have the order of these indices
 
     def has_the_batches_of(self, other: "Epoch") -> bool:
         return all(
             len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs))
             for ours, theirs in zip(self.ranks, other.ranks, strict=True)
         )
+
+
+@dataclass
+class Reach:
+    """What a run has learnt of how long its loader's passes are."""
+
+    is_endless: bool = False  # whether one has outlasted the longest that is waited for
+    cut_after: int = 0  # the most steps that were kept of a pass that did not end
 
 
 @dataclass(frozen=True)
@@ -39,7 +52,8 @@ class Recipe:
     build: Callable[[int, int], Iterable[Any]]
     ranks: int
     k: int
-    most: int  # things that a loader may yield, after which it counts as endless
+    most: int  # things that are kept of a pass that does not end
+    reach: Reach
     index: Callable[[Any], Any] | None
     each_epoch: Callable[[Any, int], object] | None
     resume: Callable[[Any, Any], object] | None
@@ -54,7 +68,8 @@ class Launch:
         self.recipe, self.seed, self.number = recipe, seed, number
         self.loaders: dict[int, Any] = {}
         self.states: dict[int, tuple[Any, ...]] = {}
-        self.epochs = 0
+        self.epochs = self.rank = 0
+        self.read = 0  # the things of a pass that did not end, once it is abandoned
         self.was_resumed = False
         self.is_spent = False  # whether it can give no more epochs
 
@@ -69,6 +84,7 @@ class Launch:
     def _pass(self, rank: int, stops: tuple[int, ...]) -> list[Array]:
         recipe, batches = self.recipe, list[Array]()
         recipe.meter.take(1)
+        self.rank, self.read = rank, 0
         with self._as_rank(rank):
             loader = self.loaders[rank] if rank in self.loaders else self._built(rank)
             self._announce(loader)
@@ -82,6 +98,9 @@ class Launch:
                     loader, steps = fresh, self._steps(fresh)
             batches += steps
         self.loaders[rank] = loader
+        if self.read:
+            del batches[max(len(batches) * recipe.most // self.read, 1) :]
+            recipe.reach.cut_after = max(recipe.reach.cut_after, len(batches))
         return batches
 
     @contextmanager
@@ -114,13 +133,25 @@ class Launch:
 
     def _steps(self, loader: Any) -> Iterator[Array]:
         """The loader's batches. Single items are taken k at a time."""
-        recipe, endless = self.recipe, iter(loader)
-        things: Iterator[Any] = islice(endless, recipe.most)
+        recipe = self.recipe
+        things = chain.from_iterable(self._stretches(loader))
         things = map(self._indexed, things) if recipe.index else things
         for thing in things:
             first = _indices(thing)
             yield first if first.ndim else _indices([thing, *islice(things, recipe.k - 1)], False)
-        self.is_spent |= next(endless, self) is not self  # its pass is abandoned
+
+    def _stretches(self, loader: Any) -> Iterator[Iterator[Any]]:
+        """A pass to its end, unless it seems to have none."""
+        recipe, things = self.recipe, iter(loader)
+        yield islice(things, recipe.most)
+        if (following := next(things, self)) is self:
+            return
+        waited = 0 if recipe.reach.is_endless else min(LONGEST_PASS, LARGEST_PASS // recipe.k)
+        stated = length(loader) or 0
+        limit = max(recipe.most + 1, waited, stated if stated <= LONGEST_STATED else 0)
+        yield chain([following], islice(things, limit - recipe.most - 1))
+        if next(things, self) is not self:
+            self.read, self.is_spent, recipe.reach.is_endless = limit, True, True
 
 
 def _indices(thing: Any, may_be_one: bool = True) -> Array:
@@ -129,9 +160,7 @@ def _indices(thing: Any, may_be_one: bool = True) -> Array:
             indices = np.array(thing) if thing else np.empty(0, dtype=np.int64)
         else:
             indices = snapshot(thing if may_be_one else [snapshot(one) for one in thing])
-        if indices.dtype.kind in "biuf" and (
-            indices.squeeze().ndim < 2 or isinstance(indices, WithValues)
-        ):
+        if _could_be_indices(indices):
             return indices
     except (Fault, ValueError):
         pass
@@ -139,3 +168,12 @@ def _indices(thing: Any, may_be_one: bool = True) -> Array:
         f"The loader gave {reprlib.repr(thing)}, which is not item indices. Say where they are, "
         'as in Epochs(build, index=lambda batch: batch["id"]).'
     )
+
+
+def _could_be_indices(array: Array) -> bool:
+    """Not features, and not two columns of whole numbers, of which either could be labels."""
+    if isinstance(array, WithValues):
+        return array.dtype.kind == "f" and _could_be_indices(np.asarray(array[0]))
+    if array.dtype.kind == "f" and (array != np.floor(array)).any():
+        return False
+    return array.dtype.kind in "biuf" and array.squeeze().ndim < 2

@@ -1,100 +1,52 @@
-"""Whatever a user passes as the sampler, as a subject."""
+"""Whatever a user passes as the sampler, as a subject, with what a live one tells of its input.
 
+An attribute of a class that we do not know may mean something else than its name says. A pass
+that rests on one is still true of the input that it names. A fail is not, so then we ask.
+"""
+
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from numbers import Integral, Real
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from batchproof.checks.observations import Batches
+from batchproof.claims.claim import Claim
 from batchproof.claims.entry import Entry
 from batchproof.impls import Design
+from batchproof.meter import Meter
 from batchproof.oracle import InputError
-from batchproof.oracle.values import Array, Floats
+from batchproof.oracle.values import Floats, Indices
+from batchproof.search.inputs import require_feasible
 
-from . import loaders
+from . import datasets, loaders
 from .conventions import takes_an_input
 from .epochs import Epochs
+from .examining import Examined, Examiner
 from .functions import Sampler
+from .keeping import Snapshot
+from .loaders import setting
+from .reading import Reader, Results
 from .subject import Subject
 
-
-class Given(NamedTuple):
-    """A subject and, if it is live and so has one input, what it tells of that input."""
-
-    subject: Subject
-    weights: Any = None
-    k: int | None = None
-    rate: float | None = None  # of each item, for a sampler of independent coins
-    shards: int = 1  # if it is one rank's, the number of ranks
-    subset: Array | None = None  # the data set's number for each item, if it draws from only some
-    has_design: bool = False  # then which weights it follows depends on the claim
-
-    def completed(self, weights: Any, k: int | None, entry: Entry) -> tuple[Any, int]:
-        """The input that the user states, with what a live sampler knows of the rest."""
-        if entry.of_epochs and self.shards > 1:
-            raise InputError(
-                f"This loader is one of {self.shards} ranks, and {entry.name} is about them all. "
-                "Give Epochs(build), where build has parameters named rank and ranks."
-            )
-        if self.has_design and weights is None and entry.given not in ("ones", "anything"):
-            raise InputError(
-                "This sampler draws by a design. Give a design as the claim, as in "
-                f"validate(loader, sampler.design), or give the weights= for {entry.name}."
-            )
-        weights, k = self.weights if weights is None else weights, k or self.k
-        k = k or (1 if entry.name == "each-once" else None)  # which leaves the size free
-        missing = [] if weights is not None else ["weights=, such as np.ones(n) for n items"]
-        if k is None:
-            missing.append("k=, the batch size")
-        if missing or k is None:
-            raise InputError(f"A live sampler has one input. Give {', and '.join(missing)}.")
-        return weights, k
+KNOWN = ("torch", "torchdata", "opacus")  # packages whose attributes mean what we take them for
 
 
-def as_subject(sample: Any, is_stated: bool = False) -> Given:
-    """`is_stated` tells whether the user says what the items are."""
+def as_subject(sample: Any) -> Subject:
     if isinstance(sample, Subject):
-        return Given(sample)
+        return sample
     if isinstance(sample, Iterator):
         raise InputError("An iterator runs out. Pass the loader itself, or use validate_draws.")
     if callable(sample) and not takes_an_input(sample):
-        return Given(_live(Sampler(partial(_calling, sample))))
+        subject = Sampler(partial(_calling, sample))
+        subject.is_live, subject.snapshot = True, Snapshot(sample)
+        return subject
     is_data = isinstance(sample, str | list | np.ndarray)
     if isinstance(sample, Iterable) and not callable(sample) and not is_data:
-        return _of_loader(sample, is_stated)
-    return Given(Sampler(sample))
-
-
-def _live(subject: Subject) -> Subject:
-    subject.is_live = True
-    return subject
-
-
-def _of_loader(loader: Any, is_stated: bool) -> Given:
-    """A DataLoader or a Sampler, with the weights and the k that it has."""
-    setting = partial(loaders.setting, loader)
-    items = subset = None
-    n = loaders.length(setting("dataset", "data_source")) or setting("total_size", "num_samples")
-    *_, innermost = loaders.parts(loader)
-    if loaders.is_map_style(loader) and hasattr(innermost, "indices") and not is_stated:
-        # A sampler of a subset. Its items are numbered in order, and any other is out of range.
-        subset = np.unique(np.asarray(innermost.indices))
-        items, n = np.full(n, -1), len(subset)
-        items[subset] = np.arange(n)
-    weights, k, rate = setting("weights"), setting("batch_size"), setting("sample_rate")
-    has_design = isinstance(design := setting("design"), Design)
-    if has_design:  # its `weights` are for the loss, and are not what it draws by
-        weights, k = np.ones(design.n), design.k
-    if weights is None and n:
-        weights = np.ones(n)
-    if k and innermost is not loader and loaders.is_map_style(loader):
-        k = min(k, loaders.length(innermost) or k)  # a lone batch has what there is
-    if not k and rate and n:
-        k = max(round(rate * n), 1)
-    source = loaders.Unloaded(loader, items) if loaders.is_map_style(loader) else loader
-    shards = setting("num_replicas", "num_processes") or 1
-    subject = _live(Epochs(partial(_giving, source)))
-    return Given(subject, weights, k, rate, shards, subset, has_design)
+        return LiveLoader(sample)
+    return Sampler(sample)
 
 
 # These are not closures, so that a process pool can be sent them.
@@ -104,3 +56,168 @@ def _calling(sample: Callable[[], Any], weights: Floats, k: int) -> Any:
 
 def _giving(loader: Any, weights: Floats, k: int) -> Any:
     return loader
+
+
+class LiveInput(NamedTuple):
+    weights: Any
+    k: int
+    rate: float | None = None  # of each item, for a sampler of independent coins
+
+
+def live_input(subject: Subject, entry: Entry, weights: Any, k: int | None) -> LiveInput:
+    """The input that the user states, with what a live sampler tells of the rest."""
+    rate = None
+    if isinstance(subject, LiveLoader):
+        weights, k, rate = subject.completed(entry, weights, k)
+    k = k or (1 if entry.name == "each-once" else None)  # which leaves the size free
+    missing = [] if weights is not None else ["weights=, such as np.ones(n) for n items"]
+    if k is None:
+        missing.append("k=, the batch size")
+    if missing or k is None:
+        raise InputError(f"A live sampler has one input. Give {', and '.join(missing)}.")
+    return LiveInput(weights, k, rate)
+
+
+class LiveLoader(Epochs):
+    """A DataLoader, a PyTorch Sampler, or anything else that can be passed over again and again."""
+
+    is_live = True
+
+    def __init__(self, loader: Any) -> None:
+        self.loader = loaders.twin(loader) if loaders.is_data_loader(loader) else loader
+        super().__init__(partial(_giving, self.loader))
+        self.snapshot = Snapshot(self.loader)
+        *_, self.sampler = loaders.parts(self.loader)
+        self.is_known = any(loaders.is_from(package, self.sampler) for package in KNOWN)
+        self.places = loaders.length(setting(self.loader, "dataset", "data_source"))
+        if self.places:
+            require_feasible(self.places)
+        self.items: Indices | None = None  # at each place of a map-style data set
+        self.subset: Indices | None = None  # the places that its sampler draws from, if only some
+        self.is_size_unconfirmed = False
+
+    def metered(self, meter: Meter) -> Self:
+        subject = super().metered(meter)
+        subject.examiner = LiveExaminer(self.items, meter)
+        return subject
+
+    def count_items(self, stated: int | None) -> int | None:
+        """Number the items, of which the user may state how many there are."""
+        if not loaders.is_map_style(self.loader):
+            design = setting(self.loader, "design")
+            weights = setting(self.loader, "weights") if self.is_known else None
+            own = design.n if isinstance(design, Design) else loaders.length(weights)
+            return stated or self.places or own
+        data = self.loader.dataset
+        self.items = datasets.in_order_of_listing(data)
+        n = int(self.items.max(initial=-1)) + 1
+        if stated not in (None, n) and (items := datasets.items_of(data, stated)) is not None:
+            self.items = items
+        return stated or n
+
+    def keep_to_its_subset(self) -> int | None:
+        """The items of a SubsetRandomSampler are numbered in order. Any other is out of range."""
+        subsets = sys.modules["torch.utils.data"].SubsetRandomSampler
+        if self.items is None or not isinstance(self.sampler, subsets):
+            return None
+        chosen = np.unique(self.items[np.asarray(self.sampler.indices, dtype=np.int64)])
+        self.subset = chosen
+        self.items = np.where(np.isin(self.items, chosen), np.searchsorted(chosen, self.items), -1)
+        return len(chosen)
+
+    @property
+    def size(self) -> int | None:
+        """The batch size that it states."""
+        if isinstance(design := setting(self.loader, "design"), Design):
+            return design.k
+        if not isinstance(k := setting(self.loader, "batch_size"), Integral):
+            return None
+        if self.is_known and self.sampler is not self.loader and loaders.is_map_style(self.loader):
+            return min(int(k), loaders.length(self.sampler) or int(k))  # all that there is
+        return int(k)
+
+    def completed(
+        self, entry: Entry, weights: Any, k: int | None
+    ) -> tuple[Any, int | None, float | None]:
+        """The weights, k and any rate. What the user states is never overruled."""
+        n = self.count_items(None if weights is None else np.shape(weights)[-1])
+        if weights is None and self.items is not None:
+            n = self.keep_to_its_subset() or n
+        if entry.of_epochs:
+            self._require_all_ranks(entry)
+        takes_a_rate = entry.name == "bernoulli" or (entry.name == "poisson" and weights is None)
+        if takes_a_rate and k is None and (rate := self._rate()):
+            n = n or setting(self.loader, "total_size", "num_samples")
+            if isinstance(n, Integral):
+                return np.ones(require_feasible(int(n))), max(round(rate * int(n)), 1), rate
+        if k is None:
+            k = self.size
+            self.is_size_unconfirmed = not self.is_known and entry.name != "each-once"
+        return self._weights(entry, n) if weights is None else weights, k, None
+
+    def _require_all_ranks(self, entry: Entry) -> None:
+        shards = setting(self.loader, "num_replicas", "num_processes")
+        if isinstance(shards, Integral) and shards > 1:
+            question = (
+                f"This loader seems to be one of {shards} ranks, and {entry.name} is about them "
+                "all. Give Epochs(build), where build has parameters named rank and ranks."
+            )
+            if self.is_known:
+                raise InputError(question.replace("seems to be", "is"))
+            self.doubt = question
+
+    def _rate(self) -> float | None:
+        rate = setting(self.loader, "sample_rate")
+        if not isinstance(rate, Real) or not 0 < float(rate) <= 1:
+            return None
+        if not self.is_known:
+            self.doubt = f"Its sample_rate, {rate}, was taken for each item's chance. Give k=."
+        return float(rate)
+
+    def _weights(self, entry: Entry, n: int | None) -> Any:
+        if isinstance(design := setting(self.loader, "design"), Design):
+            if entry.given != "ones":  # its `weights` are for the loss, and not what it draws by
+                raise InputError(
+                    "This sampler draws by a design. Give a design as the claim, as in "
+                    f"validate(loader, sampler.design), or give the weights= for {entry.name}."
+                )
+            return np.ones(n or design.n)
+        if not n:
+            return None
+        weights = setting(self.loader, "weights")
+        if weights is None or entry.given == "ones":
+            if entry.given != "ones" and not self.is_known:
+                self.doubt = (
+                    "The sampler has no `weights`, so equal ones were taken. Give weights=."
+                )
+            return np.ones(n)
+        if not loaders.length(weights) == n == (self.places or n):
+            raise InputError(
+                f"The sampler's `weights` are not one for each of the {n:,} items. Give weights=."
+            )
+        return weights
+
+    def read(self, results: Results, reader: Reader, claim: Claim) -> Batches:
+        batches = super().read(results, reader, claim)
+        if self.is_size_unconfirmed and claim.size and len(batches):
+            if batches.sizes.max() != min(claim.size, batches.sizes.sum() // batches.count):
+                raise InputError(
+                    f"The loader's batch_size is {claim.size:,}, but its largest batch has "
+                    f"{batches.sizes.max():,} items. Give k=, the size that a batch should have."
+                )
+            self.is_size_unconfirmed = False
+        return batches
+
+
+class LiveExaminer(Examiner):
+    """The items of a loader that is passed as it is are its examples, even if those are numbers."""
+
+    def __init__(self, items: Indices | None, meter: Meter) -> None:
+        super().__init__(None, meter)
+        self.numbered = items
+
+    def items(self, data: Any, n: int) -> Indices | None:
+        return self.numbered
+
+    def examined(self, loader: Any, n: int, part: float) -> Examined:
+        return self.rehearsed(loader, part)

@@ -69,7 +69,7 @@ def set_global_states(states: tuple[Any, ...]) -> None:
 
 
 @contextmanager
-def _keeping_globals() -> Iterator[None]:
+def keeping_globals() -> Iterator[None]:
     states = global_states()
     try:
         yield
@@ -84,7 +84,7 @@ class Globals:
     stream that it has had before. So a run that has once had company no longer seeds them.
     """
 
-    kept, turns = Shared(_keeping_globals), Turns()
+    kept, turns = Shared(keeping_globals), Turns()
     holders: "set[Globals]" = set()  # noqa: RUF012
 
     def __init__(self) -> None:
@@ -107,7 +107,7 @@ class Globals:
     @contextmanager
     def turn(cls, rewinds: bool) -> Iterator[None]:
         """Draws that rewind the global generators, as for ranks, wait to have them alone."""
-        with cls.turns.taking(alone=rewinds), _keeping_globals() if rewinds else nullcontext():
+        with cls.turns.taking(alone=rewinds), keeping_globals() if rewinds else nullcontext():
             yield
 
     def seed(self, stream: Stream) -> None:

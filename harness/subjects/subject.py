@@ -22,6 +22,7 @@ from batchproof.search.space import InputSpace
 from batchproof.sharing import ignoring_warnings
 from batchproof.tracing import Untraceable
 
+from .keeping import Snapshot
 from .randomness import Stream
 from .reading import Reader, Results, restored
 
@@ -55,6 +56,15 @@ class Source(ABC):
     def progress(self) -> int:
         """A number that changes so long as the sampler is not stuck."""
         return len(self.lot)
+
+    @property
+    def doubt(self) -> str:
+        """What to ask, if a fail could come of how we have read the user's code."""
+        return ""
+
+    def longest_runs(self) -> dict[str, int]:
+        """The most that one object of the user's has gone through, by unit, beside its draws."""
+        return {}
 
     def remarks(self) -> list[Remark]:
         return []
@@ -107,6 +117,8 @@ class Subject(ABC):
     is_live = False  # whether it is one object, which has one input
     is_python = True  # whether its code can be watched
     is_local = False  # whether it is tied to this process
+    has_state = False  # whether a result follows on from the earlier ones
+    snapshot: Snapshot | None = None  # of a live object, from before the run
 
     @property
     def takes_seeds(self) -> bool:
@@ -154,8 +166,14 @@ class Subject(ABC):
         """A further input, with a history if this kind of sampler needs one to get there."""
         return scenario
 
-    def close(self) -> None:  # noqa: B027
+    def rewind(self) -> None:
+        """Put a live object back as it was."""
+        if self.snapshot:
+            self.snapshot.restore()
+
+    def close(self) -> None:
         """Release whatever a run has started."""
+        self.rewind()
 
 
 @contextmanager
