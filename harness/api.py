@@ -31,6 +31,8 @@ from batchproof.search.space import AnyInputs, InputSpace, space_of
 from batchproof.subjects.conventions import accepts
 from batchproof.subjects.live import LiveLoader, as_subject, live_input
 from batchproof.subjects.logs import as_saved
+from batchproof.subjects.reading import Reader
+from batchproof.subjects.remote import KeepsState
 
 AnyClaim: TypeAlias = str | Builder | Reported | Design | Claim
 
@@ -111,10 +113,17 @@ def validate(
         groups=_labels(groups, space),
         require=require,
         observer=observer,
-        executor=executor and as_executor(executor),
+        executor=None if subject.has_state else executor and as_executor(executor),
         watch=SourceWatch(subject.files),
     )
-    report = verdict.judged(session)
+    try:
+        report = verdict.judged(session)
+    except KeepsState:
+        session = replace(session, executor=None, used_seeds=set(), reader=Reader())
+        report = verdict.judged(session)
+    if executor and not session.executor:
+        unused = "not used, since each draw of this sampler follows on from the last"
+        report = replace(report, notes=report.notes | {"Executor": unused})
     return replace(report, replay=replay(report))
 
 

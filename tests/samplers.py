@@ -225,3 +225,29 @@ class Reshuffled:
 
 def ends_its_process(weights, k, rng):
     os._exit(1)
+
+
+class Tiring:
+    """Right for its first 3,000 calls."""
+
+    def __init__(self):
+        self.calls = 0
+
+    def __call__(self, weights, k, rng):
+        self.calls += 1
+        return permutation(weights[: len(weights) - (self.calls > 3000)], k, rng)
+
+
+TIRING = Tiring()
+
+
+def tires_by_a_global(weights, k, rng):
+    return TIRING(weights, k, rng)
+
+
+class TiringLoader:
+    def __init__(self, *arguments):
+        self.draw, self.arguments = Tiring(), arguments
+
+    def __iter__(self):
+        yield self.draw(*self.arguments)

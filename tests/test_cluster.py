@@ -92,8 +92,8 @@ def test_a_generator_that_is_copied_to_the_workers_does_not_fail_its_sampler(cli
     report = bp.validate(
         lambda w, k: own.permutation(len(w))[:k], "uniform", executor=client, **ONE
     )
-    assert report.verdict == "inconclusive"
-    assert "a generator of its own" in report.reason
+    assert report.verdict == "pass"
+    assert report.notes["Executor"].startswith("not used")
 
 
 def test_the_command_takes_a_schedulers_address(client, command, tmp_path):

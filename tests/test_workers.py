@@ -6,6 +6,7 @@ import random
 import threading
 import warnings
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,23 @@ def test_live_samplers_work_on_processes(processes):
     bp.assert_follows(s.Reshuffled(5), "uniform", executor=processes, **ONE)
     report = bp.validate(s.two_of_five, bp.Successive([1, 2, 3, 4, 5], 2), executor=processes)
     assert report.verdict == "fail"
+
+
+@pytest.mark.parametrize("kind", ["a global", "an object", "a state", "a loader"])
+def test_a_fault_that_begins_late_is_found_with_an_executor_too(processes, kind):
+    sample = {
+        "a global": s.tires_by_a_global,
+        "an object": s.Tiring(),
+        "a state": bp.Stateful(lambda w, k, rng: partial(s.Tiring(), w, k, rng), lambda f: f()),
+        "a loader": bp.Epochs(lambda w, k, rng: s.TiringLoader(w, k, rng)),
+    }[kind]
+    report = bp.validate(sample, "uniform", executor=processes, **ONE | {"tolerance": 0.02})
+    assert report.verdict == "fail"
+    assert "Executor" in report.notes
+
+
+def test_a_function_without_state_stays_on_the_workers(processes):
+    assert "Executor" not in bp.validate(s.permutation, "uniform", executor=processes, **ONE).notes
 
 
 def test_a_sampler_that_cannot_be_sent_is_bad_input(processes):

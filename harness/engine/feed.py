@@ -15,6 +15,7 @@ from batchproof.search.effort import screening_draws, screening_epochs
 from batchproof.search.scenario import Scenario
 from batchproof.search.source import MAX_STEPS, SourceWatch
 from batchproof.sharing import one_blas_thread
+from batchproof.subjects.called import Called
 from batchproof.subjects.randomness import Stream
 from batchproof.subjects.reading import Results
 from batchproof.subjects.remote import Remote
@@ -37,7 +38,7 @@ class Feed:
         self.for_globals = self.stream.aside()
         self.early: list[Any] = []  # results that were drawn while watching, and are not yet used
         self.source: Source
-        if session.executor:
+        if session.executor and isinstance(session.subject, Called):
             self.source = Remote(session.executor, session.subject, scenario, self.stream)
         else:
             self.source = session.subject.source(scenario, self.stream)

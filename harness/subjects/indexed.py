@@ -11,7 +11,7 @@ import numpy as np
 
 from batchproof.findings import Fault, Finding, Unsupported
 from batchproof.oracle.values import Array, Indices
-from batchproof.search.source import _is_library as is_library
+from batchproof.search.installed import is_installed
 
 from . import datasets
 from .examples import Agreement
@@ -176,7 +176,7 @@ class Rehearsal:
         """In a list or a library's data set, equal examples are in the data."""
         lookups = (type(data).__getitem__ for data, _ in self.sources.values())
         codes = (getattr(lookup, "__code__", None) for lookup in lookups)
-        return any(code and not is_library(code.co_filename) for code in codes)
+        return any(code and not is_installed(code) for code in codes)
 
     def _epoch(self, number: int, work: RealWork) -> None:
         if self.each_epoch:

@@ -12,11 +12,17 @@ from batchproof.oracle import InputError
 from batchproof.oracle.parallel import in_order
 from batchproof.search.scenario import Scenario
 
+from .called import Called
+from .fingerprints import fingerprint
 from .randomness import Globals, Stream, seed_globals
 from .reading import Results
-from .subject import Source, Subject, Traceable
+from .subject import Source, Traceable
 
 PIECES, LEAST = 64, 100  # how a lot is cut. The workers have no say, so they cannot change a run.
+
+
+class KeepsState(Exception):
+    """The sampler's calls change it. Copies on workers would each see only a short run."""
 
 
 class Piece(NamedTuple):
@@ -25,6 +31,7 @@ class Piece(NamedTuple):
     size: int
     stream: Stream
     meter: Meter
+    is_watched: bool  # for changes to the sampler
 
 
 class Delivery(NamedTuple):
@@ -38,18 +45,18 @@ class Delivery(NamedTuple):
 class Remote(Source):
     """Each piece of a lot is drawn from a copy of the subject, with a stream of its own."""
 
-    def __init__(self, executor: Executor, subject: Subject, scenario: Scenario, stream: Stream):
+    def __init__(self, executor: Executor, subject: Called, scenario: Scenario, stream: Stream):
         super().__init__(scenario, stream)
         self.executor, self.subject = executor, subject
 
     def draw(self, count: int, clock: Clock) -> Results:
         size = max(-(-count // PIECES), LEAST)
         sizes = [min(size, count - done) for done in range(0, count, size)]
-        seeds = 4 + (size if self.subject.takes_seeds or self.subject.in_epochs else 0)
+        seeds = 4 + (size if self.subject.takes_seeds else 0)
         meter = self.subject.meter
         pieces = [
-            Piece(size, self.stream.exported(seeds), share)
-            for size, share in zip(sizes, meter.divided(sizes), strict=True)
+            Piece(size, self.stream.exported(seeds), share, is_watched=not place)
+            for place, (size, share) in enumerate(zip(sizes, meter.divided(sizes), strict=True))
         ]
         deliveries = self._delivered(pieces, clock)
         for delivery in deliveries:
@@ -82,14 +89,18 @@ class Remote(Source):
         return self.subject.source(self.scenario, self.stream).traceable()
 
 
-def _drawn(subject: Subject, scenario: Scenario, deadline: float, piece: Piece) -> Delivery:
+def _drawn(subject: Called, scenario: Scenario, deadline: float, piece: Piece) -> Delivery:
     clock, meter = Clock(deadline - time.time()), piece.meter
     source = subject.metered(meter).source(scenario, piece.stream)
+    before = piece.is_watched and fingerprint(subject.caller.original)
     try:
         with Globals.turn(source.owns_globals), clock.watching():
             seed_globals(*piece.stream.seeds(1))
-            return Delivery(source.draw(piece.size, clock), meter)
+            results = source.draw(piece.size, clock)
     except OutOfCalls:
         return Delivery([], meter)
     except (Fault, Unsupported, MemoryError) as error:
         return Delivery([], meter, error)
+    if piece.is_watched and (not before or fingerprint(subject.caller.original) != before):
+        return Delivery([], meter, KeepsState())
+    return Delivery(results, meter)

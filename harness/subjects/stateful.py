@@ -34,6 +34,8 @@ class Stateful(Called):
     updates and draws. `rng` is as for `Sampler`.
     """
 
+    has_state = True
+
     def __init__(
         self,
         build: Callable[..., Any],
