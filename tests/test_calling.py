@@ -45,7 +45,12 @@ def legacy_now_and_then(weights, k, random_state):
     return random_state.permutation(len(weights))[:k]
 
 
+def with_a_flag(weights, k, random=False):
+    return [0] * k if random else s.python_sample(weights, k, None)
+
+
 CALLED = {
+    "a flag named like a generator": with_a_flag,
     "an option": with_an_option,
     "an option of None": with_an_option_of_none,
     "a default that will not do": needs_its_default_filled,
@@ -70,6 +75,27 @@ def test_a_live_method_keeps_its_options():
         return random.sample(range(5), batch_size)
 
     bp.assert_follows(draw, bp.Uniform(5, 2), tolerance=0.1)
+
+
+def test_a_number_named_like_weights_keeps_its_default():
+    def draw(p=0.5, size=2):
+        return random.sample(range(5), size) if p == 0.5 else []
+
+    bp.assert_follows(draw, bp.Uniform(5, 2), tolerance=0.1)
+
+
+@pytest.mark.parametrize("returned", ["the old weights", "the indices"])
+def test_what_an_update_returns_is_not_always_the_next_state(returned):
+    def update(priorities, indices, weights):
+        old = priorities[indices]
+        priorities[indices] = weights
+        return old if returned == "the old weights" else indices
+
+    def draw(priorities):
+        return random.choices(range(len(priorities)), priorities, k=2)
+
+    sample = bp.Stateful(lambda weights, k: weights, draw, update)
+    bp.assert_follows(sample, "multinomial", **ONE | {"weights": [1, 2, 3]})
 
 
 def legacy_only_in_large_batches(weights, k, rng):
@@ -134,6 +160,30 @@ def test_masks_of_integers_are_read_alike_by_every_way_in(n, as_masks):
     assert bp.validate(sample, design, tolerance=0.1)
     assert bp.validate(epochs, design, tolerance=0.1)
     assert bp.validate_draws([sample(0, 0, rng) for _ in range(9000)], design, tolerance=0.1)
+
+
+@pytest.mark.parametrize("inclusion", [[0.5, 0.5], [2e-5, 1], [0.4]])
+def test_indices_that_look_like_a_mask_are_traced_as_indices(inclusion):
+    def coins(weights, k, rng):
+        return [item for item, chance in enumerate(inclusion) if rng.random() < chance]
+
+    assert bp.assert_follows(coins, bp.Poisson(inclusion), tolerance=0.1).method == "exact"
+
+
+def test_all_of_two_items_is_not_taken_for_a_mask_of_one():
+    def forgets_to_cut(weights, k, rng):
+        return rng.permutation(len(weights))
+
+    with pytest.raises(bp.InputError, match="may be a mask"):
+        bp.validate(forgets_to_cut, "uniform", weights=[1, 1], k=1)
+
+
+def test_a_sampler_of_indices_is_never_read_as_masks_at_another_input():
+    def sample(weights, k, rng):
+        return rng.permutation(len(weights))[: 2 if len(weights) == 2 else k]
+
+    report = bp.validate(sample, "uniform", inputs=[([1] * 5, 1), ([1, 1], 1)])
+    assert "has 2 items, where 1" in report.reason
 
 
 def test_options_are_named_in_the_signatures():

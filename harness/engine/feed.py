@@ -137,3 +137,6 @@ class Feed:
 
     def read(self, results: Results) -> Batches:
         return self.session.subject.read(results, self.session.reader, self.claim)
+
+    def read_traced(self, result: Any) -> Batches:
+        return self.session.subject.read([result], self.session.reader.settled(), self.claim)

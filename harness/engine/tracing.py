@@ -93,7 +93,7 @@ def _batch_reader(feed: Feed, checks: list[Check]) -> Callable[[Any], Outcome]:
 
     @cache
     def formed(shape: tuple[int, ...], *entries: Any) -> Outcome:
-        batch = feed.read([np.reshape(entries, shape)])
+        batch = feed.read_traced(np.reshape(entries, shape))
         for form in forms:
             form.add(batch)
         return tuple(batch.rows[0].tolist())
@@ -113,7 +113,7 @@ def _epoch_reader(feed: Feed, checks: list[Check]) -> Callable[[Any], Outcome]:
 
     @cache
     def formed(*batches: tuple[Any, ...]) -> Outcome:
-        epoch = feed.read([_as_epoch(batches)])
+        epoch = feed.read_traced(_as_epoch(batches))
         for rule in rules:
             rule.add(shown(epoch, rule.view))
         return tuple(tuple(row[row < epoch.n].tolist()) for row in epoch.rows)
@@ -143,7 +143,7 @@ def _law_of_epochs(feed: Feed, trace: Trace) -> ExactLaw:
         raise Untraceable("an epoch may have no full batch")
     # A new reader, since these are indices even if the loader gives masks.
     outcomes, of_epochs = list(map(_as_epoch, trace.masses)), feed.session.entry.of_epochs
-    epochs = read_epochs(outcomes, Reader(), feed.claim, of_epochs)
+    epochs = read_epochs(outcomes, Reader(gives_masks=False), feed.claim, of_epochs)
     law = EpochLaw(epochs, np.array(list(trace.masses.values())))
     further = law.orders(ordered=bool(feed.claim.order)) if of_epochs else []
     relies_on = sorted(trace.relies_on)

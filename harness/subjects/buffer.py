@@ -108,7 +108,7 @@ class BufferLife(Life):
         if operation.kind != "add":
             return super().do(operation)
         for weight in operation.values.tolist():
-            self.follow(self.subject.add(self.state, self.added, weight))
+            self.change(self.subject.add, self.added, weight)
             self.added += 1
             self.calls += 1
 

@@ -5,6 +5,7 @@ import random
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import repeat
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -76,7 +77,9 @@ def takes_an_input(function: Callable[..., Any]) -> bool:
     if not accepts(function, 0):
         return True
     first = next(iter(parameters(function).values()), None)
-    return bool(first and (first.name in WEIGHT_NAMES or first.kind is first.VAR_POSITIONAL))
+    if not first or isinstance(first.default, Real):  # such as p=0.5, which is no list of weights
+        return False
+    return first.name in WEIGHT_NAMES or first.kind is first.VAR_POSITIONAL
 
 
 class Caller:
@@ -96,7 +99,7 @@ class Caller:
         self.original = self.passing = function
         self.first = own[0].name if own else ""
         offers = []  # the kinds that it can be given, the likeliest first
-        name = next((one.name for one in own[2:] if one.name in BY_NAME), None)
+        name = next((one.name for one in own[2:] if _may_be_randomness(one)), None)
         if name and accepts(function, 2 + extra, [name, *named]) and not _is_third(name, own):
             self.passing, offers = partial(_by_keyword, function, name), BY_NAME[name]
         elif accepts(function, 3 + extra, named):
@@ -153,6 +156,11 @@ class Caller:
                 f"{', '.join(KINDS)}. If that parameter is an option, give it a default."
             )
         return ""
+
+
+def _may_be_randomness(parameter: inspect.Parameter) -> bool:
+    """Not a flag or a word, such as random=True or key="length"."""
+    return parameter.name in BY_NAME and not isinstance(parameter.default, bool | str)
 
 
 def _is_third(name: str, own: list[inspect.Parameter]) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from batchproof.checks.observations import Batches, padded
 from batchproof.checks.rules import shown
 from batchproof.findings import Fault, Finding
+from batchproof.oracle import InputError
 from batchproof.oracle.values import Array, Indices
 
 Results: TypeAlias = Sequence[Any] | Array
@@ -90,24 +91,42 @@ def are_masks(rows: Array, n: int, size: float | None) -> bool:
 
 
 class Reader:
-    """Turns one sampler's results into batches, and remembers whether it gives masks.
+    """Turns one sampler's results into batches. The first that tell masks from indices decide.
 
     Where k = n, a mask of ones looks like a wrong list of indices. Another input tells which it is.
     """
 
-    def __init__(self) -> None:
-        self.gives_masks = False
+    def __init__(self, gives_masks: bool | None = None) -> None:
+        self.gives_masks = gives_masks
+
+    def settled(self) -> "Reader":
+        """For single results, as of a trace. They are read as the real ones were."""
+        return Reader(bool(self.gives_masks))
 
     def batches(self, results: Results, n: int, size: float) -> Batches:
         """`size` is the expected size of a batch."""
         rows, sizes, values = _stacked(results)
-        if sizes.min() == n and are_masks(rows, n, None if self.gives_masks else size):
-            self.gives_masks = True
+        if self._are_masks(rows, sizes, n, size):
             sizes = np.count_nonzero(rows, axis=1)
             return Batches(padded(np.nonzero(rows)[1], sizes, n), n)
         if rows.dtype == bool:
             raise _not_a_batch(results[0])
         return Batches(_indices(rows, sizes, n), n, values)
+
+    def _are_masks(self, rows: Array, sizes: Indices, n: int, size: float) -> bool:
+        if sizes.min() != n or not are_masks(rows, n, None):
+            self.gives_masks = bool(self.gives_masks)
+            return False
+        if rows.dtype == bool:
+            self.gives_masks = True
+        elif self.gives_masks is None and are_masks(rows, n, size):
+            if n <= 2 and (np.sort(rows) == np.arange(n)).all():
+                raise InputError(
+                    f"Every draw is like {rows[0].tolist()}, which may be a mask or may list all "
+                    "the items. Return a mask as booleans, or try more items."
+                )
+            self.gives_masks = True
+        return bool(self.gives_masks)
 
 
 def _stacked(results: Results) -> tuple[Array, Indices, Array | None]:

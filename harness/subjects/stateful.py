@@ -74,6 +74,7 @@ class Life:
         self.history = scenario.history or History("built", scenario.n, (built,))
         self.state: Any = None
         self.added = self.calls = 0
+        self.is_in_place = False  # whether a state that is an array has been written to
 
     def begin(self, rng: Any) -> None:
         weights = self.history.operations[0].values.copy()
@@ -105,11 +106,18 @@ class Life:
         if not self.subject.update:
             raise Misuse("This input has a history of updates, but the sampler has no update.")
         items = items_in(operation.slots, self.added, self.history.capacity)
-        self.follow(self.subject.update(self.state, items, operation.values.copy()))
+        self.change(self.subject.update, items, operation.values.copy())
 
-    def follow(self, returned: Any) -> None:
+    def change(self, function: Callable[..., Any], *arguments: Any) -> None:
         """Functional code returns the next state. Other code may return anything else."""
-        if type(returned) is type(self.state) and _layout(returned) == _layout(self.state):
+        state = self.state
+        # One array looks much like another, so there it counts whether the state was written to.
+        before = state.copy() if type(state) is np.ndarray and not self.is_in_place else None
+        returned = function(state, *arguments)
+        if before is not None:
+            self.is_in_place = before.tobytes() != state.tobytes()
+        is_alike = type(returned) is type(state) and _layout(returned) == _layout(state)
+        if is_alike and not self.is_in_place:
             self.state = returned
 
 
@@ -117,6 +125,8 @@ def _layout(state: Any) -> list[Any] | None:
     """What tells a state from another plain container."""
     if type(state) in (tuple, list):
         return [type(part) for part in state[:8]]
+    if type(state) is np.ndarray:
+        return [state.dtype.kind, state.ndim]
     return list(state) if type(state) is dict else None
 
 
