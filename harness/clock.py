@@ -1,25 +1,33 @@
-"""The deadline of a run, and interrupting code that does not return in time."""
+"""The deadline of a run, and interrupting code that does not return in time.
 
+One thread, the watchdog, looks at all the code that is watched, and disturbs it only to interrupt
+it. The process's timers and SIGALRM stay with their owner, such as pytest-timeout.
+"""
+
+import _thread
 import ctypes
 import math
+import os
 import signal
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
-from types import FrameType
-from typing import Any, TypeAlias
+from types import FrameType, TracebackType
+from typing import Any
 
 STRIDE = 32  # results between looks at the time, if they come quickly
 GRACE = 0.25  # seconds past the deadline, in which a call may still end by itself
 TICK = 0.05  # seconds between looks at the code that is watched
+RESPITE = 0.5  # seconds between interruptions, so that the code can clean up after one
 # What these leave half done, or locked, stays so for the rest of the process.
 FRAGILE = ("importlib._bootstrap", "numba.core.compiler_lock", "logging")
 # These hold locks too, but are also where a call waits. They are interrupted only as they wait.
 LOCKING = ("threading", "queue", "multiprocessing")
+# Where a debugger holds a program: pdb and its kin, and pydevd for PyCharm and VS Code.
+PROMPTS = {"bdb": "dispatch_", "pdb": "interaction", "pydevd": "do_wait_suspend"}
 
 
 class OutOfTime(BaseException):
@@ -30,27 +38,24 @@ class Stuck(BaseException):
     """One step has taken too long."""
 
 
-Judge: TypeAlias = Callable[[FrameType | None], type[BaseException] | None]
-
-
 class Clock:
-    """Decides when to stop, and never what to draw."""
+    """Decides when to stop, and never what to draw. It stands still in a debugger."""
 
     def __init__(self, seconds: float) -> None:
-        self.started = time.monotonic()
+        self.started = _watchdog.now()
         self.deadline = self.started + seconds
 
     @property
     def elapsed(self) -> float:
-        return time.monotonic() - self.started
+        return _watchdog.now() - self.started
 
     @property
     def calendar_deadline(self) -> float:
         """The deadline as `time.time` has it, which means the same on another machine."""
-        return time.time() + self.deadline - time.monotonic()
+        return time.time() + self.deadline - _watchdog.now()
 
     def check(self) -> None:
-        if time.monotonic() > self.deadline:
+        if _watchdog.now() > self.deadline:
             raise OutOfTime
 
     def collect(self, results: Iterator[Any], count: int, into: list[Any]) -> None:
@@ -69,83 +74,165 @@ class Clock:
     ) -> Iterator[None]:
         """Raise OutOfTime at the deadline, and Stuck if `progress` rests for `patience` seconds.
 
-        Compiled code is interrupted only once it returns.
+        Compiled code is interrupted only once it returns. `progress` is called on another thread.
         """
         self.check()
-        if self.deadline == patience == math.inf:  # a timer would only hold up pytest-timeout's
-            yield
-            return
-        seen, since = progress(), time.monotonic()
-        raised: type[BaseException] | None = None
-        last_place = None
-
-        def judge(frame: FrameType | None) -> type[BaseException] | None:
-            nonlocal seen, since, raised, last_place
-            now = time.monotonic()
-            if progress() != seen:
-                seen, since = progress(), now
-            place = frame and (id(frame), frame.f_lasti)
-            is_waiting, last_place = place == last_place, place
-            if now <= min(self.deadline + GRACE, since + patience) or _is_fragile(
-                frame, is_waiting
-            ):
-                return None
-            raised = OutOfTime if now > self.deadline else Stuck
-            return raised
-
-        on_main_thread = threading.current_thread() is threading.main_thread()
-        timer = _signal_timer if on_main_thread and hasattr(signal, "setitimer") else _thread_timer
-        try:
-            with timer(judge):
+        if self.deadline == patience == math.inf:
+            with numbering_lines():
                 yield
+            return
+        watch = _Watch(self, patience, progress)
+        try:
+            if watch.handler is not None:
+                signal.signal(signal.SIGURG, watch.on_signal)
+            _watchdog.add(watch)
+            with numbering_lines():
+                yield
+        except (Exception, SystemExit):
+            if not watch.error:  # whatever the code made of an interruption says nothing about it
+                raise
         finally:
-            if raised:  # whatever the code made of the interruption says nothing about it
-                raise raised from None
+            _watchdog.watches.discard(watch)  # first, so that no interruption follows
+            if watch.handler is not None:
+                signal.signal(signal.SIGURG, watch.handler)
+        if watch.error:
+            raise watch.error from None
 
 
-def _is_fragile(frame: FrameType | None, is_waiting: bool) -> bool:
-    modules = [str(each.f_globals.get("__name__")) for each, _ in traceback.walk_stack(frame)]
+@contextmanager
+def numbering_lines() -> Iterator[None]:
+    """Give a line to each entry in the traceback of an exception that passes.
+
+    A signal's handler, such as pytest-timeout's, may raise at the jump that closes a loop. Python
+    may have no line for that jump, and pytest then ends the whole run with an internal error.
+    """
+    try:
+        yield
+    except BaseException as error:
+        outer = error.__traceback__
+        while outer and (inner := outer.tb_next):
+            if inner.tb_lineno is None:
+                frame, place = inner.tb_frame, inner.tb_lasti
+                lines = [line for at, _, line in frame.f_code.co_lines() if line and at <= place]
+                line = lines[-1] if lines else frame.f_code.co_firstlineno
+                outer.tb_next = TracebackType(inner.tb_next, frame, place, line)
+            outer = outer.tb_next
+        raise
+
+
+class _Watch:
+    """The code that one thread runs within `Clock.watching`."""
+
+    def __init__(self, clock: Clock, patience: float, progress: Callable[[], int]) -> None:
+        self.clock, self.patience, self.progress = clock, patience, progress
+        self.thread = threading.get_ident()
+        self.seen, self.since = progress(), _watchdog.now()
+        self.place: tuple[int, int] | None = None
+        self.error: type[BaseException] | None = None
+        self.interrupted = -math.inf  # when it last was
+        self.unanswered = 0  # signals that were sent, and whose handler has not run
+        # A signal also wakes a call that sleeps or waits, but only the main thread of Unix handles
+        # one. SIGURG is seldom used, and is ignored if it comes after the handler has gone.
+        has_signals = hasattr(signal, "SIGURG") and self.thread == threading.main_thread().ident
+        self.handler = signal.getsignal(signal.SIGURG) if has_signals else None
+
+    def look(self, frame: FrameType) -> None:
+        now, progress, place = _watchdog.now(), self.progress(), (id(frame), frame.f_lasti)
+        if progress != self.seen:
+            self.seen, self.since = progress, now
+        is_waiting, self.place = place == self.place, place
+        is_late = now > min(self.clock.deadline + GRACE, self.since + self.patience)
+        # Compiled code may not answer for long, and each signal takes room in asyncio's socket.
+        has_rested = now > self.interrupted + RESPITE * 2**self.unanswered
+        if is_late and has_rested and not _is_fragile(frame, is_waiting):
+            self.interrupted = now
+            self._interrupt(OutOfTime if now > self.clock.deadline else Stuck)
+
+    def _interrupt(self, error: type[BaseException]) -> None:
+        thread, exception = ctypes.c_ulong(self.thread), ctypes.py_object(error)
+        send = ctypes.pythonapi.PyThreadState_SetAsyncExc
+        # Threads switch only at a call or a loop, so the watch cannot end before this is sent.
+        if self in _watchdog.watches:
+            self.error = error
+            if self.handler is None:
+                send(thread, exception)
+            else:
+                self.unanswered += 1
+                signal.pthread_kill(self.thread, signal.SIGURG)
+
+    def on_signal(self, number: int, frame: FrameType | None) -> None:
+        is_ours, self.unanswered = self.unanswered > 0, 0
+        if not is_ours:
+            if callable(self.handler):  # that of an outer watch, or the user's
+                self.handler(number, frame)
+        elif self in _watchdog.watches and frame and not _is_fragile(frame, is_waiting=True):
+            assert self.error
+            raise self.error
+
+
+class _Watchdog:
+    """Its thread runs only while there is something to watch."""
+
+    def __init__(self) -> None:
+        self.debugged = 0.0  # seconds for which a debugger has held a thread
+        self.reset()
+
+    def reset(self) -> None:
+        self.watches: set[_Watch] = set()
+        self.running = threading.Lock()  # which nobody waits for
+
+    def now(self) -> float:
+        return time.monotonic() - self.debugged
+
+    def add(self, watch: _Watch) -> None:
+        self.watches.add(watch)
+        if self.running.acquire(blocking=False):
+            _thread.start_new_thread(self._run, ())  # Thread.start would wait for it
+
+    def _run(self) -> None:
+        while True:
+            try:
+                while self._tick() or self.watches:
+                    pass
+            finally:
+                self.running.release()
+            # A watch that came just before the release has started no thread.
+            if not self.watches or not self.running.acquire(blocking=False):
+                return
+
+    def _tick(self) -> bool:
+        """Wait, and look once. Gives whether a debugger holds a thread."""
+        before = time.monotonic()
+        time.sleep(TICK)
+        frames = sys._current_frames()
+        del frames[threading.get_ident()]  # a cycle, which would keep the others' variables alive
+        if any(map(_is_debugged, frames.values())):
+            self.debugged += time.monotonic() - before
+            return True
+        for watch in self.watches.copy():
+            if watch.thread in frames:
+                watch.look(frames[watch.thread])
+        return False
+
+
+def _stack(frame: FrameType | None) -> Iterator[tuple[str, str]]:
+    """The module and the function of each frame, from the innermost."""
+    while frame:
+        yield str(frame.f_globals.get("__name__")), frame.f_code.co_name
+        frame = frame.f_back
+
+
+def _is_debugged(frame: FrameType) -> bool:
+    return any(name.startswith(PROMPTS.get(module, ())) for module, name in _stack(frame))
+
+
+def _is_fragile(frame: FrameType, is_waiting: bool) -> bool:
+    modules = [module for module, _ in _stack(frame)]
     is_locking = modules[0].partition(".")[0] in LOCKING and not is_waiting
-    return is_locking or any(module in FRAGILE for module in modules)
+    is_leaving = modules[0] == "contextlib"  # a context would be left open, perhaps `watching`
+    return is_locking or is_leaving or any(module in FRAGILE for module in modules)
 
 
-@contextmanager
-def _signal_timer(judge: Judge) -> Iterator[None]:
-    """A signal also wakes a call that sleeps, or that waits for a pipe."""
-
-    def on_tick(_: int, frame: FrameType | None) -> None:
-        if (error := judge(frame)) and frame and frame.f_globals is not globals():
-            raise error
-
-    handler, started = signal.signal(signal.SIGALRM, on_tick), time.monotonic()
-    pending, interval = signal.setitimer(signal.ITIMER_REAL, TICK, TICK)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, handler)
-        if pending:  # someone else's timer, such as pytest-timeout's
-            left = max(pending - (time.monotonic() - started), 1e-3)
-            signal.setitimer(signal.ITIMER_REAL, left, interval)
-
-
-@contextmanager
-def _thread_timer(judge: Judge) -> Iterator[None]:
-    """Only the main thread on Unix has signals. Any thread can be sent an exception."""
-    watched, done = threading.get_ident(), threading.Event()
-
-    def tick() -> None:
-        while not done.wait(TICK):
-            frame = sys._current_frames().get(watched)
-            if (error := judge(frame)) and not done.is_set():
-                send = ctypes.pythonapi.PyThreadState_SetAsyncExc
-                send(ctypes.c_ulong(watched), ctypes.py_object(error))
-                # One may wait long to be delivered. Sending seldom keeps the next from following
-                # it into the code that cleans up.
-                done.wait(10 * TICK)
-
-    threading.Thread(target=tick, daemon=True).start()
-    try:
-        yield
-    finally:
-        done.set()
+_watchdog = _Watchdog()
+if hasattr(os, "register_at_fork"):  # a forked process has none of its parent's other threads
+    os.register_at_fork(after_in_child=_watchdog.reset)
