@@ -5,6 +5,7 @@ import sysconfig
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from types import CodeType, FrameType
@@ -26,29 +27,40 @@ class SourceWatch:
         self.written: dict[float, None] = {}  # the numbers in the code, in the order found
         self.arguments: dict[tuple[CodeType, str], list[float]] = defaultdict(list)
         self.entered: set[CodeType] = set()  # at the present input
+        self.is_on = False
+        self.displaced: Any = None  # the trace function that ours stands in front of
 
     @contextmanager
     def watching(self, is_new_input: bool) -> Iterator[None]:
+        """A coverage tool or a debugger that is at work goes on getting every event."""
         if is_new_input:
             self.entered.clear()
-        self.steps, before = 0, sys.gettrace()
-        sys.settrace(self._on_call)
+        self.steps, self.displaced, self.is_on = 0, sys.gettrace(), True
         try:
+            sys.settrace(self._on_call)
             yield
         finally:
-            sys.settrace(before)
+            self._stop()
+
+    def _stop(self) -> None:
+        # Python drops a trace function that raises. Any other is a debugger's, which has begun.
+        if self.is_on and sys.gettrace() in (self._on_call, None):
+            sys.settrace(self.displaced)
+        self.is_on = False
 
     def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
+        theirs = None
+        if self.displaced:
+            theirs = self.displaced(frame, event, argument)
+            sys.settrace(self._on_call)  # coverage.py puts itself back at each call
         module, code = str(frame.f_globals.get("__name__")), frame.f_code
-        if module.startswith("batchproof.impls"):
-            return self._on_line
-        if module.startswith(
-            ("batchproof", "traceback")
-        ):  # the clock's looks are no cost of theirs
-            return None
-        if code.co_filename in self.files or not _is_library(code.co_filename):
+        if module.startswith("batchproof"):
+            if not module.startswith("batchproof.impls"):
+                return theirs
+        elif code.co_filename in self.files or not _is_library(code.co_filename):
             self._enter(frame)
-        return self._on_line
+        frame.f_trace_lines = True  # coverage.py turns it off in files that it does not measure
+        return partial(self._on_line, theirs)
 
     def _enter(self, frame: FrameType) -> None:
         code = frame.f_code
@@ -64,14 +76,15 @@ class SourceWatch:
             named = (space.get(n) for n in code.co_names for space in (frame.f_globals, owner))
             self.written |= dict.fromkeys(_numbers([*code.co_consts, *named]))
 
-    def _on_line(self, frame: FrameType, event: str, argument: Any) -> Any:
-        self.steps += 1
-        if (lines := self.reached.get(frame.f_code)) is not None:
-            lines.add(frame.f_lineno)
-        if self.steps >= MAX_STEPS:
-            self.cut_short |= self.entered
-            sys.settrace(None)
-        return self._on_line
+    def _on_line(self, theirs: Any, frame: FrameType, event: str, argument: Any) -> Any:
+        if self.is_on:
+            self.steps += 1
+            if (lines := self.reached.get(frame.f_code)) is not None:
+                lines.add(frame.f_lineno)
+            if self.steps >= MAX_STEPS:
+                self.cut_short |= self.entered
+                self._stop()
+        return partial(self._on_line, theirs and (theirs(frame, event, argument) or theirs))
 
     @property
     def constants(self) -> list[float]:
