@@ -1,5 +1,6 @@
 """Watching a few calls of a Python sampler: its constants, the lines that run, and its cost."""
 
+import dis
 import sys
 import sysconfig
 from collections import defaultdict
@@ -74,7 +75,7 @@ class SourceWatch:
             self.reached[code] = {code.co_firstlineno}
             owner = vars(type(frame.f_locals.get("self")))
             named = (space.get(n) for n in code.co_names for space in (frame.f_globals, owner))
-            self.written |= dict.fromkeys(_numbers([*code.co_consts, *named]))
+            self.written |= dict.fromkeys(_numbers([*_literals(code), *named]))
 
     def _on_line(self, theirs: Any, frame: FrameType, event: str, argument: Any) -> Any:
         if self.is_on:
@@ -106,6 +107,14 @@ class SourceWatch:
 
 def _is_library(filename: str) -> bool:
     return filename.startswith(LIBRARIES) or "site-packages" in filename
+
+
+def _literals(code: CodeType) -> Iterator[Any]:
+    """Python 3.14 keeps small integers in the instructions, and a slice as one constant."""
+    for instruction in dis.get_instructions(code):
+        if instruction.opcode in dis.hasconst or instruction.opname == "LOAD_SMALL_INT":
+            value = instruction.argval
+            yield (value.start, value.stop, value.step) if type(value) is slice else value
 
 
 def _numbers(values: Iterable[Any]) -> list[float]:

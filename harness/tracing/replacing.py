@@ -28,19 +28,13 @@ DEFINERS = ("numpy.random", "batchproof.tracing.")  # modules that need the real
 _undo: list[Callable[[], object]] = []
 
 
-def _for_traced_calls(name: str) -> property:
-    def attribute(module: ModuleType) -> Any:
-        real = vars(module)[name]
-        return BY_ORIGINAL.get(id(real), real) if CURRENT.get() else real
-
-    return property(attribute)
-
-
 class NumPyRandom(ModuleType):
     """Gives other threads the real classes, since numba cannot be imported without them."""
 
-    Generator = _for_traced_calls("Generator")
-    RandomState = _for_traced_calls("RandomState")
+    # Properties would not do: Python 3.14 caches a module's attributes, and passes them by.
+    def __getattribute__(self, name: str) -> Any:
+        real = super().__getattribute__(name)
+        return BY_ORIGINAL.get(id(real), real) if CURRENT.get() else real
 
 
 def importers() -> list[Namespace]:
