@@ -29,3 +29,15 @@ jobs:
         with:
           name: benchmark-report
           path: reports/bench
+
+  newest:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.14"
+          cache: pip
+      - run: pip install tox
+      - run: tox -e newest
