@@ -3,12 +3,13 @@
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import permutations
-from typing import Literal, get_type_hints
+from typing import Literal
 
 import numpy as np
 
 from batchproof import oracle
 from batchproof.impls import Design
+from batchproof.impls.of_laws import design_of
 from batchproof.impls.poisson import size_chances
 from batchproof.oracle import InputError, inputs
 from batchproof.oracle.arithmetic import floats, shares
@@ -114,14 +115,7 @@ class Claim:
     @cached_property
     def design(self) -> Design | None:
         """A design that draws from the law, if there is one."""
-        if self.known_design:
-            return self.known_design
-        for kind in Design.__subclasses__():
-            if isinstance(self.law, get_type_hints(kind)["law"]) and not kind.__abstractmethods__:
-                design = object.__new__(kind)
-                design.law = self.law  # which is all that a design stores
-                return design
-        return None
+        return self.known_design or (design_of(self.law) if self.law else None)
 
     @property
     def _own_order(self) -> Literal["shuffled", "drawn"]:
