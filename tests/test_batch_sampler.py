@@ -188,16 +188,61 @@ class LoadsBatches:
     [
         (list, ["many"] * 2),
         (np.array, ["many"] * 2),
-        (lambda indices: dict.fromkeys("abcd", indices), ["many"] + ["one"] * 8),
+        (lambda indices: dict.fromkeys("abcd", indices), ["one"] * 8),
+        (lambda indices: [indices] * RISING.k, ["one"] * 8),
+        (lambda indices: np.array([indices] * RISING.k), ["one"] * 8),
+        (lambda indices: [indices], ["one"] * 8),
+        (lambda indices: np.reshape(indices, (RISING.k, 1)), ["one"] * 8),
     ],
-    ids=["list", "array", "collated"],
+    ids=["list", "array", "dict", "k columns", "k by k", "one column", "whole batches only"],
 )
 def test_a_data_set_that_loads_batches(torch, collate, calls):
     sampler, data = bp.BatchSampler(RISING, 2, rng=0), LoadsBatches(collate)
     loader = torch.utils.data.DataLoader(sampler.weighted(data), batch_sampler=sampler)
     for items, weights in loader:
         assert_weighted_by(RISING, zip(items.tolist(), weights.tolist(), strict=True))
-    assert data.calls == calls
+    assert data.calls[-len(calls) :] == calls
+    assert len(data.calls) <= len(calls) + 2
+
+
+def test_a_batch_that_lacks_an_example_is_refused():
+    sampler = bp.BatchSampler(RISING, 1, rng=0)
+    data = sampler.weighted(LoadsBatches(lambda indices: indices[:3]))
+    with pytest.raises(bp.InputError, match="3 examples for 4 indices"):
+        data.__getitems__(next(iter(sampler)))
+
+
+class CountsItsLoads:
+    def __init__(self):
+        self.state = {"loads": 0}
+
+    def __len__(self):
+        return N
+
+    def __getitems__(self, indices):
+        self.state["loads"] += 1
+        return [self.state["loads"]] * len(indices)
+
+    def state_dict(self):
+        return self.state
+
+    def load_state_dict(self, state):
+        self.state = dict(state)
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_data_set_resumes_from_its_own_state(workers):
+    module = pytest.importorskip("torchdata.stateful_dataloader")
+
+    def build():
+        sampler = bp.BatchSampler(RISING, 4, rng=0)
+        data = sampler.weighted(CountsItsLoads())
+        return module.StatefulDataLoader(data, batch_sampler=sampler, num_workers=workers)
+
+    first, resumed = build(), build()
+    next(iter(first))
+    resumed.load_state_dict(first.state_dict())
+    assert [int(loads[0]) for loads, _ in resumed] == [2, 3, 4]
 
 
 def test_a_long_epoch_is_not_drawn_at_once():

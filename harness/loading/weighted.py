@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Callable, Sequence
+from copy import deepcopy
+from functools import cached_property
 from typing import Any
 
 from batchproof.oracle import InputError
@@ -36,7 +38,10 @@ class Weighted:
         self.dataset = dataset
         # A worker's copy of the sampler is never updated, so these serve only this process.
         self._current_weights = {os.getpid(): current_weights}
-        self._loads_batches = callable(getattr(dataset, "__getitems__", None))
+        # A loader saves a data set's state if it has both of these.
+        self._has_state = hasattr(dataset, "state_dict") and hasattr(dataset, "load_state_dict")
+        if self._has_state:
+            self.state_dict, self.load_state_dict = dataset.state_dict, dataset.load_state_dict
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_current_weights": {}}
@@ -55,14 +60,33 @@ class Weighted:
         weights = self._weights(indices)
         return list(zip(self._examples(list(map(int, indices))), weights, strict=True))
 
-    def _examples(self, items: list[int]) -> Any:
-        if self._loads_batches:
-            examples = self.dataset.__getitems__(items)
-            is_rows = isinstance(examples, list) or hasattr(examples, "__array__")
-            if is_rows and len(examples) == len(items):
-                return examples
-            self._loads_batches = False  # it collates, which leaves no examples to pair
-        return [self.dataset[item] for item in items]
+    def _examples(self, items: list[int]) -> list[Any]:
+        if not self._loads_rows:
+            return [self.dataset[item] for item in items]
+        examples = list(self.dataset.__getitems__(items))
+        if len(examples) != len(items):
+            raise InputError(
+                f"__getitems__ gave {len(examples)} examples for {len(items)} indices, so they "
+                "cannot be paired with their weights. Return one example for each index."
+            )
+        return examples
+
+    @cached_property
+    def _loads_rows(self) -> bool:
+        """Whether `__getitems__` gives an entry for each example, rather than for each column.
+
+        One batch cannot tell, since it may have as many columns as examples. Two sizes can.
+        """
+        if not callable(load := getattr(self.dataset, "__getitems__", None)):
+            return False
+        state = deepcopy(self.state_dict()) if self._has_state else None
+        try:
+            return all(len(list(load(items))) == len(items) for items in ([0], [0, 1 % len(self)]))
+        except Exception:  # it may take only whole batches, or give what cannot be iterated
+            return False
+        finally:
+            if self._has_state:  # or a resumed run, which asks again, would differ from the first
+                self.load_state_dict(state)
 
     def _weights(self, indices: Sequence[int]) -> list[float]:
         n, weights = len(self), []
