@@ -68,7 +68,7 @@ def test_a_first_epoch_that_a_fixed_seed_decides_is_not_taken_for_the_law():
     options = {"weights": [0.4995, 0.4995, 0.001], "k": 1, "tolerance": 0.2}
     report = bp.validate(bp.Epochs(Loader), "multinomial", **options)
     assert (report.verdict, report.method) == ("pass", "statistical")
-    assert "constant" in report.notes["No exact law"]
+    assert "not start from a seed" in report.notes["No exact law"]
 
 
 def test_a_data_loader_is_traced():

@@ -84,15 +84,15 @@ def test_keys_may_be_compared_with_one_of_themselves():
 OWN = {"numpy": np.random.default_rng(0), "python": random.Random(0), "bits": np.random.SFC64(0)}
 REFUSED = {
     "bit generator": (lambda rng: rng.bit_generator.state, "bit generator"),
-    "unbound method": (lambda rng: np.random.Generator.random(rng), "not traced"),
+    "unbound method": (lambda rng: np.random.Generator.random(rng), "sight"),
     "copy": (copy.copy, "copies"),
     "deep copy": (copy.deepcopy, "copies"),
     "pickle": (pickle.dumps, "copies"),
     "getstate": (lambda rng: random.getstate(), "state"),
     "setstate": (lambda rng, state=random.getstate(): random.setstate(state), "state"),  # noqa: B008
     "get_state": (lambda rng: np.random.get_state(), "state"),
-    "seed": (lambda rng: np.random.seed(0), "seeds"),
-    "normal": (lambda rng: np.random.normal(), "not traced"),
+    "seed": (lambda rng: np.random.seed(0), "start from a seed"),
+    "normal": (lambda rng: np.random.normal(), "sight"),
     "unshuffled choice": (lambda rng: rng.choice(3, 2, False, shuffle=False), "calls choice"),
     "shuffled bytes": (lambda rng: rng.shuffle(bytearray(2)), "neither a list"),
     "bounds": (lambda rng: rng.integers(-1.5, 2), "not whole"),
@@ -104,9 +104,9 @@ REFUSED = {
     "==": (lambda rng: rng.random() == 0.5, "equality"),
     "hash": (lambda rng: {rng.random()}, "equality"),
     "bool": (lambda rng: bool(rng.random()), "equality"),
-    "text": (lambda rng: f"{rng.random():.2f}", "prints"),
-    "no ufunc": (lambda rng: np.isnan(rng.random(2)), "cannot follow"),
-    "zero division": (lambda rng: random.expovariate(0), "cannot follow"),
+    "text": (lambda rng: f"{rng.random():.2f}", "into text"),
+    "no ufunc": (lambda rng: np.isnan(rng.random(2)), "a traced call raises"),
+    "zero division": (lambda rng: random.expovariate(0), "a replay raises"),
     "guarded power": (lambda rng: math.log(rng.random() ** 100 + 1e-20), "cannot follow"),
     "coarse": (lambda rng: 1e17 + rng.random() <= 1e17, "rounding"),
     "underflow": (lambda rng: rng.random() * 1e-200 * 1e-200, "rounding"),
@@ -116,14 +116,14 @@ REFUSED = {
     "uuid4": (lambda rng: uuid.uuid4(), "entropy"),
     "default_rng": (lambda rng: np.random.default_rng(), "entropy"),
     "Random": (lambda rng: random.Random(), "entropy"),
-    "own generator": (lambda rng: OWN["numpy"].random(), "of its own"),
-    "own spawn": (lambda rng: OWN["numpy"].spawn(1), "of its own"),
-    "own Random": (lambda rng: OWN["python"].random(), "of its own"),
-    "own bits": (lambda rng: OWN["bits"].random_raw(), "of its own"),
-    "thread, generator": (lambda rng: on_another_thread(rng.random), "another thread"),
-    "thread, global": (lambda rng: on_another_thread(random.random), "another thread"),
-    "thread, entropy": (lambda rng: on_another_thread(os.urandom, 1), "another thread"),
-    "thread, number": (lambda rng: on_another_thread(abs, rng.random()), "another thread"),
+    "own generator": (lambda rng: OWN["numpy"].random(), "is not traced"),
+    "own spawn": (lambda rng: OWN["numpy"].spawn(1), "is not traced"),
+    "own Random": (lambda rng: OWN["python"].random(), "is not traced"),
+    "own bits": (lambda rng: OWN["bits"].random_raw(), "is not traced"),
+    "thread, generator": (lambda rng: on_another_thread(rng.random), "sight"),
+    "thread, global": (lambda rng: on_another_thread(random.random), "sight"),
+    "thread, entropy": (lambda rng: on_another_thread(os.urandom, 1), "entropy"),
+    "thread, number": (lambda rng: on_another_thread(abs, rng.random()), "outside the call"),
 }
 
 
@@ -147,19 +147,19 @@ def test_entropy_is_noticed_under_any_name(monkeypatch):
 def test_a_generator_that_is_newer_than_the_tracer_is_watched():
     assert trace(coin).masses == FAIR
     own = np.random.default_rng(0)
-    with pytest.raises(Untraceable, match="of its own"):
+    with pytest.raises(Untraceable, match="is not traced"):
         trace(coin_after(lambda rng: own.random()))
     kept = []
-    with pytest.raises(Untraceable, match="of its own"):
+    with pytest.raises(Untraceable, match="is not traced"):
         trace(coin_after(lambda rng: kept or kept.append(random.Random(0))))
 
 
 def test_a_generator_of_pytorch_is_watched():
     torch = pytest.importorskip("torch")
     own = torch.Generator()
-    with pytest.raises(Untraceable, match="of its own"):
+    with pytest.raises(Untraceable, match="is not traced"):
         trace(coin_after(lambda rng: own.seed()))
-    with pytest.raises(Untraceable, match="constant"):
+    with pytest.raises(Untraceable, match="start from a seed"):
         trace(coin_after(lambda rng: torch.randperm(2, generator=own)))
 
 
@@ -173,10 +173,15 @@ def test_a_generator_that_failed_to_be_built_is_harmless():
     [lambda rng, p: rng.choice(2, p=[p, 1 - p]), lambda rng, p: rng.random() < p],
     ids=["weights", "threshold"],
 )
-def test_chances_that_drift_are_hidden_state(flip):
+def test_chances_that_drift_give_no_trace(flip):
     calls = count()
-    with pytest.raises(Untraceable, match="hidden state"):
+    with pytest.raises(Untraceable, match="other chances"):
         trace(lambda rng: flip(rng, 0.5 + 1e-9 * next(calls)))
+
+
+def test_a_pure_function_whose_replay_differs_is_not_accused_of_state():
+    with pytest.raises(Untraceable, match=r"^a replay of the same .* gives another result$"):
+        trace(lambda rng: isinstance(rng.random(), float))
 
 
 @pytest.mark.parametrize("operation", [np.isnan, lambda keys: keys.astype(float)])

@@ -136,7 +136,7 @@ def test_hidden_state_is_noticed():
 
     report = bp.validate(rotated, "uniform", **EXACT)
     assert report.verdict == "pass"
-    assert "hidden state" in report.notes["No exact law"]
+    assert "gives another result" in report.notes["No exact law"]
 
 
 def test_real_draws_fail_what_a_trace_cannot_see():

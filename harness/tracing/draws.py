@@ -29,7 +29,7 @@ def below(call: TracedCall, n: int) -> int:
 
 def _alike(n: int) -> list[float]:
     if n > MAX_OPTIONS:
-        raise Untraceable("it draws a large integer that is no seed, or a seed of under 30 bits")
+        raise Untraceable("it draws a large integer: too many values to list, too few for a seed")
     return [1.0] * n
 
 

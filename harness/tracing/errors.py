@@ -2,7 +2,10 @@
 
 
 class Untraceable(Exception):
-    """Says why a sampler has no trace, in words such as "it has too many paths"."""
+    """Says why a sampler has no trace, in words such as "it has too many paths".
+
+    They tell what was seen, and name no cause that is only likely.
+    """
 
 
 class Stopped(BaseException):

@@ -25,7 +25,6 @@ from .paths import (
 )
 from .replacing import Namespace, importers, with_stand_ins
 from .stand_ins import BranchingGenerator
-from .streams import AS_A_NUMBER
 from .watching import GeneratorWatch, generators_in_process, without_entropy
 
 Returned: TypeAlias = tuple[Any, ...] | None  # a batch or an epoch, or None if the call went wrong
@@ -38,9 +37,12 @@ CONFIRMATIONS = 50  # each is two calls
 AT_THE_ENDS = 4  # paths that are replayed with the least and the greatest seeds
 CHECKING_CALLS = 2 * (CONFIRMATIONS + AT_THE_ENDS)
 
-HIDDEN = "a replay gives another result, so it has hidden state or other randomness"
+OTHER_RESULT = "a replay of the same random choices gives another result"
+OTHER_CHOICES = "a replay asks for other random choices, or for other chances"
+OTHER_SEEDS = "a replay with the least or the greatest seeds goes otherwise"
 BROKEN = "its traced calls raise, or give malformed batches"
-UNFOLLOWED = "it does something with random numbers that a trace cannot follow"
+BROKEN_PATH = "a traced call raises or gives a malformed batch, and its replay goes otherwise"
+BROKEN_REPLAY = "a replay raises or gives a malformed batch, where the traced call did not"
 
 
 @dataclass(frozen=True)
@@ -167,7 +169,7 @@ class Walk:
 
     def _finish(self, path: BranchingCall, result: Returned) -> None:
         if path.place < len(path.decisions):
-            raise Untraceable(HIDDEN)
+            raise Untraceable(OTHER_CHOICES)
         if difference := self._replay(path, result):
             self.lost += path.mass
             if self.lost > UNREPLAYED:
@@ -181,10 +183,13 @@ class Walk:
         again = self._run(replay)
         if again == result and replay.kept_to_its_path:
             return ""
-        went_wrong = result is None or (again is None and not replay.is_stopped)
-        if path.variables and went_wrong:
-            return UNFOLLOWED
-        return HIDDEN
+        if result is None:
+            return BROKEN_PATH
+        if replay.is_stopped:
+            return OTHER_CHOICES
+        if again is None:
+            return BROKEN_REPLAY
+        return OTHER_RESULT if replay.kept_to_its_path else OTHER_CHOICES
 
     def _summary(self) -> Trace:
         parts: dict[Returned, list[float]] = defaultdict(list)
@@ -217,12 +222,15 @@ class Walk:
             again = self._run(replay)
             is_out_of_range = again is None and not replay.is_stopped  # as seed + 1 may be
             if not is_out_of_range and not (again == result and replay.kept_to_its_path):
-                raise Untraceable(AS_A_NUMBER)
+                raise Untraceable(OTHER_SEEDS)
 
     def _repeat(self, path: BranchingCall, result: Returned) -> None:
         if difference := self._replay(path, result):
             raise Untraceable(difference)
         # Ordinary numbers would seldom reveal a threshold that has moved a little.
         again = BranchingCall(self.spares, Branch(path.mass, tuple(path.decisions)), math.inf)
-        if self._run(again) != result or again.conditions() != path.conditions():
-            raise Untraceable(HIDDEN)
+        repeated = self._run(again)
+        if again.conditions() != path.conditions():
+            raise Untraceable(OTHER_CHOICES)
+        if repeated != result:
+            raise Untraceable(OTHER_RESULT)

@@ -17,7 +17,7 @@ from .errors import Untraceable
 from .paths import CURRENT, TracedCall
 from .seeds import Seed
 
-MOVED = "it sets the state of a PyTorch generator, has one of its own, or draws on another thread"
+MOVED = "a PyTorch generator is in a state that neither a seed nor a traced draw gave it"
 
 
 def loaded() -> Any:
@@ -79,7 +79,7 @@ def _run(mode: Any, function: Any, types: Any, arguments: Any = (), keywords: An
 
     def traced() -> Any:
         if real.device.type != "cpu":
-            raise Untraceable("it draws on a GPU")
+            raise Untraceable("it draws on a device other than the CPU")
         call.streams.draw_from(generator)
         call.uses_pytorch = True
         values = LAWS[name](call, real.detach().numpy(), *arguments, **options)

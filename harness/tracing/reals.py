@@ -23,10 +23,11 @@ NEGLIGIBLE = 1e-15  # of the guard in log(u + 1e-20)
 COARSE = 1e8  # a shift of so many scales rounds away half of a number's digits
 
 ARITHMETIC = "it does arithmetic on random numbers that a trace cannot follow"
-COMPILED = "it hands a random number to compiled code, or to an array of floats"
-EQUALITY = "it tests a random number for equality, or hashes it"
-ROUNDING = "its random numbers are so large or so small that rounding decides"
-TEXT = "it prints or pickles a random number"
+AS_A_FLOAT = "it converts a random number to a plain float"
+EQUALITY = "it tests a random number for equality or truth, or hashes it"
+OUTSIDE = "a random number is used outside the call that drew it"
+ROUNDING = "its random numbers are so large or so small that rounding may decide"
+TEXT = "it turns a random number into text, or pickles it"
 
 
 class Form(NamedTuple):
@@ -128,9 +129,9 @@ class Real:
     def _check_owner(self) -> None:
         current = CURRENT.get()
         if current is not self.path:
-            self.path.give_up("it hands random numbers to another thread")
+            self.path.give_up(OUTSIDE)
             if current:
-                current.give_up("it keeps random numbers from one call to the next")
+                current.give_up(OUTSIDE)
 
     def _settled(self) -> float:
         """A real draw, for a number that is no longer followed."""
@@ -211,7 +212,7 @@ class Real:
     def _floor(self) -> int:
         low, high = self._range()
         if high - low > 10_000:
-            raise Untraceable("it turns a random number into a large integer, such as a seed")
+            raise Untraceable("it turns a random number into a large integer")
         below, above = math.floor(low), math.floor(high)
         while below < above:
             middle = (below + above + 1) // 2
@@ -380,7 +381,7 @@ class Real:
     __rdivmod__ = _operation(lambda x, y: divmod(y, x))
     __rfloordiv__ = _operation(lambda x, y: y // x)
     __rmod__ = _operation(lambda x, y: y % x)
-    __float__ = _operation(float, gap=COMPILED)
+    __float__ = _operation(float, gap=AS_A_FLOAT)
     __hash__ = _operation(hash, gap=EQUALITY)
     __bool__ = _operation(bool, gap=EQUALITY)
     __repr__ = _operation(repr, gap=TEXT)

@@ -73,7 +73,7 @@ class BranchingGenerator(Generator):
     @property
     def bit_generator(self) -> np.random.BitGenerator:
         if call := CURRENT.get():
-            call.give_up("it uses the bit generator, as compiled code does")
+            call.give_up("it uses the bit generator")
         return super().bit_generator
 
 
@@ -88,7 +88,7 @@ def _method(base: type, laws: Laws, name: str) -> Callable[..., Any]:
             spare = call.spares.generator if laws is GENERATOR_LAWS else call.spares.legacy
             return _draw(call, self, laws[name], getattr(spare, name), *arguments, **keywords)
         if call and name.startswith("__"):
-            call.give_up("it copies its generator")
+            call.give_up("it copies or pickles its generator")
         elif call:
             call.give_up(f"it calls {name}, which is not traced")
         return getattr(base, name)(self, *arguments, **keywords)

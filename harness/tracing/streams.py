@@ -17,7 +17,7 @@ LEAST_RANGE = 10**9  # of a seed. Fewer seeds give a law that is measurably thei
 MAX_OFFSET = 2**20  # that may be added to a seed, as an epoch is
 MAX_SEEDS = 64
 
-NOT_FRESH = "it resets a generator, or seeds it with a constant or a number that is not traced"
+NOT_FRESH = "one of its generators does not start from a seed that the trace drew"
 TWICE = "it draws from two generators with the same seed"
 AS_A_NUMBER = "it uses a seed, or a large random integer, as a number"
 UNSPENT = "it gets a large random integer, and seeds no generator with it that a trace can see"
@@ -43,7 +43,7 @@ class Streams:
     def new_seed(self, count: int, may_idle: bool = False) -> int:
         """A seed below `count`. Unless it `may_idle`, the call must seed a generator with it."""
         if len(self.seeds) >= MAX_SEEDS:
-            raise Untraceable(AS_A_NUMBER)
+            raise Untraceable(f"one call draws over {MAX_SEEDS} large random integers")
         if self.end:
             seed = 0 if self.end == "least" else count - 1
         else:
@@ -96,7 +96,7 @@ class Streams:
     def draw_from(self, generator: Any) -> None:
         """Raise Untraceable, unless its numbers are independent of all others in the call."""
         if id(generator) not in self.generators:
-            raise Untraceable("it keeps a generator from one call to the next")
+            raise Untraceable("it draws from a generator that the call neither got nor made")
         if id(generator) not in self.undrawn:
             return
         key = self.undrawn.pop(id(generator))

@@ -15,7 +15,7 @@ from .paths import SpareBits, SpareRandom
 from .stand_ins import ENTROPY, ENTROPY_STAND_INS, GLOBAL_LEGACY, HIDDEN_INSTANCE, EntropyStandIn
 
 MAX_NEARBY = 5000  # objects that are looked at around the sampler
-UNSEEN = "it draws through compiled code, another thread, or a function that is not traced"
+UNSEEN = "a generator moved out of the trace's sight"
 
 T = TypeVar("T")
 
@@ -101,11 +101,15 @@ def _states(generators: Iterable[Any]) -> dict[int, Any]:
 
 def _global_states(generator: np.random.Generator) -> list[Any]:
     states = [state_of(each) for each in (generator, GLOBAL_LEGACY, HIDDEN_INSTANCE)]
-    states.append(pytorch.loaded())  # if a traced call imports it, its draws are not followed
     if numba := sys.modules.get("numba._helperlib"):
         pointers = numba.rnd_get_np_state_ptr(), numba.rnd_get_py_state_ptr()
         states += map(numba.rnd_get_state, pointers)
     return states
+
+
+def _libraries() -> tuple[bool, bool]:
+    """If a traced call imports one of these, its draws are neither followed nor watched."""
+    return bool(pytorch.loaded()), "numba._helperlib" in sys.modules
 
 
 class GeneratorWatch:
@@ -115,17 +119,20 @@ class GeneratorWatch:
         self.generator = generator
         self.roots = roots
         self.others = known + _generators_near(roots)
+        self.libraries = _libraries()
         self.global_states = _global_states(generator)
         self.other_states = _states(self.others)
         self.entropy_reads = EntropyStandIn.reads
 
     def check(self) -> None:
         if EntropyStandIn.reads != self.entropy_reads:
-            raise Untraceable(f"{ENTROPY} on another thread, or other code does")
+            raise Untraceable("the system's entropy was read during the trace")
+        if _libraries() != self.libraries:
+            raise Untraceable("PyTorch or numba was first imported during the trace")
         if _global_states(self.generator) != self.global_states:
             raise Untraceable(UNSEEN)
         if _states(self.others + _generators_near(self.roots)) != self.other_states:
-            raise Untraceable("it has a generator of its own, or another thread uses one")
+            raise Untraceable("a generator that is not traced was made, used or dropped meanwhile")
 
 
 def without_entropy(work: Callable[[], T]) -> T:
