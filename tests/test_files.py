@@ -255,6 +255,52 @@ def test_tensors(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.parametrize("version", ["2.6.0", "2.9.1+cpu", "2.10.0a0+git1234"])
+def test_an_unsafe_pytorch_loads_nothing(tmp_path, monkeypatch, version):
+    torch = pytest.importorskip("torch")
+    torch.save(torch.ones(2), path := tmp_path / "a.pt")
+    monkeypatch.setattr(torch, "__version__", "2.10.0+cpu")
+    assert load(path, "weights", Hints()).tolist() == [1, 1]
+    monkeypatch.setattr(torch, "__version__", version)
+    monkeypatch.delattr(torch, "load")
+    with pytest.raises(bp.InputError, match=r"Install PyTorch 2\.10 or later"):
+        load(path, "weights", Hints())
+
+
+def doubled(value, times):
+    return doubled([value, value], times - 1) if times else value
+
+
+HUGE = {
+    "expanded": lambda torch: [torch.ones(1).expand(1 << 40)],
+    "sparse": lambda torch: (torch.empty(1 << 20, 1 << 20, layout=torch.sparse_coo),),
+    "listed often": lambda torch: [torch.ones(1 << 14)] * (1 << 14),
+    "views": lambda torch: list(torch.ones(1 << 18).expand(1 << 10, -1)),
+    "records": lambda torch: {"rows": [{"x": torch.ones(1).expand(1 << 40)}]},
+    "nested": lambda torch: doubled(torch.ones(1), 60),
+    "no columns": lambda torch: [torch.ones(1 << 40, 0)],
+    "text": lambda torch: ["a" * (1 << 14)] * (1 << 14),
+}
+
+
+@pytest.mark.parametrize("build", HUGE.values(), ids=HUGE)
+def test_a_small_file_of_huge_lists_is_refused_unexpanded(tmp_path, monkeypatch, build):
+    torch = pytest.importorskip("torch")
+    torch.save(build(torch), tmp_path / "a.pt")
+    monkeypatch.delattr(loading, "json")  # so that a missed limit cannot fill the memory
+    with pytest.raises(bp.TooLarge, match="cells"):
+        load(tmp_path / "a.pt", "vectors", Hints())
+
+
+def test_sparse_rows_are_read_unless_an_index_is_out_of_range(tmp_path):
+    torch = pytest.importorskip("torch")
+    torch.save([row.to_sparse() for row in torch.tensor(VECTORS)], path := tmp_path / "a.pt")
+    assert load(path, "vectors", Hints()).tolist() == VECTORS
+    torch.save(torch.sparse_coo_tensor([[2]], [1.0], [2], check_invariants=False), path)
+    with pytest.raises(bp.InputError, match="damaged"):
+        load(path, "weights", Hints())
+
+
 def test_tensors_without_pytorch(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(bp.InputError, match="pip install torch"):

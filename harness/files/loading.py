@@ -2,9 +2,11 @@
 
 import gzip
 import json
+import operator
 import pickle
 import re
 import zipfile
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +16,11 @@ from batchproof.oracle import InputError, TooLarge
 from batchproof.oracle.arithmetic import detached
 from batchproof.oracle.values import Array
 
-from . import labels, nested, text
+from . import labels, nested, tables, text
 from .hints import Hints, Kind
 
 MAX_TEXT_BYTES, MAX_ARRAY_BYTES = 1 << 28, 1 << 32
+SAFE_TORCH = "2.10"  # the first whose `weights_only` is not known to let a file run code
 OTHERS = re.compile(r"\.(xls.?|ods|pkl|pickle|joblib|parquet|feather|h5|hdf5|mat|rds|rdata|zip)")
 RECORDS = re.compile(r".*[]}]\s*\n[\[{]")  # JSON lines, which are often named .json
 LINE_END = re.compile(r"(?<=\S)(?=[ \t]*[\r\n])")
@@ -76,20 +79,54 @@ def _arrays(path: Path, suffix: str, hints: Hints) -> Any:
     if suffix == ".npz":
         with np.load(path, allow_pickle=False) as arrays:
             return nested.chosen(arrays, hints)
+    return _tensors(path, hints)
+
+
+def _tensors(path: Path, hints: Hints) -> Any:
     try:
         import torch
-
-        value = torch.load(path, map_location="cpu", weights_only=True)
     except ImportError:
         raise InputError("it needs PyTorch: pip install torch, or save it as .npy.") from None
+    if torch.torch_version.TorchVersion(torch.__version__) < SAFE_TORCH:
+        raise InputError(
+            f"PyTorch {torch.__version__} may run code from a file that it loads (CVE-2026-24747). "
+            f"Install PyTorch {SAFE_TORCH} or later, or save it as .npy."
+        )
+    try:
+        # Unless they are checked, a sparse tensor's indices may point outside it.
+        with torch.sparse.check_sparse_tensor_invariants():
+            value = torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError:
         raise InputError("it is not plain tensors, and may run code. Save only tensors.") from None
     if isinstance(value, dict):
         value = nested.chosen(value, hints)
-    if not isinstance(value, torch.Tensor):
-        return json.loads(json.dumps(value, default=torch.Tensor.tolist))  # plain lists and dicts
-    _require_size(value.numel() * value.element_size(), MAX_ARRAY_BYTES)
-    return detached(value.to_dense()).numpy()
+    if isinstance(value, torch.Tensor):
+        _require_size(value.numel() * value.element_size(), MAX_ARRAY_BYTES)
+        return detached(value.to_dense()).numpy()
+    if _cells(value, {}) > tables.MAX_CELLS:
+        raise TooLarge(
+            f"its lists hold over {tables.MAX_CELLS:,} cells, which is the limit. "
+            "Save one tensor, or a part of it."
+        )
+    # As plain lists and dicts.
+    return json.loads(json.dumps(value, default=lambda tensor: tensor.to_dense().tolist()))
+
+
+def _cells(value: Any, counted: dict[int, int]) -> int:
+    """The numbers, letters and lists in a value, once it is written out in full.
+
+    A small file may stand for any number of them, since it stores what it repeats only once.
+    """
+    if isinstance(value, str):
+        return 1 + len(value)
+    if hasattr(value, "shape"):  # a list for each row, even of a tensor with no columns
+        return sum(accumulate(value.shape, operator.mul, initial=1))
+    if not isinstance(value, list | tuple | dict):
+        return 1
+    if id(value) not in counted:
+        parts = [*value, *value.values()] if isinstance(value, dict) else value
+        counted[id(value)] = 1 + sum(_cells(part, counted) for part in parts)
+    return counted[id(value)]
 
 
 def _require_size(size: int, limit: int) -> None:
