@@ -1,6 +1,6 @@
 """Recording a verdict among the properties of the running pytest test, which JUnit files list.
 
-This is no plugin. pytest would import one, and with it all of batchproof, whenever it starts.
+Our plugin, `_batchproof_pytest`, then puts them where the file's schema allows.
 """
 
 import sys
@@ -14,7 +14,8 @@ HOOKS = ("pytest_runtest_setup", "pytest_runtest_call", "pytest_runtest_teardown
 
 
 def record(report: Report) -> None:
-    if (test := _running_test()) is None:
+    test = _running_test()
+    if test is None or not test.config.pluginmanager.has_plugin("batchproof"):
         return
     facts = {
         "claim": report.claim,

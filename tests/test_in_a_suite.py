@@ -90,17 +90,33 @@ def test_skipped():
 """
 
 
+def junit_of(folder, suite, *options):
+    (folder / "test_it.py").write_text(suite)
+    words = [sys.executable, "-m", "pytest", "--junitxml=out.xml", *options]
+    done = subprocess.run(words, cwd=folder, capture_output=True, text=True)
+    return done.stdout, ElementTree.parse(folder / "out.xml")
+
+
+@pytest.mark.parametrize("family", ["xunit2", "legacy"])
 @pytest.mark.parametrize("workers", [[], ["-n1"]], ids=["plain", "xdist"])
-def test_the_junit_file_has_each_verdict_under_its_own_test(tmp_path, workers):
-    (tmp_path / "test_it.py").write_text(SUITE)
-    words = [sys.executable, "-m", "pytest", "--junitxml=out.xml", "-ojunit_logging=system-out"]
-    done = subprocess.run([*words, *workers], cwd=tmp_path, capture_output=True, text=True)
-    assert "4 passed, 1 skipped in" in done.stdout  # and so no warning
-    cases = {
-        one.get("name"): one for one in ElementTree.parse(tmp_path / "out.xml").iter("testcase")
-    }
+def test_the_junit_file_has_each_verdict_where_its_schema_allows(tmp_path, workers, family):
+    options = ["-ojunit_logging=system-out", f"-ojunit_family={family}", *workers]
+    summary, tree = junit_of(tmp_path, SUITE, *options)
+    assert "4 passed, 1 skipped in" in summary  # and so no warning
+    cases = {one.get("name"): one for one in tree.iter("testcase")}
+    assert not tree.findall(f".//{'testcase' if family == 'xunit2' else 'testsuite'}/properties")
+
+    def properties(test):
+        holder, prefix = (
+            (tree, f"test_it.py::{test}::") if family == "xunit2" else (cases[test], "")
+        )
+        found = [one for one in holder.iter("property") if one.get("name").startswith(prefix)]
+        named = {one.get("name").removeprefix(prefix): one.get("value") for one in found}
+        assert len(named) == len(found)
+        return named
+
     unrelated, twice, on_a_thread, in_a_fixture, skipped = (
-        {one.get("name"): one.get("value") for one in cases[f"test_{name}"].iter("property")}
+        properties(f"test_{name}")
         for name in ("unrelated", "twice", "on_a_thread", "in_a_fixture", "skipped")
     )
     assert unrelated == {}
@@ -113,3 +129,26 @@ def test_the_junit_file_has_each_verdict_under_its_own_test(tmp_path, workers):
     assert skipped["batchproof.verdict"] == "inconclusive"
     assert "batchproof.bound" not in skipped
     assert "A verdict takes about" in cases["test_skipped"].find("skipped").get("message")
+
+
+FAILS_TWICE = """
+import pytest
+import batchproof as bp
+
+@pytest.fixture
+def broken():
+    yield
+    raise OSError
+
+def test_it(broken):
+    bp.assert_follows(lambda weights, k, rng: [9], "uniform", weights=[1])
+"""
+
+
+@pytest.mark.parametrize(("options", "verdicts"), [([], ["fail"]), (["-pno:batchproof"], [])])
+def test_the_file_is_valid_after_an_error_and_without_the_plugin(tmp_path, options, verdicts):
+    summary, tree = junit_of(tmp_path, FAILS_TWICE, *options)
+    assert "1 failed, 1 error" in summary
+    assert not tree.findall(".//testcase/properties")
+    found = tree.findall(".//property[@name='test_it.py::test_it::batchproof.verdict']")
+    assert [one.get("value") for one in found] == verdicts
