@@ -43,7 +43,9 @@ def test_a_fail_exits_with_1_and_its_replay_fails_too(command):
 
 
 def test_the_table_of_inputs_is_printed_only_if_asked_for(monkeypatch):
-    monkeypatch.setattr(isolation, "supervised", lambda job, law, options: job(options, unobserved))
+    monkeypatch.setattr(
+        isolation, "supervised", lambda job, law, options, _: job(options, unobserved)
+    )
     words = ["validate", NUMPY, "--law=uniform", "--max-n=4", "--calls=50"]
     brief, verbose = (CliRunner().invoke(app, words + more).stdout for more in ([], ["--verbose"]))
     assert brief.startswith("INCONCLUSIVE (uniform). The budget of 50 calls ran out")

@@ -20,6 +20,7 @@ SAMPFORD = Path(__file__).parents[1] / "examples" / "sampford.R"
         ("sys.exit(0)", 1, "SystemExit"),
         ("os._exit(0)", 1, "ended its process, with status 0"),
         ("ctypes.string_at(0)", 1, "SIGSEGV"),
+        ("os.kill(os.getpid(), 15)", 3, "ended by SIGTERM"),
         ("return object()", 1, "not a flat list"),
         ("return [10**30] * k", 1, "not a flat list"),
         ("time.sleep(999)", 3, "ran out"),

@@ -1,4 +1,4 @@
-"""The commands and their options. Exit status: 0 pass, 1 fail, 2 bad input, 3 inconclusive."""
+"""The commands and their options. Exit status: 0 pass, 1 fail, 2 an error, 3 inconclusive."""
 
 import sys
 from collections.abc import Iterator
@@ -18,6 +18,7 @@ from batchproof.oracle.feasible import LIMIT, TOLERANCE, feasibility
 from batchproof.subjects.conventions import KINDS
 
 from . import arguments, display, html, isolation, saved_draws
+from .errors import guarded
 from .validating import Request
 
 app = typer.Typer(
@@ -50,27 +51,23 @@ Base = Annotated[int | None, Option(metavar="0|1", help="The number of the first
 
 
 @contextmanager
-def working(as_json: bool, page: Path | None = None) -> Iterator[None]:
-    """Keep standard output for the result, and turn bad input into a message and status 2."""
-    try:
-        if page and (page.suffix.lower() not in (".html", ".htm") or not page.parent.is_dir()):
-            raise InputError(f"--html takes a .html file in a folder that exists, not {page}.")
-        with redirect_stdout(sys.stderr):
-            yield
-    except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        if as_json:
-            display.as_json({"schema": "batchproof/error/1", "error": str(error)})
-        raise typer.Exit(2) from None
+def working(page: Path | None = None) -> Iterator[None]:
+    """Keep standard output for the result."""
+    if page and (page.suffix.lower() not in (".html", ".htm") or not page.parent.is_dir()):
+        raise InputError(f"--html takes a .html file in a folder that exists, not {page}.")
+    with redirect_stdout(sys.stderr):
+        yield
 
 
 @app.command()
+@guarded
 def demo(as_json: AsJson = False) -> None:
     """Check NumPy's weighted sampler against enumerated truth."""
     display.demo(numpy_demo.run(), as_json)
 
 
 @app.command()
+@guarded
 def validate(
     law: Annotated[
         str, Option(metavar="NAME", help=f"FILE.py:FUNC that builds a design, or: {LAWS}.")
@@ -132,7 +129,7 @@ def validate(
     epoch: Annotated[int | None, Option(help="The batches in each epoch of --draws.")] = None,
 ) -> None:
     """Give a verdict on a sampler, or on a file of its draws."""
-    with working(as_json, page):
+    with working(page):
         options = Options.among(locals())
         hints = Hints(header, index, decimal, key, empty_batches, base, epoch)
         request = Request(
@@ -154,7 +151,9 @@ def validate(
         if draws:
             report = request.of_draws(options)
         else:
-            report = request.with_replay(isolation.supervised(request.of_sampler, law, options))
+            is_inside = not (command or scheduler)
+            report = isolation.supervised(request.of_sampler, law, options, is_inside)
+            report = request.with_replay(report)
         if page:
             html.of_report(report).save(page)
     display.report(report, as_json, verbose=verbose)
@@ -162,6 +161,7 @@ def validate(
 
 
 @app.command()
+@guarded
 def measure(
     draws: Annotated[list[Path], RANK_FILES],
     n: Annotated[int | None, Option("-n", help="The number of items.")] = None,
@@ -178,7 +178,7 @@ def measure(
     base: Base = None,
 ) -> None:
     """Describe saved batches with no claim: shares, items never drawn, repeats and noise."""
-    with working(as_json, page):
+    with working(page):
         hints = Hints(header, index, decimal, key, base=base)
         points = files.load(values, "vectors", hints) if values else None
         n = n or (None if points is None else len(points))
@@ -191,6 +191,7 @@ def measure(
 
 
 @app.command()
+@guarded
 def compare(
     vectors: Annotated[Path, Argument(help="One row for each item, such as its gradient.")],
     k: Annotated[int, Option("-k", help="The batch size.")],
@@ -212,7 +213,7 @@ def compare(
     base: Base = None,
 ) -> None:
     """Rank the designs by the variance of their estimate of the mean vector."""
-    with working(as_json, page):
+    with working(page):
         hints = Hints(header, index, decimal, key, base=base, epoch=1)
         points = files.load(vectors, "vectors", hints)
         result = comparison.compare(
@@ -230,6 +231,7 @@ def compare(
 
 
 @app.command()
+@guarded
 def feasible(
     second_moments: Annotated[Path, Argument(help="A matrix of E[c_i c_j], diagonal included.")],
     k: Annotated[int | None, Option("-k", help="The batch size. Without it, any size.")] = None,
@@ -243,7 +245,7 @@ def feasible(
     key: Key = None,
 ) -> None:
     """Decide whether any distribution of batches has these moments, with a proof."""
-    with working(as_json):
+    with working():
         second = files.load(second_moments, "square", Hints(header, index, decimal, key))
         first = arguments.first_moments(second, k if repeats else None)
         answer = feasibility(first, second, k, repeats, tolerance=tolerance, limit=limit)

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -30,10 +30,10 @@ def _while_it_is_read() -> Iterator[None]:
     except SystemExit:  # Rich's answer to a closed pipe, with the status of a fail
         pass
     except OSError as error:
-        if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is Windows's
-            raise
         # Python flushes once more as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is Windows's
+            raise
 
 
 @_while_it_is_read()
@@ -63,6 +63,13 @@ def _table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
     for row in rows:
         table.add_row(*(Text(str(cell)) for cell in row))
     Console().print("", table)
+
+
+def error(text: str, in_json: bool) -> None:
+    with suppress(OSError):
+        print(f"Error: {text}", file=sys.stderr)
+    if in_json:
+        as_json({"schema": "batchproof/error/1", "error": text})
 
 
 def _verdict(result: Report, hidden: Iterable[str] = ()) -> None:

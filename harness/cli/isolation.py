@@ -9,7 +9,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
-from typing import Any
 
 from batchproof.engine.session import Step
 from batchproof.findings import Finding
@@ -17,12 +16,19 @@ from batchproof.options import Options
 from batchproof.oracle import InputError
 from batchproof.report import Report
 
+from .errors import explained
+
 GRACE = 2.0  # seconds past the limit, in which the run can still end by itself
 LOADING = 30.0  # seconds that importing the sampler may take, however short the limit
+# The signals that code brings on itself. Any other is sent by someone else.
+CRASHES = ("SIGABRT", "SIGBUS", "SIGFPE", "SIGILL", "SIGSEGV", "SIGSYS", "SIGTRAP")
 
 
-def supervised(job: Callable[..., Report], claim: str, options: Options) -> Report:
-    """job(options, observer), whatever the sampler does."""
+def supervised(job: Callable[..., Report], claim: str, options: Options, is_inside: bool) -> Report:
+    """job(options, observer), whatever the sampler does.
+
+    Only a sampler that `is_inside` the job's process can be at fault if that process dies.
+    """
     context = multiprocessing.get_context("spawn")
     receiver, sender = context.Pipe(duplex=False)
     child = context.Process(target=_work, args=(job, options, sender))
@@ -37,13 +43,13 @@ def supervised(job: Callable[..., Report], claim: str, options: Options) -> Repo
                 continue
             try:
                 kind, message = receiver.recv()
-            except EOFError:
+            except (EOFError, OSError):  # the second, if it died in the middle of a message
                 child.join(GRACE)
                 break
             if kind == "result":
                 return message
             if kind == "error":
-                raise message
+                raise InputError(message)
             if step is None:
                 deadline = time.monotonic() + options.seconds + GRACE
             step, failure = (message, failure) if isinstance(message, Step) else (step, message)
@@ -55,19 +61,19 @@ def supervised(job: Callable[..., Report], claim: str, options: Options) -> Repo
     if failure:  # it came to grief while shrinking, and what had been found stands
         return failure
     if step is None:
-        ending = (
-            "did not finish in time" if status is None else f"ended the process ({_cause(status)})"
+        raise InputError(
+            f"Importing the sampler and reading its input {_ending(status)}. "
+            "If its module does work on import, move that into the function."
         )
-        raise InputError(f"Importing the sampler {ending}. Move its work into the function.")
     if step.doing == "tracing":  # a real draw did no such thing, so it is no fault of the sampler
         if not options.calls:
-            return supervised(job, claim, replace(options, trace=False))
+            return supervised(job, claim, replace(options, trace=False), is_inside)
         reason = (
             f"The process did not survive a trace on {step.scenario}, and to start again could "
             "take more than the calls that are left. Give --no-trace."
         )
         return Report("inconclusive", claim, reason, options)
-    return _mishap(step, status, claim, options)
+    return _mishap(step, status, claim, options, is_inside)
 
 
 def _work(job: Callable[..., Report], options: Options, sender: Connection) -> None:
@@ -76,38 +82,48 @@ def _work(job: Callable[..., Report], options: Options, sender: Connection) -> N
         signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # its group may still write to the terminal
     os.dup2(2, 1)  # whatever the sampler prints, even from C, stays out of the result
     sys.stdout = sys.stderr
-    result: tuple[str, Any]
     try:
-        result = "result", job(options, lambda event: sender.send(("event", event)))
-    except Exception as error:
-        result = (
-            "error",
-            error if isinstance(error, InputError) else InputError(f"The run raised {error!r}."),
-        )
-    sys.stderr.flush()
-    sender.send(result)
+        report = job(options, lambda event: sender.send(("event", event)))
+        _flush()
+        sender.send(("result", report))
+    except BaseException as error:  # which would end the process, as if the sampler had
+        text = explained(error)
+        _flush()
+        sender.send(("error", text))
+
+
+def _flush() -> None:
+    """The process is killed as soon as it has answered."""
+    with suppress(OSError, ValueError):
+        sys.stderr.flush()
 
 
 def _cause(status: int) -> str:
-    return f"status {status}" if status >= 0 else signal.Signals(-status).name
+    names = {-number: number.name for number in signal.Signals}
+    return f"status {status}" if status >= 0 else names.get(status, f"signal {-status}")
 
 
-def _mishap(step: Step, status: int | None, claim: str, options: Options) -> Report:
-    if step.doing == "claiming":
-        ending = "ran out of time" if status is None else f"ended the process ({_cause(status)})"
-        reason = f"Building the claim for {step.scenario} {ending}. Raise seconds, or lower n."
-        return Report("inconclusive", claim, reason, options)
-    if status is None:
+def _ending(status: int | None) -> str:
+    return "ran out of time" if status is None else f"ended the process ({_cause(status)})"
+
+
+def _mishap(
+    step: Step, status: int | None, claim: str, options: Options, is_inside: bool
+) -> Report:
+    where = step.scenario
+    if status is not None and status < 0 and _cause(status) not in CRASHES:
+        reason = f"The process was ended by {_cause(status)} on {where}."
+        reason += " It may have run out of memory." if _cause(status) == "SIGKILL" else ""
+    elif step.doing == "claiming":
+        reason = f"Building the claim for {where} {_ending(status)}. Raise seconds, or lower n."
+    elif step.doing == "drawing" and status is None:
         reason = (
-            f"A call on {step.scenario} had not returned when the {options.seconds:g} s ran out."
+            f"A call on {where} had not returned when the {options.seconds:g} s ran out. "
+            "Look for a loop, or raise seconds."
         )
-        return Report(
-            "inconclusive", claim, f"{reason} Look for a loop, or raise seconds.", options
-        )
-    if status == -9:
-        reason = f"The process was killed on {step.scenario}, most likely for want of memory."
-        return Report("inconclusive", claim, reason, options)
-    finding = Finding("exception", f"The sampler ended its process, with {_cause(status)}.")
-    return Report(
-        "fail", claim, finding.text, options, counterexample=step.scenario, finding=finding
-    )
+    elif step.doing == "drawing" and status is not None and is_inside:
+        finding = Finding("exception", f"The sampler ended its process, with {_cause(status)}.")
+        return Report("fail", claim, finding.text, options, counterexample=where, finding=finding)
+    else:
+        reason = f"The work on {where} {_ending(status)}, outside any call of the sampler."
+    return Report("inconclusive", claim, reason, options)
