@@ -113,16 +113,16 @@ def test_pytest_cov_sees_the_lines_within_a_run_and_after_it(python, tmp_path, c
 DEBUGGED = """
 import time
 import batchproof as bp
+from batchproof.clock import Clock
 
 real, leaps, calls = time.monotonic, [], []
 time.monotonic = lambda: real() + sum(leaps)
 
 def think():
-    from batchproof.clock import _watchdog
-
+    clock = Clock(999)
     time.sleep(0.2)
     leaps.append(9999)
-    while _watchdog.debugged < 9999:
+    while clock.elapsed > 999:
         time.sleep(0.01)
 
 def sample(weights, k, rng):
