@@ -12,7 +12,7 @@ from batchproof import catalog, junit
 from batchproof.claims.claim import Claim
 from batchproof.claims.entry import Builder, Entry
 from batchproof.claims.reported import Reported
-from batchproof.clock import Clock
+from batchproof.clock import Clock, numbering_lines
 from batchproof.engine import formulas, verdict
 from batchproof.engine.session import Observer, Session, unobserved
 from batchproof.impls import Design, Poisson
@@ -161,7 +161,8 @@ def assert_follows(
     if on_inconclusive not in ("raise", "skip"):
         raise InputError(f'on_inconclusive must be "raise" or "skip", but is {on_inconclusive!r}.')
     try:
-        report = validate(**arguments)
+        with numbering_lines():
+            report = validate(**arguments)
     except InputError as error:
         raise error.with_traceback(None) from None
     junit.record(report)
@@ -212,7 +213,16 @@ def validate_draws(
     fixed_size = None if entry.name in ("poisson", "bernoulli") else size
     subject = as_saved(draws, ranks, epoch, weights.shape[-1], fixed_size, entry.of_epochs)
     space = InputSpace(
-        entry, [Scenario(weights, size or subject.k or 1, core=True, name="the draws")]
+        entry,
+        [
+            Scenario(
+                weights,
+                size or subject.k or 1,
+                core=True,
+                ranks=len(subject.logs),
+                name="the draws",
+            )
+        ],
     )
     session = Session(
         subject=subject,

@@ -50,9 +50,13 @@ class Clock:
         return _watchdog.now() - self.started
 
     @property
+    def left(self) -> float:
+        return self.deadline - _watchdog.now()
+
+    @property
     def calendar_deadline(self) -> float:
         """The deadline as `time.time` has it, which means the same on another machine."""
-        return time.time() + self.deadline - _watchdog.now()
+        return time.time() + self.left
 
     def check(self) -> None:
         if _watchdog.now() > self.deadline:

@@ -155,7 +155,7 @@ class Reshuffling:
     [
         (Reshuffling, None, "Every epoch has the same order: is `set_epoch` called?"),
         (lambda w, k, seed: Reshuffling(w, k), Reshuffling.set_epoch, "depend on the seed"),
-        (partial(Reshuffling, period=5), Reshuffling.set_epoch, "come round again"),
+        (partial(Reshuffling, period=5), Reshuffling.set_epoch, "has the order of epoch"),
     ],
 )
 def test_orders_that_come_again(build, each_epoch, words):

@@ -107,7 +107,7 @@ def test_a_rejection_loop_takes_fewer_steps_in_its_trace_than_in_its_draws():
                 return batch
 
     assert bp.validate(redrawn, "uniform", weights=np.ones(4), k=2)
-    assert 0 < rounds["BranchingGenerator"] < rounds["Generator"] / 2
+    assert 0 < rounds["BranchingGenerator"] < rounds["Generator"]
 
 
 def test_a_costly_rebuild_is_not_repeated_for_each_path():

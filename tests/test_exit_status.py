@@ -120,6 +120,8 @@ def broken(*arguments):
         ("it.py:f", "Evidence.add", "raise GeneratorExit", 2),
         ("it.py:f", "Evidence.add", "raise SystemExit(1)", 2),
         ("it.py:f", "Report.__reduce_ex__", "raise MemoryError", 2),
+        ("it.py:f", "Evidence.add", "os._exit(1)", 3),
+        ("it.py:f", "Evidence.add", "os.abort()", 3),
         ("--exec=any", "Exec.send", "os._exit(1)", 3),
     ],
 )

@@ -62,13 +62,13 @@ class Stream(data.IterableDataset):
 
     def __iter__(self):
         worker = data.get_worker_info()
-        return iter(range(worker.id, 20, worker.num_workers) if self.is_split else range(20))
+        return iter(range(worker.id, 40, worker.num_workers) if self.is_split else range(40))
 
 
 @pytest.mark.parametrize("is_split", [True, False])
 def test_workers_of_a_stream_must_split_it(is_split):
     loader = data.DataLoader(Stream(is_split), 3, num_workers=2, persistent_workers=True)
-    report = bp.validate(loader, "each-once", weights=np.ones(20), **QUICK)
+    report = bp.validate(loader, "each-once", weights=np.ones(40), **QUICK)
     assert report.verdict == ("pass" if is_split else "fail")
 
 
@@ -110,7 +110,7 @@ def test_slow_workers_get_advice():
             raise OutOfTime
 
     loader = data.DataLoader(Stream(True), 2, num_workers=1)
-    report = bp.validate(loader, "each-once", weights=np.ones(20), observer=running_out)
+    report = bp.validate(loader, "each-once", weights=np.ones(40), observer=running_out)
     assert "persistent_workers=True" in str(report)
 
 

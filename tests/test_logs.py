@@ -49,7 +49,7 @@ def test_ranks_that_take_unequal_steps():
 
 
 def test_the_same_order_each_epoch():
-    assert "set_epoch" in judged(log_of(orders(1) * 5), "shuffle").reason
+    assert "Every epoch has the same order" in judged(log_of(orders(1) * 5), "shuffle").reason
 
 
 @pytest.mark.parametrize(("epochs", "verdict"), [(1, "inconclusive"), (3, "fail")])
@@ -104,7 +104,7 @@ def test_regular_short_batches_end_the_epochs_of_any_law():
 
 
 def test_a_log_numbered_from_one_gets_a_hint():
-    assert "numbered from 1?" in judged(log_of(order + 1 for order in orders(2)), "shuffle").reason
+    assert "numbered from 1" in judged(log_of(order + 1 for order in orders(2)), "shuffle").reason
 
 
 def test_one_epoch_that_comes_again_is_noted():

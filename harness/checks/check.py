@@ -22,6 +22,7 @@ class View:
     select: Callable[[Batches], Batches]
     within: "View | None" = None  # the view that it selects from, if not from the whole
     unit: str = ""  # what one of its observations is called, if not a draw
+    is_one_rank: bool = False
 
 
 WHOLE = View("", lambda batches: batches)
@@ -33,6 +34,7 @@ class Check(ABC):
     kind: str
     share = 0.0  # of the input's error budget, relative to the other checks. A rule needs none.
     view = WHOLE
+    unseen = 0  # items that are too light for the draws so far to say anything of them
     width = 0  # cells of memory that `add` takes for each batch, if that is many more than k
 
     @abstractmethod
@@ -42,6 +44,10 @@ class Check(ABC):
     def suspicion(self) -> float:
         """Roughly the log odds that more draws would show a fault. It decides no verdict."""
         return -np.inf
+
+    def suspected(self) -> str:
+        """What the suspicion is of, as a sentence."""
+        return f"The check of the kind {self.kind!r} is far from what chance would give."
 
     def remarks(self) -> list[Remark]:
         return []

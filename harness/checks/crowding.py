@@ -7,7 +7,6 @@ import numpy as np
 from batchproof.findings import Finding
 from batchproof.oracle.values import Array, Floats
 
-from .check import surprise
 from .means import Means
 from .observations import Batches
 
@@ -52,14 +51,14 @@ class Crowding(Means):
     def evidence(self) -> Floats:
         return self.tally.against_at_most(self.expected + self.slack)
 
-    def suspicion(self) -> float:
+    @property
+    def _deviations(self) -> tuple[Floats, Floats]:
         excess = self.sums / self.draws - self.expected - self.slack
-        return surprise(excess, (self.variances + 1 / self.draws) / self.draws)
+        return excess, (self.variances + 1 / self.draws) / self.draws
 
     def describe(self, index: int) -> str:
         which = f"a batch and the one {index} later" if index else "any two batches"
         return f"The mean number of items that {which} in an epoch have in common"
 
     def finding(self, index: int) -> Finding:
-        advice = "Do workers, or ranks, share a seed?"
-        return replace(super().finding(index), limit="at most ", advice=advice)
+        return replace(super().finding(index), limit="at most ")

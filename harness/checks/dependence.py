@@ -7,11 +7,11 @@ from batchproof.oracle.values import Floats
 
 from .betting import Tally
 from .check import Statistic, surprise
+from .likeness import Twins
 from .observations import Batches
+from .same_order import SEEDS
 
-ADVICE = (
-    "Batches are not independent: do workers or ranks share a seed, or is a state carried over?"
-)
+ADVICE = "Batches are not independent."
 
 
 class Lags(Statistic):
@@ -66,6 +66,47 @@ class Lags(Statistic):
         what = f"The rate at which a batch comes again {self.LAGS[index]} later"
         origin = "the rate at which it comes again far later"
         return Finding(self.kind, what, near, far, self.draws, origin, advice=ADVICE)
+
+
+class Reruns(Statistic):
+    """Is a batch a copy of any earlier one, more often than a twin from the claimed design is?
+
+    Given the past, both are as likely to be, but for what a right sampler is allowed.
+    """
+
+    kind = "dependence"
+    STAKES = np.array([[0.95], [0.3]])
+    REMEMBERED = 1 << 20
+
+    def __init__(self, twins: Twins, allow: float) -> None:
+        self.twins, self.allow, self.given = twins, allow, set[int]()
+        self.draws = self.copies = self.twin_copies = 0
+        self.wealth, self.peak = np.zeros(len(self.STAKES)), np.zeros(len(self.STAKES))
+
+    def add(self, batches: Batches) -> None:
+        given, ours, theirs = self.given, [], []
+        for key, twin in zip(
+            batches.keys.tolist(), self.twins.of(batches).keys.tolist(), strict=True
+        ):
+            ours.append(key in given)
+            theirs.append(twin in given)
+            if len(given) < self.REMEMBERED:
+                given.add(key)
+        allowed = self.allow + SEEDS * (self.draws + np.arange(len(batches)))
+        gains = (np.subtract(ours, theirs, dtype=float) - allowed) / (1 + allowed)
+        wealths = self.wealth[:, None] + np.log1p(self.STAKES * gains).cumsum(axis=1)
+        self.wealth, self.peak = wealths[:, -1], wealths.max(axis=1)
+        self.draws += len(batches)
+        self.copies, self.twin_copies = self.copies + sum(ours), self.twin_copies + sum(theirs)
+
+    def evidence(self) -> Floats:
+        """What is allowed grows with the draws, so a lot counts by the wealth's peak in it."""
+        return self.peak
+
+    def finding(self, index: int) -> Finding:
+        what = "The rate at which a batch is a copy of an earlier one"
+        seen, due = self.copies / self.draws, self.twin_copies / self.draws
+        return Finding(self.kind, what, seen, due, self.draws, self.twins.origin)
 
 
 class Echoes(Statistic):

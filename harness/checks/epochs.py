@@ -20,6 +20,7 @@ class Occasion(NamedTuple):
     launch: int = 0  # the run. Each has randomness of its own.
     stops: tuple[int, ...] = ()  # the steps after which it was interrupted, and resumed
     was_resumed: bool = False  # whether its run has been, by the end of this epoch
+    advice: str = ""  # what is known of the loader that would make all its epochs alike
 
     def __str__(self) -> str:
         steps = " and ".join(map(str, self.stops))
@@ -58,6 +59,10 @@ class EpochBatches(Batches):
     def copies(self) -> Indices:
         """copies[epoch, item] is how often the item came."""
         return self.unit_counts.astype(np.int64)
+
+    def place(self, row: int) -> str:
+        rank = f" of rank {self.ranks[row]}" if self.lengths.shape[1] > 1 else ""
+        return f"{self.occasions[self.units[row]]}, step {self.steps[row]}{rank}"
 
     def places(self, epoch: int, item: int) -> str:
         """Where an item came, in words."""

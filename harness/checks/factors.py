@@ -31,7 +31,6 @@ class LargestInBuffer(Statistic):
     """
 
     kind, share = "factor", 0.2
-    ADVICE = "Is the smallest priority that they are scaled by one that has been replaced?"
 
     def __init__(self, items: ReportedItems) -> None:
         self.items, self.largest = items, 0.0
@@ -59,4 +58,4 @@ class LargestInBuffer(Statistic):
 
     def finding(self, index: int) -> Finding:
         what = f"The largest weight of any item is {self.largest:.6g}, where 1 is expected."
-        return Finding(self.kind, what, advice=self.ADVICE)
+        return Finding(self.kind, what)

@@ -16,7 +16,7 @@ from .check import Statistic, surprise
 from .observations import Batches, counted
 
 BINS = 4  # of more than twice so many items, for `CatchingUp`
-OVERLAPPING = "Do workers or ranks share a seed, is a state kept, or are some items favoured?"
+OVERLAPPING = "Either batches are not independent, or some items are favoured."
 FEW = 64  # draws, below which their own spread says little
 
 
@@ -58,7 +58,7 @@ class Forecasts(Statistic):
 class Scatter(Forecasts):
     """An error that is scattered over many items: those that came too often will go on doing so."""
 
-    kind, share = "scatter", 2
+    kind, share = "scatter", 2.0
 
     def __init__(self, inclusion: Floats, reach: int, origin: str, allow: float) -> None:
         super().__init__(1, origin, allow)
@@ -143,9 +143,7 @@ class Overlaps(Forecasts):
         seen, due = (float(total[window] / self.draws) for total in (self.seen, self.expected))
         advice = OVERLAPPING
         if is_too_few:
-            advice = (
-                "Batches are not independent: are they cut from shuffled passes over the items?"
-            )
+            advice = "They overlap less than independent batches would."
         return Finding(self.kind, what, seen, due, self.draws, self.origin, advice=advice)
 
 
@@ -183,5 +181,5 @@ class CatchingUp(Forecasts):
     def finding(self, index: int) -> Finding:
         what = "The mean count in a batch of the items that have so far come too seldom"
         seen, due = float(self.seen / self.draws), float(self.expected / self.draws)
-        advice = "The counts are too even for independent batches: does it make up for the past?"
+        advice = "The counts are too even for independent batches."
         return Finding(self.kind, what, seen, due, self.draws, self.origin, advice=advice)

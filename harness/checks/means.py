@@ -42,6 +42,12 @@ class Estimate:
     high: float
     expected: float
 
+    @property
+    def strain(self) -> float:
+        """How far the expected value is towards an end of the interval. Past that, it is over 1."""
+        end = self.low if self.expected < self.seen else self.high
+        return abs(self.seen - self.expected) / max(abs(self.seen - end), 1e-300)
+
     def over(self, size: float) -> "Estimate":
         """A count as a share of batches of this size."""
         numbers = self.seen, self.low, self.high, self.expected
@@ -109,9 +115,18 @@ class Means(Statistic):
         evidence[far] = np.maximum(too_high, tally.against_at_least(expected - slack)) - np.log(2)
         return evidence
 
-    def suspicion(self) -> float:
+    @property
+    def _deviations(self) -> tuple[Floats, Floats]:
+        """How far each mean is off, beyond what is allowed, and the variance of that."""
         deviations = abs(self.sums / self.draws - self.expected) - self.slack
-        return surprise(deviations, (self.variances + 1 / self.draws) / self.draws)
+        return deviations, (self.variances + 1 / self.draws) / self.draws
+
+    def suspicion(self) -> float:
+        return surprise(*self._deviations)
+
+    def suspected(self) -> str:
+        deviations, variances = self._deviations
+        return self.finding(int((deviations / np.sqrt(variances)).argmax())).text
 
     def finding(self, index: int) -> Finding:
         return self._finding(index, self.sums[index] / self.draws, self.draws)

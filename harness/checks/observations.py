@@ -73,6 +73,10 @@ class Batches:
         places = (self.n + 1) * np.arange(self.rows.shape[1])
         return (scrambled(self.rows + places) * (self.rows < self.n)).sum(axis=1)
 
+    def place(self, row: int) -> str:
+        """Where a batch came, if that says more than its number."""
+        return ""
+
     def weighted(self, values: Array) -> Array:
         """A matrix with a row for each batch, times that batch's part in its observation."""
         return values if self.masses is None else values * self.masses[:, None]

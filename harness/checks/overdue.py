@@ -43,6 +43,25 @@ class Overdue(Check):
         latest = self._lateness.max(initial=0)
         return float(latest) + 2 if latest > EXPECTED else -np.inf
 
+    def suspected(self) -> str:
+        return f"The items {shown(self.items)} should have come by now, and never have."
+
+
+class Faint(Check):
+    """Counts the items that were expected less than once in all the batches."""
+
+    kind = "never drawn"
+
+    def __init__(self, inclusion: Floats) -> None:
+        self.inclusion, self.batches = inclusion, 0
+
+    def add(self, batches: Batches) -> None:
+        self.batches += len(batches)
+
+    @property
+    def unseen(self) -> int:  # type: ignore[override]
+        return int(np.count_nonzero((self.inclusion > 0) & (self.batches * self.inclusion < 1)))
+
 
 class LikeOverdue(Likeness):
     """Twins draw the overdue items, and the sampler does not."""

@@ -11,6 +11,7 @@ from .means import Counts, Estimate
 from .observations import Batches, counted
 
 BINS = 16
+MAX_SORTED = 1 << 18  # items, above which the bins by weight come from a sample of them
 # The halves, quarters, eighths and sixteenths of the bins, as (width, first bin).
 STRETCHES = [(width, start) for width in (8, 4, 2, 1) for start in range(0, BINS, width)]
 MEMBERS = np.array([[s <= b < s + w for w, s in STRETCHES] for b in range(BINS)], dtype=float)
@@ -21,9 +22,15 @@ def binned(inclusion: Floats) -> Array:
     """Each item's bin by position, by weight and by remainder. Padding has a bin of its own."""
     n = len(inclusion)
     bins = np.full((3, n + 1), BINS, dtype=np.uint8)
-    bins[0, :n] = np.arange(n) * BINS // n
-    bins[1, np.argsort(inclusion, kind="stable")] = bins[0, :n]
-    bins[2, :n] = np.resize(REVERSED_BITS, n)
+    bins[0, :n] = np.arange(BINS, dtype=np.uint8).repeat(
+        np.diff(-(-np.arange(BINS + 1) * n // BINS))
+    )
+    if n <= MAX_SORTED or not np.ptp(inclusion):
+        bins[1, np.argsort(inclusion, kind="stable")] = bins[0, :n]
+    else:
+        edges = np.quantile(inclusion[:: n // MAX_SORTED | 1], np.arange(1, BINS) / BINS)
+        bins[1, :n] = sum((inclusion > edge).view(np.uint8) for edge in edges)
+    bins[2, :n] = np.tile(REVERSED_BITS.astype(np.uint8), n // BINS + 1)[:n]
     return bins
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from batchproof.findings import Fault, Finding, Remark
 from batchproof.oracle import InputError
-from batchproof.oracle.values import Array, Floats
+from batchproof.oracle.values import Floats
 
 from .check import Check, Limit
 from .forecasts import Scatter
@@ -16,6 +16,7 @@ from .observations import Batches
 from .rules import shown
 
 AGREEMENT = 1e-4  # relative: reported values may have been computed in float32
+LIGHT = 10  # times less likely than the usual item that is drawn
 
 
 class Scale(NamedTuple):
@@ -76,7 +77,9 @@ class ReportedItems(Items):
             )
             advice = "Its probability cannot."
             if self.unit is None:
-                divided = "Is it divided by the largest in its batch? " if self.is_steady else ""
+                divided = (
+                    'If each batch is scaled, say normalised="batch". ' if self.is_steady else ""
+                )
                 advice = f"{divided}If beta is annealed, hold it fixed."
             raise Fault(Finding(self.kind, what, advice=advice))
 
@@ -103,6 +106,37 @@ class ReportedScatter(Scatter):
         scores = super().scores()
         centred = (scores - known @ scores / known.sum()) * (known > 0)
         return centred / max(abs(centred).max(), 1)
+
+
+class ReportedLight(ReportedScatter):
+    """Do the lightest items that have come return as often as is reported of them?
+
+    Each alone is too rare to tell, yet an estimate gives it the most weight. `side` is 1 to bet on
+    more, and −1 on fewer.
+    """
+
+    kind, share = "reported", 0.5
+
+    def __init__(self, items: ReportedItems, side: int) -> None:
+        super().__init__(items)
+        self.side = side
+
+    def scores(self) -> Floats:
+        known = self.inclusion * ~np.isnan(self.items.logs)
+        usual = known @ known / known.sum()  # the inclusion of a drawn item
+        is_light = (known > 0) & (known < usual / LIGHT)
+        share = known @ is_light / known.sum()
+        # Rounding moves each value by a part of itself, and so moves the light ones very little.
+        self.allow = self.items.allow + 4 * AGREEMENT / min(abs(self.items.power), 1) * share
+        return self.side * (is_light - share) * (known > 0)
+
+    def finding(self, index: int) -> Finding:
+        often = "more" if self.side > 0 else "less"
+        what = (
+            f"The items whose reported probabilities are under 1/{LIGHT} of the usual come {often} "
+            f"often than is reported, over {self.draws:,} draws."
+        )
+        return Finding(self.kind, what)
 
 
 class ReportedShare(Limit):
@@ -133,8 +167,14 @@ class NeverDrawn(Check):
     kind = "never drawn"
     AMPLE = 200  # draws of the average item, after which the absence of one is worth a remark
 
-    def __init__(self, items: ReportedItems, matters: Array) -> None:
-        self.items, self.matters = items, matters
+    def __init__(self, items: ReportedItems, weights: Floats) -> None:
+        self.items, self.weights = items, weights
+        self.matters = weights > weights.max() / 20
+
+    @property
+    def unseen(self) -> int:  # type: ignore[override]
+        """Nothing is expected of an item that has never come, since nothing was reported."""
+        return int(np.count_nonzero((self.weights > 0) & (self.items.sums == 0)))
 
     def add(self, batches: Batches) -> None:
         pass

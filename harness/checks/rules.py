@@ -39,9 +39,14 @@ class WellFormed(Check):
 
         def broken(row: np.intp, fault: str) -> NoReturn:
             batch = shown(rows[row, : sizes[row]])
-            raise Fault(Finding(self.kind, f"The batch {batch} {fault}."))
+            raise Fault(
+                Finding(self.kind, f"The batch {batch} {fault}.", place=batches.place(int(row)))
+            )
 
-        for row in np.flatnonzero((sizes < self.least) | (sizes > self.most))[:1]:
+        is_too_small = sizes < self.least
+        if batches.is_short is not None:
+            is_too_small &= ~batches.is_short
+        for row in np.flatnonzero(is_too_small | (sizes > self.most))[:1]:
             limit = "" if self.least == self.most else "at most "
             broken(row, f"has {sizes[row]} items, where {limit}{self.most} are expected")
         if not self.possible.all():
@@ -94,4 +99,5 @@ class Required(Rule):
     def check(self, batches: Batches) -> None:
         if (row := self.first_break(batches)) is not None:
             batch = shown(batches.rows[row, : batches.sizes[row]])
-            raise Fault(Finding(self.kind, f"The batch {batch} breaks the required rule."))
+            what = f"The batch {batch} breaks the required rule."
+            raise Fault(Finding(self.kind, what, place=batches.place(row)))

@@ -9,7 +9,7 @@ from .check import Statistic
 from .epochs import EpochBatches, Occasion, seats
 from .observations import Batches, scrambled
 
-SEEDS = 2.0**-20  # the chance of a repeated seed, which does not count against a loader
+SEEDS = 2.0**-20  # the chance of a repeated seed, which does not count against a sampler
 
 
 class SameOrder(Statistic):
@@ -59,15 +59,14 @@ class SameOrder(Statistic):
         within = [(one, other) for one, other in self.repeats if one.launch == other.launch]
         earlier, later = (within or self.repeats)[-1]
         if not within:
-            what = f"Loaders built with different randomness have the same epoch {later.number}"
-            advice = "does the order depend on the seed?"
+            what = (
+                f"Loaders built with different randomness have the same epoch {later.number}, "
+                "whose order should depend on the seed."
+            )
         elif all(other.was_resumed for _, other in within):
-            what = f"After resuming, epoch {later.number} has the order of epoch {earlier.number}"
-            advice = "is the generator's state in the checkpoint?"
+            what = f"After resuming, epoch {later.number} has the order of epoch {earlier.number}."
         elif 2 * len(within) >= self.draws and later.number == earlier.number + 1:
-            what = "Every epoch has the same order"
-            advice = "is `set_epoch` called? If `build` makes just one epoch, return an iterator."
+            what = f"Every epoch has the same order{f': {later.advice}' if later.advice else '.'}"
         else:
-            what = f"Epoch {later.number} has the order of epoch {earlier.number}"
-            advice = "does the seed come round again, or can the loader give only a few orders?"
-        return Finding(self.kind, f"{what}: {advice}")
+            what = f"Epoch {later.number} has the order of epoch {earlier.number}."
+        return Finding(self.kind, what)

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from batchproof.oracle.values import Array, Indices
 
 from .check import View
+from .epochs import EpochBatches
 from .observations import Batches
 
 
@@ -39,6 +41,16 @@ def _place(name: str, step: Callable[[Indices], Indices]) -> View:
         return full.only(lengths.cumsum() - lengths + np.minimum(step(lengths), lengths - 1))
 
     return View(f"{name} batch of an epoch", select, within=FULL_BATCHES, unit="epochs")
+
+
+@cache
+def of_rank(rank: int) -> View:
+    def select(epochs: Batches) -> Batches:
+        assert isinstance(epochs, EpochBatches)
+        assert epochs.is_short is not None
+        return _as_means(epochs, ~epochs.is_short & (epochs.ranks == rank))
+
+    return View(f"the batches of rank {rank}", select, unit="epochs", is_one_rank=True)
 
 
 FULL_BATCHES = View("", _full, unit="epochs")

@@ -6,23 +6,40 @@ import numpy as np
 
 from batchproof.checks.check import ROUNDING, Check, View
 from batchproof.checks.crowding import Crowding
-from batchproof.checks.dependence import Echoes, Lags
+from batchproof.checks.dependence import Echoes, Lags, Reruns
 from batchproof.checks.exchangeable import OwnCatchingUp, OwnEchoes, OwnOverlaps
 from batchproof.checks.forecasts import CatchingUp, Overlaps, Scatter
-from batchproof.checks.likeness import Balance, Clumping, Companions, Copies, LikePools, Twins
+from batchproof.checks.likeness import (
+    Balance,
+    Clumping,
+    Companions,
+    Copies,
+    LikePools,
+    Twins,
+)
 from batchproof.checks.misplaced import MAX_SIGNED, misplaced_share
 from batchproof.checks.moments import Items, Pairs, Patterns, Places, Sizes
 from batchproof.checks.observations import Batches, of_lists
 from batchproof.checks.outcomes import Spread, WholeBatches
-from batchproof.checks.overdue import LikeOverdue, Overdue
+from batchproof.checks.overdue import Faint, LikeOverdue, Overdue
 from batchproof.checks.pools import Groups, Pools, Stretches
 from batchproof.checks.rules import WellFormed
-from batchproof.checks.views import EACH_BATCH, FULL_BATCHES, PLACES, SOME_BATCHES, SPREAD_BATCHES
+from batchproof.checks.views import (
+    EACH_BATCH,
+    FULL_BATCHES,
+    PLACES,
+    SOME_BATCHES,
+    SPREAD_BATCHES,
+    of_rank,
+)
+from batchproof.impls import Design
 from batchproof.oracle.values import Array
 
 from .claim import PAIR_LIMIT, Claim
 
 POOLED_FROM = 32  # items
+MAX_SCREENED_IN_FULL = 1 << 18  # items
+MAX_RANKED_ITEMS = 1 << 21  # over all ranks, up to which each item is tested on each
 MAX_BOUNDED_PLACES = 12  # items, up to which a pass bounds each tested place of an epoch
 
 
@@ -36,32 +53,59 @@ class Terms:
     core: bool = True  # whether a pass must bound the errors here
     in_epochs: bool = False
     is_saved: bool = False
+    ranks: int = 0
     groups: Array | None = None  # a label for each item
 
 
 def law_checks(claim: Claim, terms: Terms) -> list[Check]:
     if terms.in_epochs:
         return _epoch_checks(claim, terms)
+    if claim.n > MAX_SCREENED_IN_FULL and not terms.core:
+        return _glance_checks(claim, terms)
     checks = [form(claim), *_means(claim, terms, terms.core), *_shapes(claim, terms)]
     return [*checks, *_totals(claim, terms), *independence(claim, terms)]
 
 
 def _epoch_checks(claim: Claim, terms: Terms) -> list[Check]:
     """An epoch is one observation: the mean of its batches, or the batch at one of its places."""
-    pooled = [form(claim), *_means(claim, terms, terms.core), *_totals(claim, terms)]
-    checks = [form(claim, short=True), *seen_through(FULL_BATCHES, pooled)]
+    checks = [form(claim), *_of_each_rank(claim, terms)]
+    pooled = [*_by_group(claim, terms), *_means(claim, terms, terms.core), *_totals(claim, terms)]
+    if not claim.is_independent:  # it comes first, as the plainest account of a repeat
+        pooled.insert(
+            0, Crowding(claim.inclusion, claim.reach * claim.top, claim.origin, terms.allow)
+        )
+    checks += seen_through(FULL_BATCHES, pooled)
+    if claim.n >= POOLED_FROM:
+        checks += seen_through(EACH_BATCH, [Overdue(claim.inclusion, terms.allow)])
     for place in PLACES:
         at_place = _means(claim, terms, core=terms.core and claim.n <= MAX_BOUNDED_PLACES)
         checks += seen_through(
             place, [*at_place, *_pools(claim, terms), *_recurrences(claim, terms)]
         )
     if not claim.is_independent:
-        crowding = Crowding(claim.inclusion, claim.reach * claim.top, claim.origin, terms.allow)
-        checks[2:2] = seen_through(FULL_BATCHES, [crowding])  # as the plainest account of a repeat
         return checks + seen_through(SPREAD_BATCHES, _shapes(claim, terms))
     # Under such a law the batches of an epoch are independent too.
     checks += seen_through(SOME_BATCHES, _shapes(claim, terms))
     return checks + seen_through(EACH_BATCH, independence(claim, terms))
+
+
+def _of_each_rank(claim: Claim, terms: Terms) -> list[Check]:
+    """Errors on two ranks may cancel, and a finding should say whose it is."""
+    checks: list[Check] = []
+    for rank in range(terms.ranks if terms.ranks > 1 else 0):
+        own: list[Check] = [*_by_group(claim, terms), *_pools(claim, terms)]
+        if claim.n * terms.ranks <= MAX_RANKED_ITEMS:
+            own.append(items := Items(claim.inclusion, claim.top, claim.origin, terms.allow))
+            items.limited = ""
+        for check in own:
+            check.share /= terms.ranks
+        checks += seen_through(of_rank(rank), own)
+    return checks
+
+
+def _by_group(claim: Claim, terms: Terms) -> list[Pools]:
+    given = claim.inclusion, claim.top, claim.reach, claim.origin, terms.allow
+    return [] if terms.groups is None else [Groups(terms.groups, *given)]
 
 
 def seen_through(view: View, checks: list[Check]) -> list[Check]:
@@ -70,9 +114,8 @@ def seen_through(view: View, checks: list[Check]) -> list[Check]:
     return checks
 
 
-def form(claim: Claim, short: bool = False) -> Check:
-    least = 0 if short else claim.size or 0
-    return WellFormed(claim.inclusion > 0, least, claim.longest, claim.distinct)
+def form(claim: Claim) -> Check:
+    return WellFormed(claim.inclusion > 0, claim.size or 0, claim.longest, claim.distinct)
 
 
 def _means(claim: Claim, terms: Terms, core: bool) -> list[Check]:
@@ -100,9 +143,7 @@ def _means(claim: Claim, terms: Terms, core: bool) -> list[Check]:
 def _totals(claim: Claim, terms: Terms) -> list[Check]:
     """The checks of how often each item has come in all."""
     given = claim.inclusion, claim.top, claim.reach
-    checks: list[Check] = [misplaced_share(*given, terms.allow)]
-    if terms.groups is not None and terms.in_epochs:  # otherwise they are among the shapes
-        checks.append(Groups(terms.groups, *given, claim.origin, terms.allow))
+    checks: list[Check] = [misplaced_share(*given, terms.allow), Faint(claim.inclusion)]
     if claim.n > MAX_SIGNED:
         checks.append(Scatter(claim.inclusion, claim.reach, claim.origin, terms.allow))
     return checks
@@ -115,28 +156,38 @@ def _pools(claim: Claim, terms: Terms) -> list[Pools]:
 
 def _shapes(claim: Claim, terms: Terms) -> list[Check]:
     """Counts in pools and, under a whole law, any feature beside that of the design's own draws."""
-    inclusion, allow, pools = claim.inclusion, terms.allow, _pools(claim, terms)
-    if terms.groups is not None:
-        pools.insert(
-            0, Groups(terms.groups, inclusion, claim.top, claim.reach, claim.origin, allow)
-        )
+    inclusion, allow = claim.inclusion, terms.allow
+    pools = [*_by_group(claim, terms), *_pools(claim, terms)]
     overdue = [Overdue(inclusion, allow)] if claim.n >= POOLED_FROM else []
     if not (design := claim.design) or (claim.outcomes is not None and claim.n < POOLED_FROM):
         return [*pools, *overdue]
 
-    def draw(batches: Batches) -> Batches:
-        return of_lists(design.sample(len(batches), terms.rng), claim.n)
-
-    twins = Twins(draw, "the claimed design's own draws")
+    twins = _twins(design, terms)
     checks: list[Check] = [*pools, *overdue]
     checks += [] if claim.distinct else [Copies(twins, allow)]
     checks += [Balance(groups, twins) for groups in pools if isinstance(groups, Groups)]
     checks += [LikePools(one, twins) for one in pools]
     checks += [LikeOverdue(one, twins, allow) for one in overdue]
     checks.append(Clumping(inclusion, twins, allow))
+    if claim.is_independent or not terms.in_epochs:
+        checks.append(Reruns(twins, allow))
     if claim.pairs is None and claim.longest > 1:
         checks.append(Companions(claim.n, twins, allow))
     return checks
+
+
+def _twins(design: Design, terms: Terms) -> Twins:
+    def draw(batches: Batches) -> Batches:
+        return of_lists(design.sample(len(batches), terms.rng), design.n)
+
+    return Twins(draw, "the claimed design's own draws")
+
+
+def _glance_checks(claim: Claim, terms: Terms) -> list[Check]:
+    """A few draws from millions of items show only in pools, and every other check costs O(n)."""
+    (pools,) = _pools(claim, terms)
+    likeness = [LikePools(pools, _twins(claim.design, terms))] if claim.design else []
+    return [form(claim), pools, *likeness]
 
 
 def independence(claim: Claim, terms: Terms) -> list[Check]:

@@ -12,6 +12,7 @@ from batchproof.checks.misplaced import MAX_SIGNED
 from batchproof.checks.reported import (
     NeverDrawn,
     ReportedItems,
+    ReportedLight,
     ReportedScatter,
     ReportedShare,
     Scale,
@@ -81,11 +82,11 @@ class Reported:
         unit = {"probabilities": k, "inclusion": 1, "weights": None}[self.values]
         is_steady = self.values != "weights" or self.normalised == "buffer"
         items = ReportedItems(n, k, Scale(power, unit, is_steady), terms.allow, terms.alpha)
-        # Its forecast must be made before `items` has learnt from the same draws.
-        checks = [form(claim), *([ReportedScatter(items)] if n > MAX_SIGNED else [])]
+        checks = [form(claim)]
+        if n > MAX_SIGNED:  # their forecasts must be made before `items` has learnt from the draws
+            checks += [ReportedLight(items, 1), ReportedLight(items, -1), ReportedScatter(items)]
         assert isinstance(claim, OpenClaim)
-        matters = claim.weights > claim.weights.max() / 20
-        checks += [items, ReportedShare(items), NeverDrawn(items, matters)]
+        checks += [items, ReportedShare(items), NeverDrawn(items, claim.weights)]
         if self.normalised == "batch":
             checks.append(LargestInBatch())
         elif self.normalised == "buffer":

@@ -18,7 +18,7 @@ from batchproof.oracle import InputError
 from batchproof.oracle.inputs import whole
 from batchproof.oracle.values import Array
 from batchproof.report import Report
-from batchproof.search.inputs import Inputs
+from batchproof.search.inputs import Inputs, require_feasible
 from batchproof.search.literals import shortest
 from batchproof.subjects import Exec, Sampler
 from batchproof.subjects.command_lines import joined
@@ -67,9 +67,14 @@ class Request:
         n = None if weights is None else weights.shape[-1]
         return files.load_labels(self.groups, n, self.hints) if self.groups else None
 
+    @property
+    def _items(self) -> int:
+        n = whole(self.n, "-n")
+        return n if self.draws else require_feasible(n)
+
     def _weights(self) -> Array | None:
         if self.weights is None:
-            return None if self.n is None else np.ones(whole(self.n, "-n"))
+            return None if self.n is None else np.ones(self._items)
         kinds: dict[str, Kind] = {"kernel": "square", "matrix": "vectors"}
         return arguments.numbers(self.weights, kinds.get(self.entry.given, "weights"), self.hints)
 

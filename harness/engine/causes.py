@@ -44,7 +44,7 @@ def with_its_cause(failure: Failure, trial: Trial) -> Failure:
         )
         finding = replace(finding, advice=advice)
     elif could_be_favour and excess < error and len(near) >= SERIAL_DRAWS / 4:
-        advice = "Neighbours overlap no more than other batches do. Are some items always favoured?"
+        advice = "Neighbours overlap no more than other batches do."
         finding = replace(finding, advice=advice)
         return replace(failure, finding=finding)
     if is_dependent or finding.kind == "dependence":  # intervals and rivals assume independence

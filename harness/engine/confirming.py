@@ -23,8 +23,12 @@ def trace(trial: Trial) -> None:
     try:
         checks = trial.evidence.checks
         trial.gaps = traced(trial.feed, checks, trial.lots, _draws_in_all(trial)).gaps(checks)
-    except (Untraceable, Stuck, MemoryError) as reason:
-        trial.gaps = str(reason) or "a traced call timed out"
+    except Untraceable as reason:
+        trial.gaps = str(reason)
+    except (Stuck, MemoryError) as mishap:
+        trial.gaps = (
+            f"a traced call {'timed out' if type(mishap) is Stuck else 'ran out of memory'}"
+        )
 
 
 def _draws_in_all(trial: Trial) -> int:

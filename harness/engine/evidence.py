@@ -56,12 +56,26 @@ class Evidence:
                     self.strongest, self.pointer = strength, (check, index)
                 self.nearness = max(self.nearness, strength / -np.log(alpha))
 
-    def hunch(self, strength: float) -> Finding | None:
-        """What the strongest evidence points to, if its logarithm is above this."""
-        if self.strongest <= strength:
-            return None
-        check, index = self.pointer
-        return located(check, check.finding(index))
+    def hunch(self, strength: float, suspicion: float) -> str:
+        """What the evidence points to, if it or a suspicion has log odds above these."""
+        if self.strongest > strength:
+            check, index = self.pointer
+            return located(check, check.finding(index)).text
+        with one_blas_thread:
+            suspect = max(self._fed_checks, key=lambda check: check.suspicion(), default=None)
+            if not suspect or suspect.suspicion() <= suspicion:
+                return ""
+        return located(suspect, Finding(suspect.kind, suspect.suspected())).text
+
+    def worst_rank(self, suspicion: float) -> str:
+        """The place of the rank whose batches look most wrong, if that is above this suspicion."""
+        of_ranks = [check for check in self._fed_checks if check.view.is_one_rank]
+        worst = max(of_ranks, key=lambda check: check.suspicion(), default=None)
+        return worst.view.place if worst and worst.suspicion() > suspicion else ""
+
+    @property
+    def _fed_checks(self) -> list[Check]:
+        return [check for check in self.checks if check.view in self.fed]
 
     def last_look(self, budget: Budget) -> None:
         """Exact binomial tests.
@@ -80,12 +94,12 @@ class Evidence:
 
     def of_kind(self, kind: type[Kind]) -> list[Kind]:
         """The checks of this kind that have seen a draw."""
-        return [one for one in self.checks if isinstance(one, kind) and one.view in self.fed]
+        return [one for one in self._fed_checks if isinstance(one, kind)]
 
     @property
     def suspicion(self) -> float:
         """Roughly the log odds that more draws would show a fault."""
-        hunches = (check.suspicion() for check in self.checks if check.view in self.fed)
+        hunches = (check.suspicion() for check in self._fed_checks)
         with one_blas_thread:
             return max([self.strongest, *hunches])
 

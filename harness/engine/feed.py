@@ -1,8 +1,8 @@
 """Running the user's code at one input, under the clock."""
 
 import math
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cached_property
 from typing import Any
 
@@ -48,12 +48,16 @@ class Feed:
         """A core input may take all the time, since no verdict is possible without it."""
         return math.inf if self.scenario.core else self.session.options.seconds / STEPS
 
-    def watched(
-        self, doing: str, progress: Callable[[], int] = int
-    ) -> AbstractContextManager[None]:
+    @contextmanager
+    def watched(self, doing: str, progress: Callable[[], int] = int) -> Iterator[None]:
         self.session.observer(Step(self.scenario, doing))
         is_queued = doing == "drawing" and self.session.executor  # which is no stuck call
-        return self.session.clock.watching(math.inf if is_queued else self.patience, progress)
+        try:
+            with self.session.clock.watching(math.inf if is_queued else self.patience, progress):
+                yield
+        finally:
+            if doing == "drawing":  # should the process die from here on, the sampler is not why
+                self.session.observer(Step(self.scenario, "checking"))
 
     @cached_property
     def claim(self) -> Claim:

@@ -53,6 +53,7 @@ def judged(
                 observer(Step(scenario, "drawing"))
                 with blaming_the_user("formula"):
                     found = snapshot(formula(scenario.weights.copy(), scenario.k))
+            observer(Step(scenario, "checking"))
             error = _largest_error(found, claim, options.allow)
             results.append(replace(result, status="passed", bound=error, origin=claim.origin))
         except Unsupported as refusal:

@@ -32,6 +32,7 @@ class Ending:
     core: list[Trial]
     failed: Trial | None
     cutoff: Cutoff | None
+    untried: list[int]  # whole numbers in the sampler's code, which no size has passed by one
 
 
 class Failed(Exception):
@@ -43,8 +44,9 @@ class Run:
         self.session = session
         self.for_unplanned = budget.take(UNPLANNED_SHARE if session.space.is_searched else 1e-9)
         self.for_planned = budget.rest()
-        self.planned = session.subject.scenarios(session.space, session.options.seed)
-        seed = session.options.seed
+        seed, self.planned = session.options.seed, session.space.scenarios
+        with suppress(OutOfTime), session.clock.watching():  # the run then ends at its first step
+            self.planned = session.subject.scenarios(session.space, seed)
         reach = partial(session.subject.reached, space=session.space, seed=seed)
         self.explorer = Explorer(session.space, self.planned, session.watch, reach, seed)
         self.started = 0  # of the planned inputs
@@ -75,7 +77,7 @@ class Run:
         # These may help to name the law that the sampler follows. They can fail no one.
         later = (one for one in self.planned[self.started :] if one.core and failed)
         core += [Trial(self.session, one, Budget(1e-9)) for one in later]
-        return Ending(results, core, failed, cutoff)
+        return Ending(results, core, failed, cutoff, self.explorer.untried(self.accepted))
 
     @property
     def _live(self) -> list[Trial]:
@@ -84,6 +86,7 @@ class Run:
     def _screen_all(self) -> None:
         weights = [CORE_WEIGHT if scenario.core else 1 for scenario in self.planned]
         for scenario in tracked(self.planned, len(self.planned), "Screening"):
+            self.session.clock.check()
             budget = self.for_planned.take(weights[self.started] / sum(weights))
             self.started += 1
             self._try(scenario, budget)

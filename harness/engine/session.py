@@ -25,7 +25,7 @@ class Step:
     """What a run is about to do."""
 
     scenario: Scenario
-    doing: str  # "claiming", "drawing" or "tracing"
+    doing: str  # "claiming", "drawing", "checking" or "tracing"
 
 
 # It is told of each step, and of a failure before that is shrunk.

@@ -17,12 +17,13 @@ SHRINKS = 60  # the most simpler inputs that are tried
 SPARE_DRAWS = 2000  # that may be spent in vain, beyond as many as the run had made
 FOR_A_HISTORY = 5  # times as many of both, since it has many more parts
 CALLS_OF_AN_ATTEMPT = 1000  # in a history, which cost about as much as the rest of one
+ITEMS_OF_AN_ATTEMPT = 200_000  # likewise
 TRACED_DRAWS = 100  # real draws at a simpler input, until its trace is to be reported
 
 
 def shrunk(failed: Trial, spent: int, budget: Budget) -> Trial:
     """The simplest failure that there is time to find. The run has made `spent` draws."""
-    with suppress(OutOfTime):
+    with suppress(OutOfTime), failed.session.clock.watching():
         for trial in _simpler(failed, spent + SPARE_DRAWS, budget):
             failed = trial if trial.finding else failed
     return failed
@@ -33,6 +34,8 @@ def _simpler(failed: Trial, allowance: int, budget: Budget) -> Iterator[Trial]:
     assert failed.finding
     effort = FOR_A_HISTORY if failed.scenario.history else 1
     attempts, allowance = effort * SHRINKS, effort * allowance
+    if _cost(failed.scenario) > 2 * attempts:  # even to list simpler ones would take long
+        attempts = 0
     session, finding, draws = failed.session, failed.finding, allowance
     tried, candidates = {failed.scenario.identity}, _from(0, failed.scenario)
     while attempts > 0 and draws > 0 and (numbered := next(candidates, None)):
@@ -42,7 +45,7 @@ def _simpler(failed: Trial, allowance: int, budget: Budget) -> Iterator[Trial]:
         if not scenario or scenario.identity in tried:
             continue
         tried.add(scenario.identity)
-        attempts -= 1 + (scenario.history.calls // CALLS_OF_AN_ATTEMPT if scenario.history else 0)
+        attempts -= _cost(scenario)
         trial = Trial(session, scenario, budget.next())
         trial.most_draws = TRACED_DRAWS if finding.is_exact else draws
         trial.screen(at_most=min(max(failed.draws // 2, TRACED_DRAWS), trial.most_draws))
@@ -58,6 +61,12 @@ def _simpler(failed: Trial, allowance: int, budget: Budget) -> Iterator[Trial]:
     if traced_finding(failed) not in (None, failed.finding):
         confirm(failed)
         yield failed
+
+
+def _cost(scenario: Scenario) -> int:
+    """In attempts at a small input."""
+    calls = scenario.history.calls if scenario.history else 0
+    return 1 + calls // CALLS_OF_AN_ATTEMPT + scenario.n // ITEMS_OF_AN_ATTEMPT
 
 
 def _from(place: int, scenario: Scenario) -> Iterator[tuple[int, Scenario]]:

@@ -22,12 +22,14 @@ from .evidence import Evidence
 from .feed import Feed
 from .session import Session
 
-# Log odds of a fault, from which more draws are worth their time: after a screen, after a bound
-# has been met, and however long it takes.
-SUSPICIOUS, LINGERING, DAMNING = 3.0, 4.5, 8.0
-TELLING = 6.0  # log evidence, from which saved draws that end short of a failure are no pass
+# Log odds of a fault, from which more draws are worth their time: after a screen, and however long
+# it takes. A suspicion that is still above the second when the draws end is no pass.
+SUSPICIOUS, LINGERING = 3.0, 4.5
+# Saved draws cannot be added to until chance subsides. So they are doubted only from this log
+# evidence, or from this suspicion, which is a normal approximation and overshoots for rare counts.
+TELLING, GLARING = 6.0, 12.0
 BRIEFLY, PATIENCE = 3, 8  # times the planned draws, up to which a mere suspicion is followed
-LONGEST_CHASE = 30_000  # draws up to which a strong one is, however few were planned
+LONGEST_CHASE = 30_000  # draws up to which a lingering one is, however few were planned
 REFUSALS = 20  # calls with an invalid input
 
 
@@ -42,6 +44,8 @@ class Trial:
         self.finding: Finding | None = None
         self.lots: list[Batches] = []  # every draw, if the input is small enough to trace
         self.gaps: exact.Gaps | str = ""  # between the traced law and the claim, or why it has none
+        self.hunch = ""  # a fault that the draws suggest, with no more of them to settle it
+        self.was_cut_short = False  # whether a call ran out of time or of memory
         self.draws = 0
         self.planned = 0
         self.most_draws = np.inf
@@ -58,6 +62,7 @@ class Trial:
             in_epochs=session.subject.in_epochs,
             is_saved=bool(self.feed.source.supply),
             groups=session.groups,
+            ranks=self.scenario.ranks,
         )
         with self.feed.watched("claiming"):
             checks = session.entry.checks(claim, terms)
@@ -78,6 +83,7 @@ class Trial:
                 self.draw(max(self.draws, min(self.planned // 4, 125)), until=self.planned)
             if self.feed.source.supply:
                 self.evidence.last_look(self.budget.rest())
+                self.hunch = self.evidence.hunch(TELLING, GLARING)
             self.status, self.note = "screened", ""
 
     @property
@@ -93,11 +99,13 @@ class Trial:
             while self._is_open and (suspicion := self.evidence.suspicion) > threshold:
                 if not chases and self.evidence.nearness < 0.5:
                     most = BRIEFLY * self.planned
-                elif suspicion > DAMNING:
+                elif suspicion > LINGERING:
                     most = max(PATIENCE**2 * self.planned, LONGEST_CHASE)
                 else:
                     most = PATIENCE * self.planned
                 if self.draws >= most:
+                    if chases and suspicion > LINGERING:
+                        self.hunch = self.evidence.hunch(LINGERING, LINGERING)
                     break
                 self.draw(self.draws // 2)
 
@@ -106,8 +114,8 @@ class Trial:
         if self.status != "screened" or not self.scenario.core:
             return
         evidence, tolerance = self.evidence, self.session.options.tolerance
-        most = PATIENCE * max(evidence.draws_needed(tolerance), self.draws)
         with self.ending():
+            most = PATIENCE * max(evidence.draws_needed(tolerance), self.draws)
             while not evidence.is_within(tolerance) and self._is_open and self.draws < most:
                 halfway = evidence.draws_needed(tolerance) // 2 - self.draws
                 self.draw(max(min(halfway, self.draws), self.draws // 8))
@@ -116,11 +124,6 @@ class Trial:
             self.follow(LINGERING)
             if is_within and self.status == "screened" and not self.hunch:
                 self.status = "passed"
-
-    @property
-    def hunch(self) -> Finding | None:
-        """A fault that saved draws suggest, with no more draws to settle it."""
-        return self.evidence.hunch(TELLING) if self.feed.source.supply else None
 
     @property
     def _is_open(self) -> bool:
@@ -138,6 +141,10 @@ class Trial:
             raise Unsupported(f"the claim cannot be built: {error}") from None
         except Stuck:
             raise Unchecked("building the claim timed out") from None
+        try:
+            _ = self.evidence
+        except Stuck:
+            raise Unchecked("building the checks timed out") from None
 
     def draw(self, count: int, until: float = np.inf) -> None:
         if self.evidence.nearness > 1 / 3:  # look more often, the nearer a failure is
@@ -160,17 +167,17 @@ class Trial:
     def ending(self) -> Iterator[None]:
         """Record whatever ends the work on this input early."""
         try:
-            yield
+            with self.session.clock.watching():  # at large n, our own work takes seconds
+                yield
         except Fault as fault:
             self.status, self.finding, self.note = "failed", fault.finding, ""
         except Unsupported as refusal:
             self.status, self.note = "unsupported", str(refusal)
         except Unchecked as reason:
             self.status, self.note = "unchecked", str(reason)
-        except MemoryError:
-            self.status, self.note = "unchecked", "a call ran out of memory"
-        except Stuck:
-            self.status, self.note = "unchecked", "a call timed out"
+        except (MemoryError, Stuck) as mishap:
+            self.status, self.was_cut_short = "unchecked", True
+            self.note = "a call timed out" if type(mishap) is Stuck else "a call ran out of memory"
 
     def _expect_refusal(self) -> None:
         for _ in range(REFUSALS):

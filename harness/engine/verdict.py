@@ -5,9 +5,10 @@ from typing import Any
 
 from batchproof.checks.means import Estimate
 from batchproof.checks.pools import Groups
+from batchproof.findings import counted
 from batchproof.report import Report
 from batchproof.report.summary import summarise
-from batchproof.report.words import groups_in_words
+from batchproof.report.words import groups_in_words, untried_in_words
 
 from .budget import Budget
 from .explaining import explained, is_replayable
@@ -42,7 +43,13 @@ def judged(session: Session) -> Report:
     groups, notes = _groups(shown) if shown else {}, {}
     if groups:
         notes["Groups"] = groups_in_words(groups)
+        if failure and failure.finding.kind != "group" and (wrong := _most_strained(groups)):
+            report = replace(report, reason=f"{report.reason} Group {groups_in_words(wrong)}.")
+    if report and found.untried:
+        report = replace(report, reason=f"{report.reason} {untried_in_words(found.untried)}")
     if report and (lines := session.watch.unreached()):
+        caveat = f"{counted(len(lines), 'line')} of its code did not run while it was watched."
+        report = replace(report, reason=f"{report.reason} {caveat}")
         more = f" and {len(lines) - SHOWN_LINES} more" if len(lines) > SHOWN_LINES else ""
         notes["Lines not reached"] = (
             f"{', '.join(lines[:SHOWN_LINES])}{more}, in the calls that were watched"
@@ -57,6 +64,13 @@ def judged(session: Session) -> Report:
     )
 
 
+def _most_strained(groups: dict[Any, Estimate]) -> dict[Any, Estimate]:
+    """The group that is surest to be off, if one is."""
+    label = max(groups, key=lambda label: groups[label].strain)
+    return {label: groups[label]} if groups[label].strain > 1 else {}
+
+
 def _groups(trial: Trial) -> dict[Any, Estimate]:
     checks = trial.evidence.of_kind(Groups) if trial.draws else []
+    checks = [check for check in checks if not check.view.place]
     return checks[0].shares() if checks and checks[0].draws else {}

@@ -47,6 +47,11 @@ class Report:
         return sum(result.draws for result in self.inputs)
 
     @property
+    def unseen(self) -> int:
+        """The items of a given input that were expected less than once in all its draws."""
+        return max((result.unseen for result in self.inputs), default=0)
+
+    @property
     def bound(self) -> float | None:
         """Of a pass, the least tolerance that the draws meet on every core input."""
         bounds = [one.bound for one in self.inputs if one.core and one.bound is not None]
@@ -105,7 +110,7 @@ class Report:
                 fields["counterexample"]["ranks"] = scenario.ranks
             if history := scenario.history:
                 fields["counterexample"] |= as_data(history)
-        return {"schema": "batchproof/validate/1"} | fields
+        return {"schema": "batchproof/validate/1"} | fields | {"unseen": self.unseen}
 
 
 def _history_lines(scenario: Scenario | None) -> dict[str, str]:

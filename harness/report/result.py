@@ -33,7 +33,10 @@ class Result:
     unit: str = "draws"
     is_saved: bool = False
     remarks: list[Remark] = field(default_factory=list)
-    hunch: str = ""  # a fault that saved draws or a trace suggest, with too few draws to show it
+    is_needed: bool = False  # whether it is unchecked, and no pass is possible without it
+    unseen: int = 0  # of a given input, the items that were expected less than once in all
+    longest: dict[str, int] = field(default_factory=dict)  # runs of one sampler, by their unit
+    hunch: str = ""  # a fault that draws or a trace suggest, with too few draws to show it
     needed: int | None = None  # about how many draws finish the work on this input
 
 

@@ -38,10 +38,11 @@ def _judged(
     if failure:
         return failed_report(failure, results, claim, options)
     core = [one for one in results if one.core and one.status != "unsupported"]
+    unsettled = [one for one in results if one.is_needed or one.hunch]
     if disputed := [one for one in results if one.status == "disputed"]:
         reason = (
-            f"On {disputed[0].input}, {disputed[0].note} Does the sampler have a generator of its "
-            "own, which is copied to each worker? Or do the workers differ from this process?"
+            f"On {disputed[0].input}, {disputed[0].note} To judge it in this process alone, "
+            "leave out the executor."
         )
         if cutoff:
             reason += f" The {cutoff.limit} ran out, so with more it may yet fail here."
@@ -51,7 +52,7 @@ def _judged(
     elif not core:
         note = results[0].note or "it raised Unsupported"
         reason = f"No core input is supported ({note}). Say what is with inputs=."
-    elif undecided := [one for one in core if one.status != "passed"]:
+    elif undecided := [one for one in core if one.status != "passed"] + unsettled:
         reason = shortfall(undecided[0], options)
     else:
         return passed_report(results, core, claim, options)

@@ -25,7 +25,7 @@ FURTHER_ASSUMPTIONS = {
     "seeds": "a random seed gives a fresh, independent stream and is used for nothing else",
 }
 SLIVER = 1e-12  # of mass, such as rounding leaves untraced
-SHOWN_GROUPS = 5
+SHOWN_GROUPS, SHOWN_CONSTANTS = 5, 20
 
 
 def passed_report(
@@ -46,12 +46,19 @@ def passed_report(
         sentences.append(f"{_inputs(declined, 'other')} declined, and the pass leaves those out.")
     if unchecked := statuses["unchecked"]:
         sentences.append(f"{_inputs(unchecked, 'other')} not checked.")
+    if unseen := max(result.unseen for result in core):
+        sentences.append(
+            f"{counted(unseen, 'item was', 'items were')} too light to be seen, so an estimate "
+            "that divides by their inclusion is not vouched for."
+        )
     origins = Counter(result.origin for result in results if result.origin)
     sources = (f"{origin} on {count} of the inputs" for origin, count in origins.items())
     notes = {"Expected values": f"from {', '.join(sources if len(origins) > 1 else origins)}"}
     reason = " ".join(sentences)
     if not any(result.limited for result in core):  # a claim about epochs has no numbers
         notes = {}
+    if longest := _longest_runs(results):
+        notes["Longest run"] = f"{longest}. A fault that begins later is not seen"
     if not any(_is_exact(result, options) for result in core):
         if why := _why_inexact(core[0]):
             notes["No exact law"] = why
@@ -64,6 +71,13 @@ def passed_report(
     relies_on = {name for result in traced for name in result.relies_on}
     notes |= {"Exact law": exact, "Assumes": _assumptions(relies_on)}
     return Report("pass", claim, reason, options, results, "exact", distance=distance, notes=notes)
+
+
+def _longest_runs(results: list[Result]) -> str:
+    longest: Counter[str] = Counter()
+    for result in results:
+        longest |= result.longest
+    return ", ".join(counted(count, unit) for unit, count in longest.items())
 
 
 def _is_exact(result: Result, options: Options) -> bool:
@@ -120,10 +134,13 @@ def _promises(core: list[Result], tolerance: float) -> list[str]:
 def shortfall(result: Result, options: Options) -> str:
     """Why this input gives no verdict, and what would."""
     if result.status == "unchecked":
-        return f"The core input with {result.input} was not checked: {result.note}."
+        kind = "core" if result.core else "plain"
+        return f"The {kind} input with {result.input} was not checked: {result.note}."
     drawn = f"On {result.input}, {result.draws:,} {result.unit}"
     if result.hunch:
         return f"{drawn} suggest a fault, but are too few to be sure: {result.hunch}"
+    if result.bound is None:
+        return f"{drawn} show no fault, but the time ran out before they gave a bound."
     reached = (
         f"{drawn} show no fault, but bound the error only by {result.bound:.3g}, "
         f"above the tolerance of {options.tolerance:g}."
@@ -134,14 +151,15 @@ def shortfall(result: Result, options: Options) -> str:
     return f"{reached} A verdict takes about {needed:,} {result.unit}."
 
 
-def _draws_needed(results: list[Result]) -> int:
+def _draws_needed(results: list[Result], options: Options) -> int:
     # An input that was never reached is taken to be like those that were.
+    unknown = {False: results[0].draws, True: _usual_draws(options)}
     usual = {
         is_core: [one.needed for one in results if one.needed and one.core == is_core]
         for is_core in (False, True)
     }
     needed = sum(
-        one.needed or int(median(usual[one.core] or [results[0].draws])) for one in results
+        one.needed or int(median(usual[one.core] or [unknown[one.core]])) for one in results
     )
     return max(needed, 2 * sum(result.draws for result in results))
 
@@ -149,13 +167,16 @@ def _draws_needed(results: list[Result]) -> int:
 def calls_needed(results: list[Result], options: Options, spent: float) -> str:
     """The estimate errs high, since its use is to choose a budget that suffices."""
     if done := sum(result.draws for result in results):
-        needed = _draws_needed(results) * spent / done  # traces, histories and ranks take calls too
+        needed = (
+            _draws_needed(results, options) * spent / done
+        )  # traces, histories and ranks take calls too
     else:
         needed = sum(_usual_draws(options) if one.core else SMALL for one in results)
     rounded = float(f"{max(needed, 2 * spent):.2g}")
     found = "with no fault found."
     if suspect := next((one for one in results if one.hunch), None):
-        found = f"before real draws confirmed a traced fault on {suspect.input}: {suspect.hunch}"
+        fault = "a traced fault" if suspect.untraced else "a suspected fault"
+        found = f"before real draws confirmed {fault} on {suspect.input}: {suspect.hunch}"
     return (
         f"The budget of {counted(options.calls or 0, 'call')} ran out, {found} "
         f"A verdict takes about {rounded:,.0f} calls. "
@@ -170,7 +191,7 @@ def _usual_draws(options: Options) -> float:
 
 def time_needed(results: list[Result], options: Options, elapsed: float) -> str:
     done, unit = sum(result.draws for result in results), results[0].unit
-    needed = _draws_needed(results)
+    needed = _draws_needed(results, options)
     if not done:
         return (
             f"The {options.seconds:g} s ran out before the first {unit} were in. A verdict takes "
@@ -211,9 +232,16 @@ def failed_report(failure: Failure, results: list[Result], claim: str, options: 
     )
 
 
+def untried_in_words(constants: list[int]) -> str:
+    numbers = ", ".join(f"{constant:,}" for constant in constants[:SHOWN_CONSTANTS])
+    if len(constants) > SHOWN_CONSTANTS:
+        numbers += f" and {len(constants) - SHOWN_CONSTANTS} smaller"
+    return f"Of the numbers in its code, these were not tried as sizes: {numbers}."
+
+
 def groups_in_words(groups: dict[Any, Estimate]) -> str:
-    """The groups that are furthest from their expected shares."""
-    worst = sorted(groups.items(), key=lambda pair: -abs(pair[1].seen - pair[1].expected))
+    """The groups that are furthest from their expected shares, for the width of their intervals."""
+    worst = sorted(groups.items(), key=lambda pair: -pair[1].strain)
     parts = [
         f"{label!r} gets {100 * one.low:.3g}% to {100 * one.high:.3g}% "
         f"(expected {100 * one.expected:.3g}%)"

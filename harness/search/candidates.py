@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import cycle
+from itertools import combinations_with_replacement, cycle
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ BATCH_SIZES = [1, 3, 11, 32, 127, 500, 2000, 7000]
 EDGES = [(16, 4), (17, 16), (63, 8), (64, 48), (65, 64), (128, 65), (255, 128), (256, 129)]
 EDGES += [(1023, 256), (1024, 64), (1025, 257), (4096, 1024), (4097, 64), (32_769, 181)]
 EDGES += [(65_536, 256), (65_537, 1025)]
+TINY = 6  # items, up to which every batch size is tried
 SCALES = [1, 1e-12, 1e6, 1e12, 1, 1e-6, 1e-9, 1e9]
 
 
@@ -29,6 +30,10 @@ def candidates(entry: Entry, rng: np.random.Generator, extreme: bool) -> Iterato
         yield Scenario(np.array(weights, dtype=np.float64), k, core=True)
     for weights, k in SMALL + (EXTREME if extreme else []):
         yield Scenario(np.array(weights, dtype=np.float64), k)
+    covered = {(len(weights), k) for weights, k in SMALL} | {(5, 2), (4, 1)}
+    for k, n in combinations_with_replacement(range(1, TINY + 1), 2):
+        if (n, k) not in covered:
+            yield Scenario(np.roll(np.arange(2.0, n + 2), k), k, is_glance=True)
     yield from sorted(_grid(entry, rng), key=lambda scenario: (scenario.n, scenario.k))
 
 
@@ -99,6 +104,18 @@ def _grid(entry: Entry, rng: np.random.Generator) -> Iterator[Scenario]:
     yield Scenario(rng.pareto(1, size=100) + 0.01, 10)
     yield Scenario(np.ones(1024), 32)
     yield Scenario(np.repeat([1, 1e-3], 50_000), 2048 if entry.repeats else 64)  # past float32
+    yield from _with_light_items(entry, rng)
+
+
+def _with_light_items(entry: Entry, rng: np.random.Generator) -> Iterator[Scenario]:
+    """Each light item comes less than once in a million draws, and together they can be seen."""
+    places = rng.permutation(SIZES[-1])
+    yield Scenario(
+        np.where(places < 20_000, 1, 2e-3), 4096, least_items=500_000
+    )  # so that some return
+    yield Scenario(np.where(places < 200, 1, 1e-4), 1500 if entry.repeats else 64)
+    if entry.repeats:
+        yield Scenario(np.where(places < 1, 1, 2e-7), 1500)
 
 
 def irregular(n: int, rng: np.random.Generator) -> Floats:

@@ -27,7 +27,8 @@ def screening_draws(scenario: Scenario, steps: int, items: int) -> int:
         return 2 * SMALL
     if scenario.is_glance:
         return int(max(glance, LEAST))
-    return int(max(min(_wanted(scenario, items), affordable), glance, LEAST))
+    wanted = max(_wanted(scenario, items), scenario.least_items / items)
+    return int(max(min(wanted, affordable), glance, LEAST))
 
 
 def screening_epochs(scenario: Scenario, steps: int, is_searched: bool) -> int:

@@ -7,11 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from . import neighbours
+from .candidates import SIZES
+from .inputs import MAX_ITEMS
 from .scenario import Scenario
 from .source import SourceWatch
 from .space import InputSpace
 
 MAX_CONSTANTS = 8
+LARGE_CONSTANTS = 2 * neighbours.LARGEST  # their sum, since each is tried as a number of items
 MAX_SHARPER = 15  # inputs in a run
 MAX_GROWN = 150_000  # items that are added to declined inputs, in all
 FULL_REPAIRS = 8  # declined inputs outside the core, for which every repair is tried
@@ -37,8 +40,8 @@ class Explorer:
         self.declined = self.sharpened = self.grown = 0
         self.offered: tuple[neighbours.Change, ...] = ()
 
-    def _new(self, scenario: Scenario | None) -> Iterator[Scenario]:
-        admitted = scenario and self.space.admit(scenario)
+    def _new(self, scenario: Scenario | None, most: int = SIZES[-1]) -> Iterator[Scenario]:
+        admitted = self.space.admit(scenario) if scenario and scenario.n <= most else None
         admitted = admitted and self.reach(admitted)
         if admitted and admitted.identity not in self.tried:
             self.tried.add(admitted.identity)
@@ -48,13 +51,27 @@ class Explorer:
         """Around the constants that have come to light since this was last asked."""
         found = []
         for constant in self.watch.constants:
-            if constant not in self.constants and len(self.constants) < MAX_CONSTANTS:
-                around = list(neighbours.around(constant, self.rng))
-                self.constants += [constant] if around else []
-                found += around
+            if constant in self.constants or len(self.constants) >= MAX_CONSTANTS:
+                continue
+            if SIZES[-1] <= constant <= neighbours.LARGEST and not self._affords(constant):
+                continue
+            around = list(neighbours.around(constant, self.rng))
+            self.constants += [constant] if around else []
+            found += [*around, *neighbours.after_additions(constant)]
         found += neighbours.paired(self.constants, self.rng) if found else []
         for scenario in sorted(found, key=lambda scenario: (scenario.n, scenario.k)):
-            yield from self._new(self.space.adapt(scenario, self.rng))
+            yield from self._new(self.space.adapt(scenario, self.rng), most=MAX_ITEMS)
+
+    def _affords(self, size: float) -> bool:
+        spent = sum(one for one in self.constants if one <= neighbours.LARGEST)
+        is_accepted = self.space.accepted is not None and size <= self.space.accepted.max_n
+        return is_accepted and spent + size <= LARGE_CONSTANTS
+
+    def untried(self, screened: list[Scenario]) -> list[int]:
+        """The whole numbers in the source that no input has had just more items than."""
+        sizes = {scenario.n for scenario in screened}
+        whole = {int(one) for one in self.watch.constants if one % 1 == 0 and 4 < one < 2**64}
+        return sorted((one for one in whole if one + 1 not in sizes), reverse=True)
 
     def sharper(self, suspicious: Scenario) -> Iterator[Scenario]:
         for scenario in neighbours.sharper(suspicious, self.rng):

@@ -47,6 +47,8 @@ LONG_ROUTES = [
     Route(plan="whole", last="update", decoys=without_the_heaviest),
 ]
 MANY_LAPS = [Route(laps=100, plan="whole", last="update", decoys=huge), Route(laps=20.5)]
+# Where a count of additions overflows. Its ring then skips, unless the capacity divides that count.
+OVERFLOWS = Route(plan="marks", marks=(1 << 8, 1 << 15, 1 << 16))
 
 
 def routed(
@@ -106,7 +108,7 @@ def _long_routes(space: InputSpace) -> list[Route]:
 
 def _searched(plain: list[Scenario], space: InputSpace, seed: int) -> Iterator[Scenario]:
     for base in plain[:1]:
-        yield from _by_each(base, _long_routes(space) + MANY_LAPS)
+        yield from _by_each(base, [*_long_routes(space), *MANY_LAPS, OVERFLOWS])
     # Filling a large buffer takes long, so that is not repeated for batches as large as itself.
     usual = (one for one in plain if one.core or (one.n <= MAX_PLANNED and min(one.n, one.k) < 500))
     for turn, (base, route) in enumerate(zip(usual, cycle(FILL_LEVELS))):
@@ -129,6 +131,8 @@ def _listed(plain: list[Scenario], space: InputSpace, seed: int) -> Iterator[Sce
         routes = [Route(more=int(base.weights.argmax()) + 1, plan="whole", decoys=reordered)]
         if base.n <= MAX_PLANNED:
             routes += [*FILL_LEVELS, Route(plan="half"), *_long_routes(space)]
+        if base is plain[0] and base.n < OVERFLOWS.marks[-1]:
+            routes.append(OVERFLOWS)
         yield from _by_each(base, routes)
         yield from _nearby(base, space, seed)
 

@@ -38,7 +38,7 @@ class Inputs:
     where:      a last filter, where(weights, k).
     """
 
-    max_n: int = 100_000
+    max_n: int = MAX_ITEMS
     k: int | str | None = None
     equal: bool = False
     positive: bool = False

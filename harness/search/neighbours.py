@@ -12,9 +12,12 @@ from batchproof.oracle.arithmetic import shares
 from batchproof.oracle.values import Floats
 
 from .candidates import SIZES, mild
+from .routes import Route
 from .scenario import Scenario
 
 Change: TypeAlias = Callable[[Floats, int], tuple[Floats, int]]
+LARGEST = 1 << 24  # of the numbers in the source that are tried as sizes
+MAX_ADDITIONS = 1 << 18
 MAX_PAIRED = 4  # sizes in the source that are also tried together, as n and k
 
 
@@ -30,11 +33,20 @@ def around(constant: float, rng: np.random.Generator) -> Iterator[Scenario]:
         yield from (at(min(3 * size + 2, SIZES[-1]), k) for k in (size, size + 1) if size < 20_000)
         if 8 < size < 30_000:  # or a ratio, of n to k or among weights
             yield at(3 * size + size // 2, 2)
+    elif constant % 1 == 0 and SIZES[-1] <= constant <= LARGEST:
+        # Each costs seconds, and the smaller inputs are all on the lower side already.
+        yield from (at(int(constant) + step, 4096) for step in (1, 0))
     elif 1e-4 <= constant < 1:
         n = int(max(200, 10 / constant))
         yield from (at(n, max(int(constant * n) + step, 1)) for step in (-1, 1))
     if not 1e-3 < constant < 1e3 and 1e-15 <= constant <= 1e15:
         yield at(6, 2, constant * np.array([0.3, 2, 0.1, 5, 0.9, 1.5]))
+
+
+def after_additions(constant: float) -> Iterator[Scenario]:
+    """For a buffer, whose count of additions may overflow there."""
+    if constant % 1 == 0 and 4 < constant <= MAX_ADDITIONS:
+        yield Scenario(np.arange(1.0, 8), 2, route=Route(plan="marks", marks=(int(constant),)))
 
 
 def is_size(constant: float) -> bool:

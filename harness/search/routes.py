@@ -17,6 +17,7 @@ from .history import DRAW, Entering, History, Operation
 Decoys: TypeAlias = Callable[[Floats, np.random.Generator], Floats]  # rows of other weights
 SINGLY = 16  # items, up to which anything may come between any two additions
 MAX_EVICTED = 20_000
+PAST_A_MARK, AT_A_MARK = 2, 20  # additions past one, and draws that are then made
 DRIFT_STEPS = 2500  # updates, with a draw before every tenth
 
 
@@ -66,19 +67,23 @@ class Route:
     plan:  "mixed" interleaves at random, as training does. "whole" updates every item at once,
            and "drift" one at a time for long before that. "half" leaves every second item alone,
            and "long" does so for long. "loop" changes the weights before each draw.
+           "marks" only adds, and draws just past each of these numbers of additions.
     """
 
     spare: int = 0
     laps: float = 0
     more: int = 0
     last: Literal["add", "update"] = "add"
-    plan: Literal["mixed", "whole", "drift", "half", "long", "loop"] = "mixed"
+    plan: Literal["mixed", "whole", "drift", "half", "long", "loop", "marks"] = "mixed"
+    marks: tuple[int, ...] = ()
     decoys: Decoys = tilted
     is_spiked: bool = False  # whether the items at the ends may be made heavy
     is_loose: bool = False  # whether it may end at other weights, even outside a search
 
     def evicted(self, n: int) -> int:
         """How many items have gone, once the buffer holds its last n."""
+        if self.marks:
+            return max(self.marks[-1] + PAST_A_MARK - n, 0)
         return min(int(self.laps * n), max(MAX_EVICTED, n)) + self.more
 
 
@@ -109,6 +114,12 @@ class Planner:
     def _outline(self) -> Iterator[Operation]:
         total, plan = self.n + self.route.evicted(self.n), self.route.plan
         before_the_last = total if self.is_built else total - 1
+        if plan == "marks":
+            for mark in self.route.marks[:-1]:
+                yield self._adding(mark + PAST_A_MARK - self.added)
+                yield from [DRAW] * AT_A_MARK
+            yield self._adding(total - self.added)
+            return
         if plan == "mixed":
             yield from self._mixed(before_the_last)
         else:

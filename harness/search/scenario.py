@@ -27,6 +27,7 @@ class Scenario:
     route: Route | None = None  # from which a search made that history, and can make a like one
     ranks: int = 0  # the world size, for a loader that has one
     is_glance: bool = False  # whether a few draws will do, since only a gross fault is looked for
+    least_items: int = 0  # that a screen draws here, if it can afford them
     name: str = ""  # to be shown in place of the weights
 
     @property
@@ -37,6 +38,14 @@ class Scenario:
     def is_small(self) -> bool:
         """Whether to write it out in full."""
         return self.weights.size <= MAX_WRITTEN
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is so small and even that no sampler has an excuse to be slow on it."""
+        if self.n > 12 or self.invalid:
+            return False
+        positive = self.weights[self.weights > 0]
+        return bool(len(positive) and positive.max() / 1000 <= positive.min())
 
     @cached_property
     def identity(self) -> tuple[int, ...]:
@@ -94,7 +103,7 @@ def _simpler(weights: Floats, k: int) -> Iterator[tuple[Floats, int]]:
             slice(n // 2, n),
         ):
             yield only(items), min(k, max(only(items).shape[-1] // 2, 1))
-    for smaller in sorted(size for size in {1, 2, k // 2, k - 1} if 0 < size < k):
+    for smaller in sorted(size for size in {1, 2, k // 2, k - 1 if k <= 64 else 1} if 0 < size < k):
         yield weights, smaller
     if weights.ndim == 1 and not np.ptp(weights):  # a fault may go by a remainder
         yield from ((weights[:fewer], k) for fewer in range(1, n if n <= 12 else 0))

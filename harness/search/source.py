@@ -2,7 +2,6 @@
 
 import dis
 import sys
-import sysconfig
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,9 +11,10 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
+from .installed import is_installed
+
 MAX_STEPS = 100_000  # lines in one watch, after which the code runs on unwatched
 STEADY = 8  # inputs, at which an argument must be the same to count as a constant
-LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<")
 
 
 class SourceWatch:
@@ -58,7 +58,7 @@ class SourceWatch:
         if module.startswith("batchproof"):
             if not module.startswith("batchproof.impls"):
                 return theirs
-        elif code.co_filename in self.files or not _is_library(code.co_filename):
+        elif code.co_filename in self.files or _is_the_users(code):
             self._enter(frame)
         frame.f_trace_lines = True  # coverage.py turns it off in files that it does not measure
         return partial(self._on_line, theirs)
@@ -105,8 +105,9 @@ class SourceWatch:
         return [f"{name}:{line}" for name, line in sorted(missed)]
 
 
-def _is_library(filename: str) -> bool:
-    return filename.startswith(LIBRARIES) or "site-packages" in filename
+def _is_the_users(code: CodeType) -> bool:
+    """Code with no file, as a dataclass generates, has no lines to name."""
+    return not is_installed(code) and not code.co_filename.startswith("<")
 
 
 def _literals(code: CodeType) -> Iterator[Any]:

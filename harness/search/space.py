@@ -1,7 +1,7 @@
 """The inputs that a run may try: those that the user lists, or any that the sampler accepts."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
@@ -20,7 +20,7 @@ from batchproof.oracle.values import Floats
 
 from . import candidates, epochs
 from .history import Operation
-from .inputs import Inputs
+from .inputs import Inputs, require_feasible
 from .scenario import Scenario
 
 AnyInputs: TypeAlias = Inputs | Iterable[tuple[Any, int] | Scenario] | None
@@ -119,6 +119,7 @@ def space_of(
     if weights is not None and given is not None:
         raise InputError("weights and inputs both say which inputs to try. Give one of them.")
     if weights is not None:
+        require_feasible(_length(weights))
         sizes = _some_sizes(entry, weights) if k is None else [k]
         given = [(weights, size) for size in sizes]
     if given is not None and not isinstance(given, Inputs):
@@ -169,7 +170,14 @@ def _listed(entry: Entry, pairs: Iterable[Any], options: Options, fit: Fit) -> I
     return InputSpace(entry, scenarios)
 
 
+def _length(weights: Any) -> int:
+    """Known before they are read, which for too many would be slow."""
+    is_sized = isinstance(weights, Sized) and getattr(weights, "ndim", None) != 0
+    return len(weights) if is_sized else 0
+
+
 def _read(entry: Entry, scenario: Scenario, options: Options) -> Scenario:
+    require_feasible(_length(scenario.weights))
     scenario = replace(scenario, k=inputs.whole(scenario.k, "k"), core=False, invalid="")
     if options.extreme:
         ndim = 2 if entry.given in ("kernel", "matrix") else 1

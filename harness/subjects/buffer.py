@@ -142,6 +142,9 @@ class BufferState(State):
     kind_of_life = BufferLife
     life: BufferLife
 
+    def longest_runs(self) -> dict[str, int]:
+        return {"addition": self.life.added} | super().longest_runs()
+
     def draw(self, count: int, clock: Clock) -> Results:
         results = super().draw(count, clock)
         if self.life.history.loop:  # each was read while its items were held

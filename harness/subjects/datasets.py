@@ -34,7 +34,10 @@ def _total(sources: dict[int, tuple[Any, int]]) -> int:
 
 def in_order_of_listing(data: Any) -> Indices:
     """The distinct examples, numbered as they first come. With no repeat, those are the places."""
-    _, firsts, numbers, _ = np.unique_all(listed(data, {}))
+    examples = listed(data, {})
+    if (np.diff(examples) > 0).all():  # as is usual, and then no sort is needed
+        return np.arange(len(examples))
+    _, firsts, numbers, _ = np.unique_all(examples)
     return np.argsort(np.argsort(firsts))[numbers]
 
 

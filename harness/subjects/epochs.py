@@ -251,7 +251,7 @@ class Passes(CalledSource):
         return self.subject.doubt or next((one.doubt for one in self.examined if one.doubt), "")
 
     def longest_runs(self) -> dict[str, int]:
-        return {"epoch": self.longest}
+        return {"draw": 0, "epoch": self.longest}
 
     def remarks(self) -> list[Remark]:
         remarks = self.said + self.subject.examiner.remarks()
@@ -266,14 +266,8 @@ class Passes(CalledSource):
         return remarks
 
     def draw(self, count: int, clock: Clock) -> Results:
-        self.subject.examiner.deadline = clock.deadline
-        try:
-            return super().draw(count, clock)
-        except Fault as fault:
-            if self.launch is None or self.recipe.ranks == 1:
-                raise
-            place = f"epoch {self.launch.epochs}, on rank {self.launch.rank}"
-            raise Fault(replace(fault.finding, place=place)) from None
+        self.subject.examiner.clock = clock
+        return super().draw(count, clock)
 
     def results(self, count: int) -> Iterator[Epoch]:
         while True:

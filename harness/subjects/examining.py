@@ -1,12 +1,12 @@
 """Where indices stand in for a DataLoader's examples, and what shows that they may."""
 
 import math
-import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from batchproof.clock import Clock
 from batchproof.findings import Remark, counted
 from batchproof.meter import Meter
 from batchproof.oracle.values import Indices
@@ -40,7 +40,7 @@ class Examiner:
         self.each_epoch, self.meter = each_epoch, meter
         self.found: dict[tuple[int, ...], list[Examined]] = {}  # by input, then by rank
         self.batches = self.examples = 0
-        self.deadline = math.inf
+        self.clock = Clock(math.inf)
 
     def items(self, data: Any, n: int) -> Indices | None:
         return datasets.items_of(data, n)
@@ -67,7 +67,7 @@ class Examiner:
 
     def rehearsed(self, loader: Any, part: float) -> Examined:
         """`part` is how much of the most real loading it may have."""
-        seconds = REAL_TIME * (self.deadline - time.monotonic())
+        seconds = REAL_TIME * self.clock.left
         work = RealWork(int(part * REAL_EXAMPLES), int(part * REAL_BYTES), part * seconds)
         self.meter.take(REHEARSED_PASSES)
         self.meter.check()

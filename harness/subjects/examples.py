@@ -84,13 +84,13 @@ def _keys(rows: list[Floats]) -> list[int]:
     return [hash(row.tobytes()) for row in rows]
 
 
-class Rows:
+class Values:
     """A field of some examples, or a column of a batch."""
 
     def __init__(self, rows: list[Floats]) -> None:
         self.rows, self.joined, self.keys = rows, np.concatenate(rows), _keys(rows)
 
-    def keys_beside(self, column: "Rows") -> tuple[list[int], list[int]]:
+    def keys_beside(self, column: "Values") -> tuple[list[int], list[int]]:
         """Keys for both, which are equal where a row of the column is one of this field's."""
         if np.array_equal(self.joined, column.joined, equal_nan=True):
             return self.keys, self.keys
@@ -127,9 +127,9 @@ class Agreement:
         if not items:
             return
         self.batches, self.examples = self.batches + 1, self.examples + len(items)
-        columns = {path: Rows(rows) for path, rows in _columns(batch, len(items))}
+        columns = {path: Values(rows) for path, rows in _columns(batch, len(items))}
         for name, values in fields_of(examples).items():
-            rows = Rows(values)
+            rows = Values(values)
             self.bytes += rows.joined.nbytes
             for item, key in zip(items, rows.keys, strict=True):
                 self.known[name].setdefault(item, key)

@@ -1,6 +1,5 @@
 """A DataLoader with indices in place of its examples, and the test that it may stand in."""
 
-import time
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from batchproof.clock import Clock
 from batchproof.findings import Fault, Finding, Unsupported
 from batchproof.oracle.values import Array, Indices
 from batchproof.search.installed import is_installed
@@ -20,7 +20,7 @@ from .subject import Misuse
 
 RELOADED = 256  # examples that are loaded again in a later epoch
 IN_ONE_PROCESS = {"num_workers": 0, "persistent_workers": False, "timeout": 0}
-END = object()
+END: Any = object()
 ASK = (
     "Have it yield each example's index, and give Epochs(build, index=lambda batch: ...). "
     "To check only its sampler, pass loader.batch_sampler."
@@ -182,7 +182,7 @@ class Rehearsal:
         if self.each_epoch:
             self.each_epoch(self.stand_in, number)
             self.each_epoch(self.real, number)
-        agreement, deadline = self.agreement, time.monotonic() + work.seconds
+        agreement, clock = self.agreement, Clock(work.seconds)
         examples, size = agreement.examples + work.examples, agreement.bytes + work.bytes
         stand_ins = self._guarded(self.stand_in, "With indices in place of examples, the loader")
         batches = self._guarded(self.real, "On its real data, the loader")
@@ -201,7 +201,7 @@ class Rehearsal:
             self.places |= zip(items, places, strict=True)
             agreement.add(batch if np.ndim(numbers) else [batch], items, self._examples(places))
             is_enough = agreement.examples >= examples or agreement.bytes >= size
-            if is_enough or time.monotonic() > deadline:
+            if is_enough or clock.left < 0:
                 break
 
     def _places(self, numbers: Any) -> list[int]:

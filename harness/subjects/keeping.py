@@ -81,7 +81,7 @@ class Snapshot:
             with suppress(TypeError, RuntimeError):  # as on a GPU
                 value = value.detach().numpy()
         if isinstance(value, ctypes._SimpleCData | ctypes.Array):
-            value = np.frombuffer(value, np.uint8)
+            value = np.frombuffer(memoryview(value), np.uint8)
         if type(value) is not np.ndarray or not value.flags.writeable or value.nbytes > self.room:
             return None
         self.room -= value.nbytes
@@ -139,7 +139,7 @@ def _is_out_of_reach(value: Any) -> bool:
     if _is_standard(value):
         return isinstance(value, Iterator)
     attributes = getattr(value, "__dict__", {})
-    channels = IOBase | socket | Thread | Queue
+    channels = (IOBase, socket, Thread, Queue)
     return any(isinstance(one, channels) for one in attributes.values())
 
 

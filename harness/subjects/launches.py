@@ -4,6 +4,7 @@ import reprlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from batchproof.findings import Fault
 from batchproof.meter import Meter
 from batchproof.oracle.values import Array
 
-from .loaders import length
+from .loaders import length, parts
 from .randomness import global_states, seed_globals, set_global_states
 from .reading import WithValues, snapshot
 from .subject import Misuse
@@ -68,7 +69,7 @@ class Launch:
         self.recipe, self.seed, self.number = recipe, seed, number
         self.loaders: dict[int, Any] = {}
         self.states: dict[int, tuple[Any, ...]] = {}
-        self.epochs = self.rank = 0
+        self.epochs = 0
         self.read = 0  # the things of a pass that did not end, once it is abandoned
         self.was_resumed = False
         self.is_spent = False  # whether it can give no more epochs
@@ -79,12 +80,23 @@ class Launch:
         stops = tuple(stop for stop in stops if stop <= max(map(len, batches)))
         self.was_resumed |= bool(stops)
         self.epochs += 1
-        return Epoch(batches, Occasion(self.epochs - 1, self.number, stops, self.was_resumed))
+        occasion = Occasion(self.epochs - 1, self.number, stops, self.was_resumed, self._advice)
+        return Epoch(batches, occasion)
+
+    @cached_property
+    def _advice(self) -> str:
+        loader = self.loaders[0]
+        if isinstance(loader, list | tuple | np.ndarray):
+            return "`build` gave a sequence. If that is just one epoch, return an iterator."
+        holders = [*parts(loader), getattr(loader, "dataset", None)]
+        if not self.recipe.each_epoch and any(hasattr(one, "set_epoch") for one in holders):
+            return "is `set_epoch` called? The loader has one, and no each_epoch= is given."
+        return ""
 
     def _pass(self, rank: int, stops: tuple[int, ...]) -> list[Array]:
         recipe, batches = self.recipe, list[Array]()
         recipe.meter.take(1)
-        self.rank, self.read = rank, 0
+        self.read = 0
         with self._as_rank(rank):
             loader = self.loaders[rank] if rank in self.loaders else self._built(rank)
             self._announce(loader)
@@ -107,7 +119,12 @@ class Launch:
     def _as_rank(self, rank: int) -> Iterator[None]:
         if rank in self.states:
             set_global_states(self.states[rank])
-        yield
+        try:
+            yield
+        except Exception as error:
+            if self.recipe.ranks > 1:
+                error.add_note(f"That was on rank {rank}, in epoch {self.epochs}.")
+            raise
         if self.recipe.owns_globals and not self.is_spent:
             self.states[rank] = global_states()
 
@@ -134,7 +151,7 @@ class Launch:
     def _steps(self, loader: Any) -> Iterator[Array]:
         """The loader's batches. Single items are taken k at a time."""
         recipe = self.recipe
-        things = chain.from_iterable(self._stretches(loader))
+        things: Iterator[Any] = chain.from_iterable(self._stretches(loader))
         things = map(self._indexed, things) if recipe.index else things
         for thing in things:
             first = _indices(thing)

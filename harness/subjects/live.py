@@ -157,7 +157,7 @@ class LiveLoader(Epochs):
 
     def _require_all_ranks(self, entry: Entry) -> None:
         shards = setting(self.loader, "num_replicas", "num_processes")
-        if isinstance(shards, Integral) and shards > 1:
+        if isinstance(shards, Integral) and int(shards) > 1:
             question = (
                 f"This loader seems to be one of {shards} ranks, and {entry.name} is about them "
                 "all. Give Epochs(build), where build has parameters named rank and ranks."

@@ -164,7 +164,7 @@ def _indices(rows: Array, sizes: Indices, n: int) -> Indices:
                 f"but the items are numbered 0 to {n - 1}."
             )
             is_from_one = rows[row, place] == n and (rows > 0).sum() == sizes.sum() > 20
-            advice = "None is 0: are they numbered from 1?" if is_from_one else ""
+            advice = "No item is 0. If they are numbered from 1, subtract 1." if is_from_one else ""
             raise Fault(Finding("malformed", what, advice=advice))
     rows = rows.astype(np.int64, copy=False)
     if sizes.min() == rows.shape[1]:

@@ -48,12 +48,16 @@ class Remote(Source):
     def __init__(self, executor: Executor, subject: Called, scenario: Scenario, stream: Stream):
         super().__init__(scenario, stream)
         self.executor, self.subject = executor, subject
+        self.longest = 0
+
+    def longest_runs(self) -> dict[str, int]:
+        return {"draw": self.longest}
 
     def draw(self, count: int, clock: Clock) -> Results:
         size = max(-(-count // PIECES), LEAST)
         sizes = [min(size, count - done) for done in range(0, count, size)]
         seeds = 4 + (size if self.subject.takes_seeds else 0)
-        meter = self.subject.meter
+        meter, self.longest = self.subject.meter, max(self.longest, sizes[0])
         pieces = [
             Piece(size, self.stream.exported(seeds), share, is_watched=not place)
             for place, (size, share) in enumerate(zip(sizes, meter.divided(sizes), strict=True))

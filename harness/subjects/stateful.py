@@ -60,6 +60,8 @@ class Stateful(Called):
         return space.scenarios
 
     def reached(self, scenario: Scenario, space: InputSpace, seed: int) -> Scenario | None:
+        if scenario.route and scenario.route.marks and self.abilities.entering == "built":
+            return None
         if scenario.route or self.abilities.entering != "built":
             return histories.routed(scenario, self.abilities, space, seed)
         return scenario
@@ -73,7 +75,7 @@ class Life:
         built = Operation("add", np.arange(scenario.n), scenario.weights)
         self.history = scenario.history or History("built", scenario.n, (built,))
         self.state: Any = None
-        self.added = self.calls = 0
+        self.added = self.calls = self.updates = 0
         self.is_in_place = False  # whether a state that is an array has been written to
 
     def begin(self, rng: Any) -> None:
@@ -107,6 +109,7 @@ class Life:
             raise Misuse("This input has a history of updates, but the sampler has no update.")
         items = items_in(operation.slots, self.added, self.history.capacity)
         self.change(self.subject.update, items, operation.values.copy())
+        self.updates += 1
 
     def change(self, function: Callable[..., Any], *arguments: Any) -> None:
         """Functional code returns the next state. Other code may return anything else."""
@@ -141,6 +144,9 @@ class State(CalledSource):
     @property
     def progress(self) -> int:
         return len(self.lot) + self.life.calls
+
+    def longest_runs(self) -> dict[str, int]:
+        return {"update": self.life.updates}
 
     def results(self, count: int) -> Iterator[Array | bytes]:
         life = self.life

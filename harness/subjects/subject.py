@@ -26,6 +26,8 @@ from .keeping import Snapshot
 from .randomness import Stream
 from .reading import Reader, Results, restored
 
+QUITTING = ("bdb", "_pytest.outcomes")  # their exceptions are those of leaving a debugger
+
 
 class Misuse(InputError):
     """The sampler cannot be called as we call it. That is never held against it."""
@@ -63,7 +65,7 @@ class Source(ABC):
         return ""
 
     def longest_runs(self) -> dict[str, int]:
-        """The most that one object of the user's has gone through, by unit, beside its draws."""
+        """What one object of the user's has gone through, by unit, if not just the draws."""
         return {}
 
     def remarks(self) -> list[Remark]:
@@ -164,7 +166,7 @@ class Subject(ABC):
 
     def reached(self, scenario: Scenario, space: InputSpace, seed: int) -> Scenario | None:
         """A further input, with a history if this kind of sampler needs one to get there."""
-        return scenario
+        return None if scenario.route else scenario
 
     def rewind(self) -> None:
         """Put a live object back as it was."""
@@ -185,6 +187,9 @@ def blaming_the_user(role: str) -> Iterator[None]:
     except (Unsupported, MemoryError, Fault, Misuse):
         raise
     except (Exception, SystemExit) as error:
+        if type(error).__module__ in QUITTING:
+            raise
         where = traceback.extract_tb(error.__traceback__)[-1]
         what = f"The {role} raised {error!r} at {where.filename}:{where.lineno}."
-        raise Fault(Finding("exception", what)) from error
+        notes = " ".join(getattr(error, "__notes__", []))
+        raise Fault(Finding("exception", what, advice=notes)) from error

@@ -136,7 +136,7 @@ def test_crowding_is_a_fault_and_its_lack_is_not():
     assert after(apart).suspicion() < 0 < after(twice).suspicion()
     found = strongest(after(twice))
     assert (found.seen, found.due, found.limit, found.origin) == (2, 0.5, "at most ", "a test")
-    assert ("the one 2 later" in found.what, "share a seed" in found.advice) == (True, True)
+    assert "the one 2 later" in found.what
     assert "any two batches" in after(twice).describe(0)
     assert is_quiet(after(twice, allow=0.375))
     assert after(twice, allow=0.375).suspicion() < 0
@@ -164,18 +164,23 @@ def in_orders(which, occasions=None):
 @pytest.mark.parametrize(
     ("which", "occasions", "words"),
     [
-        ([0, 0, 0, 0], None, "Every epoch has the same order: is `set_epoch` called?"),
-        ([0, 1, 0, 1, 0, 1], None, "Epoch 5 has the order of epoch 3: does the seed come round"),
-        ([0, 1, 2, 3, 3, 3], None, "Epoch 5 has the order of epoch 4: does the seed come round"),
+        ([0, 0, 0, 0], None, "Every epoch has the same order."),
+        (
+            [0, 0, 0],
+            [Occasion(i, advice="a hint") for i in range(3)],
+            "Every epoch has the same order: a hint",
+        ),
+        ([0, 1, 0, 1, 0, 1], None, "Epoch 5 has the order of epoch 3."),
+        ([0, 1, 2, 3, 3, 3], None, "Epoch 5 has the order of epoch 4."),
         (
             [0, 0, 0],
             [Occasion(7, launch) for launch in range(3)],
-            "Loaders built with different randomness have the same epoch 7: does the order depend",
+            "Loaders built with different randomness have the same epoch 7, whose order should",
         ),
         (
             [0, 0, 0],
             [Occasion(number, was_resumed=number > 0) for number in range(3)],
-            "After resuming, epoch 2 has the order of epoch 1: is the generator's state",
+            "After resuming, epoch 2 has the order of epoch 1.",
         ),
     ],
 )

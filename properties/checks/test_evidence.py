@@ -82,16 +82,18 @@ def test_a_check_fails_just_where_an_e_value_passes_its_part_of_alpha():
     assert [alpha for _, alpha in near.levels] == close([0.0075, 0.0025])
     assert near.strongest == close(np.log(0.999 * 400))
     assert near.nearness == close(np.log(0.999 * 400) / np.log(400))
-    assert near.hunch(near.strongest) is None
-    assert (
-        near.hunch(0) == fault(evidence(1.001 * needed).add, LOT) == Finding("given", "quantity 1")
-    )
+    assert not near.hunch(near.strongest, np.inf)
+    assert near.hunch(0, np.inf) == fault(evidence(1.001 * needed).add, LOT).text == "quantity 1"
 
 
 def test_each_look_starts_afresh_and_points_to_the_strongest():
     checks = [Given([2]), Given([1, 40]), Given([3])]
     evidence = Evidence(checks, Budget(0.003))
-    assert (evidence.hunch(-1e9), evidence.nearness, evidence.suspicion) == (None, -np.inf, -np.inf)
+    assert (evidence.hunch(-1e9, -1e9), evidence.nearness, evidence.suspicion) == (
+        "",
+        -np.inf,
+        -np.inf,
+    )
     assert fed(evidence, LOT).pointer == (checks[1], 1)
     assert [evidence.suspicion, evidence.nearness] == close(
         np.log(20) / np.array([1, np.log(1000)])
@@ -115,7 +117,8 @@ def test_a_check_sees_its_view_and_its_finding_says_where():
     assert [check.lots[0].rows.tolist() for check in checks[2:]] == [[[1]], [[1], [2]]]
     checks[1].logs = np.array([20.0])
     due = Finding("given", "quantity 0", place="the second", unit="epochs")
-    assert evidence.hunch(-1) == fault(evidence.add, LOT) == due
+    assert evidence.hunch(-1, np.inf) == due.text
+    assert fault(evidence.add, LOT) == due
 
 
 def test_a_pass_needs_every_limit_to_be_fed_and_met():

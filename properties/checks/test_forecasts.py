@@ -149,7 +149,7 @@ def test_each_kind_of_dependence_is_caught_and_named():
     for overlaps in Overlaps(inclusion, 4, "", 0), OwnOverlaps(16, 4, 0):
         assert is_quiet(fed(deepcopy(overlaps), free))
         assert strongest(fed(deepcopy(overlaps), twice)).advice == OVERLAPPING
-        assert "shuffled passes" in strongest(fed(overlaps, passes)).advice
+        assert "overlap less" in strongest(fed(overlaps, passes)).advice
     for catching_up in CatchingUp(inclusion, 4, "", 0), OwnCatchingUp(16, 4, 0):
         assert is_quiet(fed(deepcopy(catching_up), free))
         found = strongest(fed(catching_up, passes))

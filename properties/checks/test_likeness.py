@@ -20,6 +20,7 @@ from checks.tiny import (
 )
 from scipy.stats import binom
 
+from batchproof.checks.dependence import Reruns
 from batchproof.checks.likeness import (
     FAR,
     Balance,
@@ -31,7 +32,7 @@ from batchproof.checks.likeness import (
     Twins,
 )
 from batchproof.checks.observations import Batches, scrambled
-from batchproof.checks.overdue import EXPECTED, LikeOverdue, Overdue
+from batchproof.checks.overdue import EXPECTED, Faint, LikeOverdue, Overdue
 from batchproof.checks.pools import BINS, Groups, Stretches
 from batchproof.findings import Finding
 
@@ -273,3 +274,29 @@ def test_wins_add_up_over_lots_and_each_draw_pays_for_what_is_allowed():
     check = fed(First(twins(twin, twin), 1, 0.01, rarities=False), lot, lot)
     at_once = compared([2] * 40 + [0] * 4, [1] * 44)
     assert check.evidence() == close(at_once.evidence() - 44 * np.log(1 + 2 * 0.01))
+
+
+@pytest.mark.parametrize("allow", [0, 0.25])
+def test_a_bet_on_reruns_pays_one_on_average_at_the_edge_of_what_is_allowed(allow):
+    def wealth(ours, theirs):
+        check = Reruns(twins(singles([8, 9]), singles([theirs])), allow)
+        before = fed(check, singles([1, 2])).wealth
+        return np.exp(fed(check, singles([ours])).wealth - before)
+
+    chance, ours = 0.3, 0.3 + allow + 2 * 2.0**-20
+    pays = [
+        [wealth(2, 1), wealth(2, 5)],
+        [wealth(5, 1), wealth(5, 5)],
+    ]
+    assert np.einsum("i,j,ijs->s", [ours, 1 - ours], [chance, 1 - chance], pays) == close([1, 1])
+    assert (wealth(2, 5) > 1).all()
+
+
+def test_a_rerun_may_copy_a_batch_of_its_own_lot():
+    found = fed(Reruns(twins(singles([1, 7, 1, 9])), 0), singles([1, 2, 2, 1])).finding(0)
+    assert (found.seen, found.due, found.draws) == (0.5, 0.25, 4)
+
+
+def test_faint_items_are_those_expected_less_than_once():
+    check = fed(Faint(np.array([0, 0.2, 0.25, 0.55])), singles([3, 3]), singles([3, 2]))
+    assert check.unseen == 1

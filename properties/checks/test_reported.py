@@ -12,6 +12,7 @@ from batchproof.checks.reported import (
     AGREEMENT,
     NeverDrawn,
     ReportedItems,
+    ReportedLight,
     ReportedScatter,
     ReportedShare,
     Scale,
@@ -74,7 +75,10 @@ def test_an_item_whose_factor_is_not_known_is_not_judged():
     ("scale", "advice"),
     [
         (PROBABILITIES, "Its probability cannot."),
-        (WEIGHTS, "Is it divided by the largest in its batch? If beta is annealed, hold it fixed."),
+        (
+            WEIGHTS,
+            'If each batch is scaled, say normalised="batch". If beta is annealed, hold it fixed.',
+        ),
         (IN_BATCH, "If beta is annealed, hold it fixed."),
         (Scale(-2, None, is_steady=False), "If beta is annealed, hold it fixed."),
     ],
@@ -124,7 +128,7 @@ def test_the_share_of_items_not_yet_seen_counts_against_the_tolerance():
 
 def test_items_that_matter_and_never_come_are_remarked_on():
     known = fed(items(PROBABILITIES), lot([[0, 1]] * (2 * NeverDrawn.AMPLE - 1), CHANCES))
-    check = NeverDrawn(known, matters=np.array([True, True, False, True]))
+    check = NeverDrawn(known, weights=np.array([1, 1, 0.04, 1]))
     assert check.remarks() == []
     known.add(lot([[0, 1]], CHANCES))
     (remark,) = check.remarks()
@@ -155,7 +159,7 @@ def test_the_largest_weight_of_a_buffer_is_one():
     due = Finding("factor", "A weight is 1.00011, where at most 1 is expected.")
     assert fault(buffer_after, every, 1.00011 * weights) == due
     what = "The largest weight of any item is 0.99989, where 1 is expected."
-    due = Finding("factor", what, advice=LargestInBuffer.ADVICE)
+    due = Finding("factor", what)
     assert fault(buffer_after, every, 0.99989 * weights) == due
 
 
@@ -165,3 +169,18 @@ def test_a_missing_weight_of_one_is_evidence_only_as_far_as_it_is_unlikely(allow
     # The others are 2, 3 and 4 times as likely as an item of weight 1.
     known = 1 - check.items.unknown_share - 4 * AGREEMENT
     assert check.evidence() == close([-1000 * np.log(1 - max(known / 9 - allow, 0))])
+
+
+@pytest.mark.parametrize("factor", [0.25, 1, 4])
+def test_light_items_must_return_as_often_as_is_reported(factor):
+    rng, chances = np.random.default_rng(0), np.repeat([0.19, 1e-4], [5, 500])
+    learnt = ReportedItems(505, 2, PROBABILITIES, 0, alpha=0.01)
+    more, fewer = ReportedLight(learnt, 1), ReportedLight(learnt, -1)
+    for _ in range(20):
+        rows = rng.choice(505, (2000, 2), p=chances)
+        batches = lot(rows, np.where(chances < 0.1, factor * chances, chances))
+        for check in more, fewer, learnt:
+            check.add(batches)
+    assert (is_quiet(more), is_quiet(fewer)) == (factor >= 1, factor <= 1)
+    assert learnt.expected @ more.scores() == pytest.approx(0, abs=1e-12)
+    assert ("more often" in more.finding(0).what, "less often" in fewer.finding(0).what) == (1, 1)
