@@ -23,13 +23,9 @@ def judged(sample, claim):
 )
 def test_faults_caught(benchmark, faults):
     reports = benchmark.pedantic(lambda: [judged(w, claim) for w, _, claim in faults], rounds=1)
-    calls = [report.draws for report in reports if report.verdict == "fail"]
-    missed = [
-        one[0].__name__ for one, got in zip(faults, reports, strict=True) if got.verdict != "fail"
-    ]
-    assert calls
-    note = f"{len(calls)} of {len(faults)} caught, in a median of {np.median(calls):,.0f} calls"
-    note += f"; missed: {', '.join(missed)}" if missed else ""
+    assert {report.verdict for report in reports} == {"fail"}
+    calls = np.median([report.draws for report in reports])
+    note = f"all {len(faults)} caught, in a median of {calls:,.0f} calls"
     benchmark.extra_info.update(size=len(faults), per=len(faults), note=note)
 
 

@@ -21,6 +21,7 @@ def replayed(report, kind):
     return names["buffer"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [b.Ring, b.Optimistic])
 def test_a_right_buffer_passes_empty_full_and_wrapped(kind):
     seen = set()
@@ -89,6 +90,7 @@ def after_a_warm_up(kind):
     return bp.Buffer(kind, kind.add, draw, kind.update)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind", [b.RunningTotalInFloat32, b.ReseedsAtEachUpdate, b.RebuildsWronglyNowAndThen]
 )
@@ -100,6 +102,7 @@ def test_faults_of_long_training_also_after_a_warm_up(kind, wrapped, monkeypatch
     assert history.loop or history.calls > 100
 
 
+@pytest.mark.slow
 def test_a_fault_of_large_buffers_shrinks_to_a_few_operations():
     report = bp.validate(b.as_buffer(b.SlotsOfOneByte), b.tempered, **DRAWN)
     assert report.counterexample.history.capacity > 256

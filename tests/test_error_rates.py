@@ -49,6 +49,7 @@ def test_false_alarms_stay_under_alpha_at_the_edge_of_allow():
     assert failures(allow=0.01) == RUNS
 
 
+@pytest.mark.slow
 def test_false_alarms_stay_under_alpha_over_a_whole_search():
     def uniform(weights, k, rng):
         return rng.permutation(len(weights))[:k]
@@ -58,6 +59,7 @@ def test_false_alarms_stay_under_alpha_over_a_whole_search():
     assert sum(report.verdict == "fail" for report in reports) <= at_most(0.2)
 
 
+@pytest.mark.slow
 def test_an_error_past_the_tolerance_seldom_passes():
     off = bp.Table([[0], [1]], [0.5201, 0.4799], 2)
     claim = bp.Claim([0.5, 0.5], size=1)

@@ -50,6 +50,7 @@ def test_the_fault_is_caught(law, faulty, options, wrap):
     assert bp.validate(wrap(faulty), law, **QUICK, **options).verdict == "fail"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("law", "right", "ordered"), list({(t[0], t[1], "ordered" in t[3]): 0 for t in TWINS}), ids=name
 )
@@ -70,6 +71,7 @@ def test_a_right_sampler_that_reseeds_from_31_bits_passes():
     assert bp.validate_draws(pool[np.random.default_rng(0).integers(1 << 20, size=50_000)], design)
 
 
+@pytest.mark.slow
 def test_extreme_scales_and_invalid_inputs():
     def careful(weights, k, rng):
         return bp.Successive(weights, k).sample(rng=rng)
@@ -85,6 +87,7 @@ def test_extreme_scales_and_invalid_inputs():
     assert eval(report.replay, {"bp": bp, "sample": lax}).finding.kind == "accepted"
 
 
+@pytest.mark.slow
 def test_a_million_items_are_pooled():
     weights = np.random.default_rng(0).lognormal(size=10**6)
     design = bp.ConditionalPoisson(weights, 64)

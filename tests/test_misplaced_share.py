@@ -74,6 +74,7 @@ def is_ever_within(n, k, draw, share, seed):
     return True
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
 def test_a_sampler_just_past_the_tolerance_seldom_passes(kind):
     passes = sum(is_ever_within(*kind, PAST, seed) for seed in range(RUNS))
@@ -92,6 +93,7 @@ def test_right_samplers_pass_at_a_real_size(law, kind):
     assert bp.validate_draws(design.sample(15_000, rng=0), design, seconds=600)
 
 
+@pytest.mark.slow
 def test_systematic_sampling_passes_at_a_real_size():
     design = bp.Systematic(np.full(50_000, 256 / 50_000))
     assert bp.validate_draws(design.sample(100_000, rng=0), design, seconds=600)

@@ -119,6 +119,7 @@ def test_a_suspicious_input_is_moved_towards_a_larger_error():
     assert {16.0, 25.0, 144.0} & set(np.round(tried, 6))  # the square of a core input's weights
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 def test_a_small_fault_is_found_in_few_calls(seed):
     def sample(weights, k, rng):
@@ -131,6 +132,7 @@ def test_a_small_fault_is_found_in_few_calls(seed):
     assert report.draws <= 8000
 
 
+@pytest.mark.slow
 def test_a_right_sampler_takes_under_150_000_calls():
     calls = []
 

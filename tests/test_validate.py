@@ -30,6 +30,7 @@ def test_a_right_sampler_passes_the_search():
     assert {one.status for one in report.inputs} == {"passed", "screened"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("entry", catalog.DESIGNS, ids=lambda entry: entry.name)
 def test_each_design_passes_its_own_claim_one_batch_at_a_time(entry):
     built = {}
