@@ -61,8 +61,8 @@ def check(claim="uniform", **options):
     return bp.assert_follows(sample, claim, **options)
 
 
-def test_unrelated():
-    assert not LOADED_AT_START
+def test_unrelated(request):
+    assert LOADED_AT_START == request.config.pluginmanager.has_plugin("batchproof.junit")
 
 
 def test_twice():
@@ -101,6 +101,7 @@ def junit_of(folder, suite, *options):
 @pytest.mark.parametrize("workers", [[], ["-n1"]], ids=["plain", "xdist"])
 def test_the_junit_file_has_each_verdict_where_its_schema_allows(tmp_path, workers, family):
     options = ["-ojunit_logging=system-out", f"-ojunit_family={family}", *workers]
+    options += ["-pbatchproof.junit"] if workers and family == "xunit2" else []
     summary, tree = junit_of(tmp_path, SUITE, *options)
     assert "4 passed, 1 skipped in" in summary  # and so no warning
     cases = {one.get("name"): one for one in tree.iter("testcase")}
@@ -145,8 +146,10 @@ def test_it(broken):
 """
 
 
-@pytest.mark.parametrize(("options", "verdicts"), [([], ["fail"]), (["-pno:batchproof"], [])])
-def test_the_file_is_valid_after_an_error_and_without_the_plugin(tmp_path, options, verdicts):
+@pytest.mark.parametrize(("options", "verdicts"), [([], ["fail"]), (["-n1"], [])])
+def test_the_file_is_valid_after_an_error_and_on_workers_without_the_plugin(
+    tmp_path, options, verdicts
+):
     summary, tree = junit_of(tmp_path, FAILS_TWICE, *options)
     assert "1 failed, 1 error" in summary
     assert not tree.findall(".//testcase/properties")

@@ -25,7 +25,7 @@ def wheel(tmp_path_factory):
     copy, out = tmp_path_factory.mktemp("copy"), tmp_path_factory.mktemp("wheel")
     for name in FOLDERS:
         shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in "pyproject.toml", "README.md", "LICENSE", "_batchproof_pytest.py":
+    for name in "pyproject.toml", "README.md", "LICENSE":
         shutil.copy(ROOT / name, copy)
     git = "git", "-c", "user.name=test", "-c", "user.email=test@example.com"
     for words in ["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Copy"]:
@@ -36,7 +36,7 @@ def wheel(tmp_path_factory):
 
 def test_the_wheel_has_every_module_under_one_name(wheel, tmp_path):
     packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
-    assert {name.split("/")[0] for name in packed} == {"batchproof", "_batchproof_pytest.py"}
+    assert {name.split("/")[0] for name in packed} == {"batchproof"}
     for folder, package in FOLDERS.items():
         for source in (ROOT / folder).rglob("*.py"):
             assert f"{package}/{source.relative_to(ROOT / folder).as_posix()}" in packed
