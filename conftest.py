@@ -1,6 +1,11 @@
 """Hypothesis is seeded and quick. `--hypothesis-profile deep` searches further."""
 
+import os
+
 from hypothesis import HealthCheck, Phase, settings
+
+if "PYTEST_XDIST_WORKER" in os.environ:  # there is a worker for each core already
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 # No deadline, because the first example of a test may compile a kernel.
 common = {"deadline": None, "suppress_health_check": list(HealthCheck), "database": None}
