@@ -6,11 +6,12 @@ from workloads import SIZES, WEIGHTS, given
 
 import batchproof as bp
 from batchproof import catalog
+from batchproof.calling.randomness import Stream
+from batchproof.calling.subject import Subject
 from batchproof.cli.arguments import function
 from batchproof.clock import Clock
-from batchproof.search.scenario import Scenario
-from batchproof.subjects.randomness import Stream
-from batchproof.subjects.subject import Subject
+from batchproof.kinds.batches.search.scenario import Scenario
+from batchproof.kinds.names import lookup
 
 BATCHES = 20
 
@@ -21,7 +22,7 @@ def test_your_sampler(versus, pytestconfig, n, k):
         pytest.skip("no --sampler is given")
     sample, entry = (
         function(pytestconfig.getoption("--sampler")),
-        catalog.lookup(pytestconfig.getoption("--law")),
+        lookup(pytestconfig.getoption("--law")),
     )
     if entry.given == "kernel" and n > 1000:
         pytest.skip("the kernel is too large")

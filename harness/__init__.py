@@ -29,13 +29,17 @@ from batchproof.impls import (
     learn_dpp,
     safe_sampling,
 )
+from batchproof.kinds.batches.external import Exec
+from batchproof.kinds.batches.functions import Sampler
+from batchproof.kinds.batches.search.inputs import Inputs
+from batchproof.kinds.buffers.buffer import Buffer
+from batchproof.kinds.buffers.stateful import Stateful
+from batchproof.kinds.epochs.epochs import Epochs
 from batchproof.loading import BatchSampler
 from batchproof.measuring import measure
 from batchproof.optimal import optimal_design
 from batchproof.oracle import InputError, TooLarge
 from batchproof.report import Report
-from batchproof.search.inputs import Inputs
-from batchproof.subjects import Buffer, Epochs, Exec, Sampler, Stateful
 
 __all__ = [
     "KDPP",

@@ -7,9 +7,6 @@ import numpy as np
 from batchproof import impls
 from batchproof.claims.claim import Claim
 from batchproof.claims.entry import CAPPED, COUNTS, Builder, ByInclusion, Entry
-from batchproof.claims.epochs import EPOCHS
-from batchproof.claims.reported import Reported
-from batchproof.oracle import InputError
 from batchproof.oracle.values import Floats
 
 _by_capped = partial(ByInclusion, CAPPED)
@@ -40,10 +37,10 @@ def _rounding_decides_copies(weights: Floats, k: int) -> bool:
 DESIGNS = [
     Entry("uniform", lambda weights, k: impls.Uniform(len(weights), k), given="ones"),
     Entry("uniform-with-replacement", _unweighted(impls.Multinomial), given="ones", repeats=True),
-    Entry("bernoulli", _unweighted(_by_capped(impls.Poisson)), given="ones"),
+    Entry("bernoulli", _unweighted(_by_capped(impls.Poisson)), given="ones", has_any_size=True),
     Entry("multinomial", impls.Multinomial, repeats=True),
     Entry("successive", impls.Successive),
-    Entry("poisson", _by_capped(impls.Poisson)),
+    Entry("poisson", _by_capped(impls.Poisson), has_any_size=True),
     Entry("conditional-poisson", impls.ConditionalPoisson),
     Entry("max-entropy", _by_capped(impls.ConditionalPoisson.from_inclusion)),
     Entry("sampford", _by_capped(impls.Sampford)),
@@ -60,23 +57,3 @@ FAMILIES = [
     Entry("unbiased", _by_counts(partial(_only, distinct=False)), repeats=True),
 ]
 NAMED = {entry.name: entry for entry in DESIGNS + FAMILIES}
-# These need no law: the sampler's own word is checked.
-REPORTED = [Reported(values).entry for values in ("probabilities", "inclusion", "weights")]
-CLAIMS = NAMED | {entry.name: entry for entry in REPORTED + EPOCHS}
-
-
-def lookup(claim: str | Builder | Reported | impls.Design | Claim) -> Entry:
-    if isinstance(claim, Reported):
-        return claim.entry
-    if isinstance(claim, impls.Design | Claim):
-        return Entry(type(claim).__name__, lambda weights, k: claim, given="anything")
-    if callable(claim):
-        return Entry("the claimed law", claim, repeats=None)
-    if not isinstance(claim, str):
-        raise InputError(
-            f"A {type(claim).__name__} is not a claim. Give the name of a law, or a function such "
-            "as `lambda weights, k: Multinomial(weights, k)`."
-        )
-    if (name := claim.lower().replace("_", "-")) not in CLAIMS:
-        raise InputError(f"There is no law named {claim!r}. Choose from: {', '.join(CLAIMS)}.")
-    return CLAIMS[name]

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,19 +9,20 @@ from typing import Any
 import numpy as np
 
 from batchproof import catalog, impls
-from batchproof.clock import Clock, OutOfTime
+from batchproof.calling.subject import Results, Subject
+from batchproof.clock import Clock
+from batchproof.engine.feed import unjudged
 from batchproof.findings import Fault, Unsupported
+from batchproof.kinds.batches.functions import Sampler
+from batchproof.kinds.batches.reading import Reader, snapshots
+from batchproof.kinds.batches.search.scenario import Scenario
+from batchproof.kinds.epochs.case import InEpochs
 from batchproof.optimal import OptimalDesign, balanced_design, optimal_design
 from batchproof.options import Options
 from batchproof.oracle import InputError, TooLarge, inputs
 from batchproof.oracle.arithmetic import floats
 from batchproof.oracle.progress import tracked
 from batchproof.oracle.values import Floats
-from batchproof.search.scenario import Scenario
-from batchproof.subjects import Sampler
-from batchproof.subjects.randomness import Globals, Stream
-from batchproof.subjects.reading import Reader, Results, restored, snapshots
-from batchproof.subjects.subject import Subject
 
 EXACT_WORK = 2 * 10**8  # n²k, up to which all pairs are computed
 DRAWS = 20_000  # for a figure that is estimated
@@ -226,19 +226,19 @@ def _drawn(
 ) -> Results:
     """So many batches of the user's sampler, or as many as there is time for."""
     subject = sampler if isinstance(sampler, Subject) else Sampler(sampler)
-    if subject.in_epochs:
+    if isinstance(subject, InEpochs):
         raise InputError("compare needs independent batches. Give a function that returns one.")
-    stream = Stream(rng)
-    source = subject.source(scenario, stream)
-    with closing(subject), Globals() as global_generators, suppress(OutOfTime), clock.watching():
-        global_generators.seed(stream)
-        source.draw(count, clock)
-    if len(source.lot) < LEAST_DRAWS:
+    results: list[Any] = []
+    for chunk in unjudged(
+        subject, replace(scenario, core=True), clock, rng, lambda: count - len(results)
+    ):
+        results.extend(chunk)
+    if len(results) < LEAST_DRAWS:
         raise InputError(
-            f"Your sampler gave {len(source.lot)} batches in the time allowed, but an interval "
+            f"Your sampler gave {len(results)} batches in the time allowed, but an interval "
             f"needs {LEAST_DRAWS}. Raise seconds."
         )
-    return restored(source.lot)
+    return results
 
 
 def _estimated(name: str, draws: Results, assumed: Floats, points: Floats) -> Row:

@@ -1,9 +1,58 @@
 """What was wrong with a sampler, as data, and the one place that puts that into words."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
-# The kinds of finding that are about how batches relate to each other.
-BETWEEN_BATCHES = ("dependence", "mixing", "batchmates", "shards", "remainder")
+from batchproof.clock import OutOfTime, Stuck
+
+
+class Flaw(StrEnum):
+    """The kinds of finding. docs/checks.md has the quantity behind each."""
+
+    # One draw is enough to show these.
+    EXCEPTION = "exception"
+    MALFORMED = "malformed"
+    ACCEPTED = "accepted"
+    REQUIRED = "required"
+    NOT_HELD = "not held"
+    COVERAGE = "coverage"
+    STEPS = "steps"
+    FORMULA = "formula"
+    # Single draws come at the wrong rates.
+    INCLUSION = "inclusion"
+    PAIR = "pair"
+    OUTCOME = "outcome"
+    LAW = "law"
+    SIZE = "size"
+    ORDER = "order"
+    SCATTER = "scatter"
+    POOL = "pool"
+    GROUP = "group"
+    NEVER_DRAWN = "never drawn"
+    REPEAT = "repeat"
+    SPREAD = "spread"
+    MISPLACED_SHARE = "misplaced share"
+    REPORTED = "reported"
+    FACTOR = "factor"
+    # Draws relate to each other wrongly.
+    DEPENDENCE = "dependence"
+    MIXING = "mixing"
+    BATCHMATES = "batchmates"
+    SHARDS = "shards"
+    REMAINDER = "remainder"
+    SAME_ORDER = "same order"
+
+
+BETWEEN_BATCHES = (Flaw.DEPENDENCE, Flaw.MIXING, Flaw.BATCHMATES, Flaw.SHARDS, Flaw.REMAINDER)
+
+
+class Bounded(StrEnum):
+    """The numbers that a pass may bound."""
+
+    SHARE = "misplaced share"
+    INCLUSION = "inclusion"
+    PAIR = "pair probability"
+    ENTRY = "entry"
 
 
 @dataclass(frozen=True)
@@ -16,7 +65,7 @@ class Finding:
     limit:  "at most " or "at least ", if the claim only bounds the mean.
     """
 
-    kind: str
+    kind: Flaw
     what: str
     seen: float | None = None
     due: float | None = None
@@ -26,6 +75,7 @@ class Finding:
     place: str = ""  # such as "the first batch of an epoch"
     advice: str = ""
     unit: str = "draws"
+    may_be_favour: bool = False  # whether a wrong law would show as this dependence too
 
     @property
     def is_exact(self) -> bool:
@@ -87,6 +137,10 @@ class Unsupported(Exception):
 
 class Unchecked(Exception):
     """Ends the work on an input, with no verdict on it. The message says why."""
+
+
+# What may end any step of explaining a failure, which then goes without it.
+MISHAPS = (OutOfTime, Stuck, Fault, Unsupported, Unchecked, MemoryError)
 
 
 def counted(count: int, one: str, many: str = "") -> str:

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from batchproof import catalog
 from batchproof.impls import Design, Table
+from batchproof.kinds.names import lookup
 from batchproof.oracle.values import Floats
 
 
@@ -54,7 +55,7 @@ def kernels(draw: st.DrawFn, /, *, min_n: int = 1, max_n: int = 6) -> Floats:
 @st.composite
 def inputs(draw: st.DrawFn, /, law: str, **options: Any) -> tuple[Floats, int]:
     """(weights, k) for the named law. Options go to `weights`, or for sizes to `kernels`."""
-    entry = catalog.lookup(law)
+    entry = lookup(law)
     sizes = {name: options[name] for name in options.keys() & {"min_n", "max_n"}}
     if entry.given == "kernel":
         kernel = draw(kernels(**sizes))
@@ -86,7 +87,7 @@ def tables(
 def designs(draw: st.DrawFn, /, laws: Iterable[str] | None = None, **options: Any) -> Design:
     """Designs of the named laws, by default of all. The options are those of `inputs`."""
     name = draw(st.sampled_from(list(laws or (entry.name for entry in catalog.DESIGNS))))
-    design = catalog.lookup(name).build(*draw(inputs(name, **options)))
+    design = lookup(name).build(*draw(inputs(name, **options)))
     assert isinstance(design, Design), f"{name} is a family of laws, not a design"
     return design
 

@@ -51,7 +51,12 @@ GROUPS = {
         left_out="draws or order_drawn or cvxpy or feasib",
     ),
     "checks": Group(
-        targets=["checks/[!_]*.py", "engine/budget.py", "engine/evidence.py"],
+        targets=[
+            "checks/[!_]*.py",
+            "kinds/epochs/checks/[!_]*.py",
+            "engine/budget.py",
+            "engine/evidence.py",
+        ],
         # The end-to-end tests take seconds each, which is too slow for thousands of mutants.
         tests=["properties/checks"],
         required=0.92,  # the low end of a fresh sample's interval, before it was labelled

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import batchproof as bp
-from batchproof.engine import confirming
+from batchproof.engine import trial
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +25,7 @@ def no_race_with_the_clock(monkeypatch):
 @pytest.fixture
 def briefly_confirmed(monkeypatch):
     """For a test of what a trace finds, rather than of the real draws that confirm it."""
-    monkeypatch.setattr(confirming, "MAX_CONFIRMING", 2000)
+    monkeypatch.setattr(trial, "CONFIRMING_DRAWS", 2000)
 
 
 @pytest.fixture

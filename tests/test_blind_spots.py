@@ -7,8 +7,8 @@ import pytest
 import samplers as s
 
 import batchproof as bp
-from batchproof.engine import trial
-from batchproof.search import candidates
+from batchproof import effort
+from batchproof.kinds.batches.search import candidates
 
 QUICK = {"tolerance": 0.1, "trace": False}
 
@@ -89,8 +89,8 @@ def test_a_suspicion_that_the_draws_cannot_settle_is_no_pass():
 
 
 def test_a_suspicion_at_a_screened_input_is_no_pass_either(monkeypatch):
-    monkeypatch.setattr(trial, "LONGEST_CHASE", 0)
-    monkeypatch.setattr(trial, "PATIENCE", 1.5)
+    monkeypatch.setattr(effort, "LONG_CHASE_DRAWS", 0)
+    monkeypatch.setattr(effort, "LONG_CHASE", 2)
 
     def sample(weights, k, rng):
         return s.inverse_cdf(weights ** (0.7 if k == 7 else 1), k, rng)

@@ -8,6 +8,7 @@ import batchproof as bp
 from batchproof.engine.budget import Budget
 from batchproof.engine.evidence import Evidence
 from batchproof.engine.trial import Trial
+from batchproof.kinds.batches.case import BatchCase
 
 ALPHA = 1e-4
 
@@ -26,14 +27,13 @@ def spent(monkeypatch):
             levels.append(budget.alpha)
             super().last_look(budget)
 
-    def terms(**given):
-        levels.append(given["alpha"])
-        return real_terms(**given)
+    def checks(case, alpha):
+        levels.append(alpha)
+        return real_checks(case, alpha)
 
-    names = Trial.screen.__globals__
-    real_terms = names["Terms"]
-    monkeypatch.setitem(names, "Evidence", Recording)
-    monkeypatch.setitem(names, "Terms", terms)
+    real_checks = BatchCase.checks
+    monkeypatch.setitem(Trial.screen.__globals__, "Evidence", Recording)
+    monkeypatch.setattr(BatchCase, "checks", checks)
     return levels
 
 
@@ -62,7 +62,7 @@ def test_a_run_spends_no_more_than_alpha(run, spent):
 
 def test_the_sum_notices_inputs_that_each_get_all_of_alpha(spent, monkeypatch):
     start = Trial.__init__
-    monkeypatch.setattr(Trial, "__init__", lambda *given: start(*given[:3], Budget(ALPHA)))
+    monkeypatch.setattr(Trial, "__init__", lambda *given: start(*given[:4], Budget(ALPHA)))
     RUNS["a search"]()
     assert sum(spent) > 2 * ALPHA
 

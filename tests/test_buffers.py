@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import batchproof as bp
-from batchproof.engine import shrinking
+from batchproof import effort
 
 DRAWN = {"trace": False, "seconds": 600, "tolerance": 0.1}
 SMALL = DRAWN | {"inputs": bp.Inputs(max_n=5, positive=True)}
@@ -96,7 +96,7 @@ def after_a_warm_up(kind):
 )
 @pytest.mark.parametrize("wrapped", [b.as_buffer, after_a_warm_up])
 def test_faults_of_long_training_also_after_a_warm_up(kind, wrapped, monkeypatch):
-    monkeypatch.setattr(shrinking, "SHRINKS", 0)
+    monkeypatch.setattr(effort, "SHRINKS", 0)
     report = bp.validate(wrapped(kind), b.tempered, inputs=bp.Inputs(max_n=64), **DRAWN)
     history = report.counterexample.history
     assert history.loop or history.calls > 100
@@ -112,7 +112,7 @@ def test_a_fault_of_large_buffers_shrinks_to_a_few_operations():
 
 
 def test_one_wrong_slot_among_thousands(monkeypatch):
-    monkeypatch.setattr(shrinking, "SHRINKS", 0)
+    monkeypatch.setattr(effort, "SHRINKS", 0)
     large = bp.Inputs(k=32, where=lambda weights, k: len(weights) > 4000)
     kind = b.LastSlotOfALargeRingKeepsItsWeight
     report = bp.validate(b.as_buffer(kind), b.tempered, inputs=large, **DRAWN)
@@ -120,7 +120,7 @@ def test_one_wrong_slot_among_thousands(monkeypatch):
 
 
 def test_histories_of_a_built_sampler_reach_thousands_of_items(monkeypatch):
-    monkeypatch.setattr(shrinking, "SHRINKS", 0)
+    monkeypatch.setattr(effort, "SHRINKS", 0)
 
     def build(weights, k, rng):
         return {"weights": weights, "top": weights[:2048].sum() / weights.sum(), "k": k, "rng": rng}

@@ -16,9 +16,9 @@ import samplers as s
 
 import batchproof as bp
 from batchproof import clock
-from batchproof.engine import run
-from batchproof.search.history import DRAW, History, Operation
-from batchproof.search.scenario import Scenario
+from batchproof.engine.trial import Trial
+from batchproof.kinds.buffers.history import DRAW, History, Operation
+from batchproof.kinds.buffers.lived import Lived
 
 ONE = {"weights": np.ones(4), "k": 2, "tolerance": 0.2}
 SEARCH = {"inputs": bp.Inputs(max_n=4, k=2), "tolerance": 0.2}
@@ -81,7 +81,7 @@ def resumed_ranks(made):
 
 
 FILLING = Operation("add", np.arange(3), np.ones(3))
-WITH_DRAWS = Scenario(np.ones(3), 1, history=History("given", 3, (FILLING, DRAW, DRAW), (DRAW,)))
+WITH_DRAWS = Lived(np.ones(3), 1, history=History("given", 3, (FILLING, DRAW, DRAW), (DRAW,)))
 KINDS = {
     "function": (function, "uniform", ONE | {"trace": False}),
     "bulk": (bulk, "uniform", ONE),
@@ -180,10 +180,10 @@ def test_a_failure_stands_wherever_the_budget_ends_after_it():
 def test_a_failure_on_the_workers_stands_once_it_has_recurred(monkeypatch):
     def spending_everything(trial):
         if not trial.session.executor:
-            trial.session.meter.take(10**9)
-            trial.session.meter.check()
+            trial.kind.subject.meter.take(10**9)
+            trial.kind.subject.meter.check()
 
-    monkeypatch.setattr(run, "trace", spending_everything)
+    monkeypatch.setattr(Trial, "trace", spending_everything)
     with ThreadPoolExecutor(1) as pool:
         report = bp.validate(s.with_replacement, "uniform", calls=1000, executor=pool, **ONE)
     assert report.verdict == "fail"

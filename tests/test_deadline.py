@@ -89,7 +89,7 @@ def test_a_call_that_hangs_leaves_its_input_unchecked_and_the_first_line_says_so
     def sample(weights, k, rng):
         return forever() if weights.max() == 1e9 else s.choice(weights, k, rng)
 
-    monkeypatch.setattr(Feed, "patience", property(lambda f: 0.2 if hangs(f.scenario) else np.inf))
+    monkeypatch.setattr(Feed, "patience", property(lambda f: 0.2 if hangs(f.input) else np.inf))
     options = {"inputs": bp.Inputs(max_n=4), "seconds": 600, "tolerance": 0.1}
     report = bp.validate(sample, "successive", **options)
     assert report.verdict == "pass"

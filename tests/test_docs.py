@@ -7,7 +7,7 @@ import pytest
 
 import batchproof as bp
 from batchproof import catalog
-from batchproof.search import candidates
+from batchproof.kinds.batches.search import candidates
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}

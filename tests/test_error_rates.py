@@ -106,7 +106,7 @@ def test_each_family_catches_its_fault(real, claimed, kind):
 def test_the_last_look_catches_what_the_bets_do_not_yet():
     draws = np.random.default_rng(0).permutation([[0]] * 5290 + [[1]] * 4710)  # 5.8 standard errors
     claim = bp.Claim([0.5, 0.5], size=1)
-    bets = Items(claim.inclusion, top=1, origin="", allow=0)
+    bets = Items(claim.inclusion, max_count=1, origin="", allow=0)
     bets.add(Batches(draws, 2))
     assert bets.evidence().max() < np.log(1e6)
     assert bp.validate_draws(draws, claim).verdict == "fail"

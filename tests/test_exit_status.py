@@ -99,7 +99,7 @@ SABOTAGE = """
 import os
 from batchproof.engine.evidence import Evidence
 from batchproof.report import Report
-from batchproof.subjects import Exec
+from batchproof.kinds.batches.external import Exec
 
 def f(weights, k, rng):
     return [0]

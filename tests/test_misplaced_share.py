@@ -5,9 +5,9 @@ import pytest
 from scipy.stats import binom
 
 import batchproof as bp
-from batchproof import catalog
 from batchproof.checks.misplaced import BlockProducts, SignedSums
 from batchproof.checks.observations import Batches
+from batchproof.kinds.names import lookup
 
 TOLERANCE = 0.05
 PAST = 1.005 * TOLERANCE
@@ -89,7 +89,7 @@ def weights_of(kind, n):
 @pytest.mark.parametrize("kind", ["flat", "lognormal"])
 @pytest.mark.parametrize("law", ["multinomial", "successive", "poisson", "sampford"])
 def test_right_samplers_pass_at_a_real_size(law, kind):
-    design = catalog.lookup(law).build(weights_of(kind, 50_000), 256)
+    design = lookup(law).build(weights_of(kind, 50_000), 256)
     assert bp.validate_draws(design.sample(15_000, rng=0), design, seconds=600)
 
 

@@ -85,7 +85,7 @@ def test_it():
 def test_the_watch_sees_what_it_would_alone():
     import sys
     from fractions import Fraction
-    from batchproof.search.source import SourceWatch
+    from batchproof.calling.watch import SourceWatch
 
     def steps():
         with (watch := SourceWatch()).watching(is_new_input=True):

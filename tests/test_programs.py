@@ -9,8 +9,8 @@ import sys
 import pytest
 
 import batchproof as bp
-from batchproof.subjects import external
-from batchproof.subjects.command_lines import joined
+from batchproof.kinds.batches import external
+from batchproof.kinds.batches.command_lines import joined
 
 
 @pytest.mark.parametrize(

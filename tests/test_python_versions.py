@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from batchproof.search.source import SourceWatch
+from batchproof.calling.watch import SourceWatch
 from batchproof.tracing import Tracer
 
 

@@ -5,21 +5,23 @@ import pytest
 import samplers as s
 
 import batchproof as bp
-from batchproof import catalog
 from batchproof.clock import Clock
+from batchproof.kinds.batches.search.space import space_of
+from batchproof.kinds.names import lookup
 from batchproof.options import Options
-from batchproof.search.space import space_of
 
 QUICK = {"tolerance": 0.1, "seconds": 600, "trace": False}
 
 
 def planned(law):
-    return space_of(catalog.lookup(law), None, None, None, Options(), Clock(np.inf)).scenarios
+    return space_of(
+        bp.Sampler(s.choice), lookup(law), None, None, None, Options(), Clock(np.inf)
+    ).scenarios
 
 
 @pytest.mark.parametrize("law", ["successive", "multinomial", "uniform"])
 def test_every_region_that_spans_a_factor_of_four_has_an_input(law):
-    n, k = np.transpose([(one.n, one.k) for one in planned(law) if not one.is_glance])
+    n, k = np.transpose([(one.n, one.k) for one in planned(law) if not one.is_brief])
     for least_n in np.geomspace(1, 25_000, 60):
         for least_k in np.geomspace(1, max(least_n / 2, 1), 40):
             assert ((least_n <= n) & (n <= 4 * least_n) & (least_k <= k) & (k <= 4 * least_k)).any()

@@ -27,16 +27,18 @@ class Tally:
     draws: Floats
     sums: Floats
     squares: Floats
-    tops: Floats
+    ceilings: Floats
 
     def __getitem__(self, chosen: Array) -> "Tally":
-        return Tally(self.draws[chosen], self.sums[chosen], self.squares[chosen], self.tops[chosen])
+        return Tally(
+            self.draws[chosen], self.sums[chosen], self.squares[chosen], self.ceilings[chosen]
+        )
 
     def mirrored(self) -> "Tally":
         """The tally of top − v."""
-        sums = self.draws * self.tops - self.sums
-        squares = self.tops * (sums - self.sums) + self.squares
-        return Tally(self.draws, sums, squares, self.tops)
+        sums = self.draws * self.ceilings - self.sums
+        squares = self.ceilings * (sums - self.sums) + self.squares
+        return Tally(self.draws, sums, squares, self.ceilings)
 
     def against_at_most(self, means: Floats, foreseen: Floats | None = None) -> Floats:
         """For each quantity, the logarithm of an e-value against E[v] ≤ mean.
@@ -51,7 +53,7 @@ class Tally:
         # An excess of under two standard errors is no evidence, and most quantities have no more.
         expected = self.draws * means
         excess = self.sums - expected
-        spread = np.minimum(self.squares - means * (self.sums + excess), expected * self.tops)
+        spread = np.minimum(self.squares - means * (self.sums + excess), expected * self.ceilings)
         (above,) = np.nonzero((excess * abs(excess) > 4 * np.maximum(spread, 0)) & (means >= 0))
         draws, sums, mean = self.draws[above], self.sums[above], np.maximum(means[above], 1e-200)
         value = np.maximum(self.squares[above] / sums, sums / draws)
@@ -74,7 +76,7 @@ class Tally:
 
     def against_at_least(self, means: Floats, foreseen: Floats | None = None) -> Floats:
         """For each quantity, the logarithm of an e-value against E[v] ≥ mean."""
-        return self.mirrored().against_at_most(self.tops - means, foreseen)
+        return self.mirrored().against_at_most(self.ceilings - means, foreseen)
 
     def shows_below(self, expected: Floats, margin: float, variances: Floats) -> bool:
         """Whether every mean is shown to be under expected + margin.
@@ -88,7 +90,7 @@ class Tally:
     def intervals(self, among: int) -> tuple[Floats, Floats]:
         """Limits for each mean. They hold at once for `among` quantities, at any look."""
         needed = SURE + np.log(2 * among)
-        return self._lowest(needed), self.tops - self.mirrored()._lowest(needed)
+        return self._lowest(needed), self.ceilings - self.mirrored()._lowest(needed)
 
     def _lowest(self, needed: float) -> Floats:
         """The largest means that the draws rule out, by bisection."""

@@ -2,16 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from batchproof.findings import Finding, Remark
+from batchproof.findings import Bounded, Finding, Flaw, Remark
 from batchproof.oracle.values import Floats
 
 from .observations import Batches
 
 ROUNDING = 1e-12  # what the claim's own float64 numbers may be off by
+SEEDS = 2.0**-20  # the chance of a repeated seed, which does not count against a sampler
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,9 @@ class View:
     select: Callable[[Batches], Batches]
     within: "View | None" = None  # the view that it selects from, if not from the whole
     unit: str = ""  # what one of its observations is called, if not a draw
-    is_one_rank: bool = False
+
+    def of(self, batches: Batches) -> Batches:
+        return self.select(self.within.of(batches) if self.within else batches)
 
 
 WHOLE = View("", lambda batches: batches)
@@ -31,9 +34,11 @@ WHOLE = View("", lambda batches: batches)
 class Check(ABC):
     """A rule raises a Fault in `add`. A statistic gathers evidence there."""
 
-    kind: str
+    kind: Flaw
+    noun = "item"  # what its findings call the things that a batch holds
     share = 0.0  # of the input's error budget, relative to the other checks. A rule needs none.
     view = WHOLE
+    is_rule = False  # whether one batch can break it
     unseen = 0  # items that are too light for the draws so far to say anything of them
     width = 0  # cells of memory that `add` takes for each batch, if that is many more than k
 
@@ -47,7 +52,11 @@ class Check(ABC):
 
     def suspected(self) -> str:
         """What the suspicion is of, as a sentence."""
-        return f"The check of the kind {self.kind!r} is far from what chance would give."
+        return f"The check of the kind {self.kind.value!r} is far from what chance would give."
+
+    def located(self, finding: Finding) -> Finding:
+        view = self.view
+        return replace(finding, place=view.place or finding.place, unit=view.unit or finding.unit)
 
     def remarks(self) -> list[Remark]:
         return []
@@ -66,6 +75,10 @@ class Statistic(Check):
     def finding(self, index: int) -> Finding:
         """What is wrong with this quantity."""
 
+    def least_likely(self) -> tuple[float, int] | None:
+        """If the number of draws was fixed in advance: a p-value, and whose it is."""
+        return None
+
 
 def surprise(deviations: Floats, variances: Floats) -> float:
     """The log odds of the largest of so many normal deviations."""
@@ -78,7 +91,9 @@ def surprise(deviations: Floats, variances: Floats) -> float:
 class Limit(Check):
     """A check of something that a pass bounds."""
 
-    limited = ""  # what that is, in words. Without it nothing is bounded.
+    limited: Bounded | None = None  # what that is, if it is a number
+    rule = ""  # or the clause that every draw has kept
+    is_needed = True  # whether a pass must meet it, at this input
 
     @abstractmethod
     def is_within(self, tolerance: float) -> bool:

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from batchproof.findings import Finding
+from batchproof.findings import Finding, Flaw
 from batchproof.oracle.values import Floats
 
 from .betting import Tally
-from .check import Statistic, surprise
-from .likeness import Twins
+from .check import SEEDS, Statistic, surprise
+from .likeness import References
 from .observations import Batches
-from .same_order import SEEDS
 
 ADVICE = "Batches are not independent."
 
@@ -21,7 +20,7 @@ class Lags(Statistic):
     independent draws from any law at all. So `allow` has no part in this test.
     """
 
-    kind, share = "dependence", 0.5
+    kind, share = Flaw.DEPENDENCE, 0.5
     LAGS = np.arange(1, 41)
     FRAME = 241  # draws that are cut into triples together; a prime, to fall in step with no cycle
     # Pairs fill the first two thirds of a frame, in blocks of twice the lag.
@@ -69,27 +68,27 @@ class Lags(Statistic):
 
 
 class Reruns(Statistic):
-    """Is a batch a copy of any earlier one, more often than a twin from the claimed design is?
+    """Is a batch a copy of any earlier one, more often than a reference from the claimed design is?
 
     Given the past, both are as likely to be, but for what a right sampler is allowed.
     """
 
-    kind = "dependence"
+    kind = Flaw.DEPENDENCE
     STAKES = np.array([[0.95], [0.3]])
     REMEMBERED = 1 << 20
 
-    def __init__(self, twins: Twins, allow: float) -> None:
-        self.twins, self.allow, self.given = twins, allow, set[int]()
-        self.draws = self.copies = self.twin_copies = 0
+    def __init__(self, references: References, allow: float) -> None:
+        self.references, self.allow, self.given = references, allow, set[int]()
+        self.draws = self.copies = self.reference_copies = 0
         self.wealth, self.peak = np.zeros(len(self.STAKES)), np.zeros(len(self.STAKES))
 
     def add(self, batches: Batches) -> None:
         given, ours, theirs = self.given, [], []
-        for key, twin in zip(
-            batches.keys.tolist(), self.twins.of(batches).keys.tolist(), strict=True
+        for key, reference in zip(
+            batches.keys.tolist(), self.references.of(batches).keys.tolist(), strict=True
         ):
             ours.append(key in given)
-            theirs.append(twin in given)
+            theirs.append(reference in given)
             if len(given) < self.REMEMBERED:
                 given.add(key)
         allowed = self.allow + SEEDS * (self.draws + np.arange(len(batches)))
@@ -97,16 +96,19 @@ class Reruns(Statistic):
         wealths = self.wealth[:, None] + np.log1p(self.STAKES * gains).cumsum(axis=1)
         self.wealth, self.peak = wealths[:, -1], wealths.max(axis=1)
         self.draws += len(batches)
-        self.copies, self.twin_copies = self.copies + sum(ours), self.twin_copies + sum(theirs)
+        self.copies, self.reference_copies = (
+            self.copies + sum(ours),
+            self.reference_copies + sum(theirs),
+        )
 
     def evidence(self) -> Floats:
-        """What is allowed grows with the draws, so a lot counts by the wealth's peak in it."""
+        """What is allowed grows with the draws, so a chunk counts by the wealth's peak in it."""
         return self.peak
 
     def finding(self, index: int) -> Finding:
         what = "The rate at which a batch is a copy of an earlier one"
-        seen, due = self.copies / self.draws, self.twin_copies / self.draws
-        return Finding(self.kind, what, seen, due, self.draws, self.twins.origin)
+        seen, due = self.copies / self.draws, self.reference_copies / self.draws
+        return Finding(self.kind, what, seen, due, self.draws, self.references.origin)
 
 
 class Echoes(Statistic):
@@ -116,7 +118,7 @@ class Echoes(Statistic):
     at most q^L. L is long enough that no two ever should.
     """
 
-    kind, share = "dependence", 0.1
+    kind, share = Flaw.DEPENDENCE, 0.1
     REMEMBERED = 1 << 21
     BASE = np.uint64(0x9E3779B97F4A7C15)
 

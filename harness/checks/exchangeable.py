@@ -1,7 +1,7 @@
 """Tests of dependence that need no claim.
 
-Independent draws from any law come in a uniformly random order. So, given which batches a lot has,
-the next is equally likely to be any that is left, and the forecasts follow from the lot itself.
+Independent draws from any law come in a uniformly random order. So, given which batches a chunk
+has, the next is equally likely to be any that is left, and the forecasts follow from that.
 """
 
 import numpy as np
@@ -18,6 +18,8 @@ PILOT = 400  # batches, from which the likeliest outcome is bounded
 
 class OwnOverlaps(Overlaps):
     """Does a batch have too many, or too few, of the distinct items of the last few?"""
+
+    needs_the_law = False
 
     def __init__(self, n: int, k: int, allow: float) -> None:
         super().__init__(np.full(n, k / n), k, ORIGIN, allow)
@@ -47,7 +49,7 @@ def _appearances(batches: Batches) -> tuple[Indices, Indices, Indices]:
 
 
 class OwnCatchingUp(CatchingUp):
-    """Counts that are too even: what has fallen behind its share of the lot is then drawn more."""
+    """Counts that are too even: what is behind its share of the chunk is then drawn more."""
 
     def __init__(self, n: int, k: int, allow: float) -> None:
         super().__init__(np.full(n, k / n), k, ORIGIN, allow)

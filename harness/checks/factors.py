@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from batchproof.findings import Fault, Finding
+from batchproof.findings import Fault, Finding, Flaw
 from batchproof.oracle.values import Floats
 
 from .check import Check, Statistic
@@ -13,7 +13,7 @@ from .reported import AGREEMENT, ReportedItems
 class LargestInBatch(Check):
     """The largest weight of each batch is 1."""
 
-    kind = "factor"
+    kind = Flaw.FACTOR
 
     def add(self, batches: Batches) -> None:
         assert batches.values is not None
@@ -30,13 +30,14 @@ class LargestInBuffer(Statistic):
     at a rate of q or more, (1 − q)^−T is evidence that there is none.
     """
 
-    kind, share = "factor", 0.2
+    kind, share = Flaw.FACTOR, 0.2
 
     def __init__(self, items: ReportedItems) -> None:
         self.items, self.largest = items, 0.0
 
     def add(self, batches: Batches) -> None:
         assert batches.values is not None
+        self.items.add(batches)
         self.largest = max(self.largest, float(batches.values.max()))
         if self.largest > 1 + AGREEMENT:
             what = f"A weight is {self.largest:.6g}, where at most 1 is expected."

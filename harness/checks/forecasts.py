@@ -5,10 +5,11 @@ next batch: Σ score_i·inclusion_i. So these bets hold at any n, whatever a bat
 """
 
 from abc import abstractmethod
+from dataclasses import replace
 
 import numpy as np
 
-from batchproof.findings import Finding
+from batchproof.findings import Finding, Flaw
 from batchproof.oracle.values import Array, Floats
 
 from .betting import Tally
@@ -58,27 +59,32 @@ class Forecasts(Statistic):
 class Scatter(Forecasts):
     """An error that is scattered over many items: those that came too often will go on doing so."""
 
-    kind, share = "scatter", 2.0
+    kind, share = Flaw.SCATTER, 2.0
 
-    def __init__(self, inclusion: Floats, reach: int, origin: str, allow: float) -> None:
+    def __init__(self, inclusion: Floats, max_size: int, origin: str, allow: float) -> None:
         super().__init__(1, origin, allow)
-        self.inclusion, self.reach = inclusion, reach
+        self.inclusion, self.max_size = inclusion, max_size
         self.counts, self.observed = np.zeros(len(inclusion)), 0
+        self.bet: Floats | None = None  # the scores for the next batches
         self.seen = self.expected = 0.0  # the count of the favoured items, in all
 
     def add(self, batches: Batches) -> None:
         counts = batches.histogram(batches.rows, batches.n)
-        if self.observed:
-            scores = self.scores()
+        if (scores := self.bet) is not None:
             of_batches = np.einsum("ij->i", np.append(scores, 0)[batches.rows])
-            lowest = self.reach * min(scores.min(), 0)
+            lowest = self.max_size * min(scores.min(), 0)
             variance = batches.count * (self.inclusion @ scores**2)
-            means, span = self.inclusion @ scores, self.reach - lowest
+            means, span = self.inclusion @ scores, self.max_size - lowest
             self.record(batches.per_unit(of_batches)[None], means, lowest, span, variance)
             self.seen += float(counts @ (scores > 0))
             self.expected += batches.count * float(self.inclusion @ (scores > 0))
         self.counts += counts
         self.observed += batches.count
+        self.learn(batches)
+        self.bet = self.scores()
+
+    def learn(self, batches: Batches) -> None:
+        """Take in whatever else the next scores depend on."""
 
     def scores(self) -> Floats:
         """Each item's relative error so far, scaled to fill the range from −1 to 1."""
@@ -103,14 +109,15 @@ class Scatter(Forecasts):
 class Overlaps(Forecasts):
     """Does a batch have too many, or too few, of the items of the last 1, 4, 16, … batches?"""
 
-    kind = "dependence"
+    kind = Flaw.DEPENDENCE
+    needs_the_law = True  # so that a wrong one can look like overlap
 
-    def __init__(self, inclusion: Floats, reach: int, origin: str, allow: float) -> None:
+    def __init__(self, inclusion: Floats, max_size: int, origin: str, allow: float) -> None:
         # A window of much more than one pass over the items would hold them all.
         longest = max(np.count_nonzero(inclusion) / inclusion.sum(), 1)
         self.windows = 4 ** np.arange(min(int(np.log2(longest) / 2), 8) + 1)
         super().__init__(2 * len(self.windows), origin, allow)
-        self.inclusion, self.reach = inclusion, reach
+        self.inclusion, self.max_size = inclusion, max_size
         self.last_seen = np.full(len(inclusion), -(1 << 40))
         self.history = np.zeros((self.windows[-1] + 1, 1), dtype=np.int32)
         self.masses, self.seen, self.expected = np.zeros((3, len(self.windows)))
@@ -131,10 +138,10 @@ class Overlaps(Forecasts):
         counts, means = self.overlaps(batches)
         self.seen += counts.sum(axis=1)
         self.expected += (expected := means.sum(axis=1))
-        variances = np.tile(expected * (1 - expected / len(batches) / self.reach), 2)
+        variances = np.tile(expected * (1 - expected / len(batches) / self.max_size), 2)
         # What a batch lacks of the window's items is a score too, from 0 up.
-        scores = np.vstack([counts, self.reach - counts])
-        self.record(scores, np.vstack([means, self.reach - means]), 0, self.reach, variances)
+        scores = np.vstack([counts, self.max_size - counts])
+        self.record(scores, np.vstack([means, self.max_size - means]), 0, self.max_size, variances)
 
     def finding(self, index: int) -> Finding:
         is_too_few, window = divmod(index, len(self.windows))
@@ -144,19 +151,20 @@ class Overlaps(Forecasts):
         advice = OVERLAPPING
         if is_too_few:
             advice = "They overlap less than independent batches would."
-        return Finding(self.kind, what, seen, due, self.draws, self.origin, advice=advice)
+        finding = Finding(self.kind, what, seen, due, self.draws, self.origin, advice=advice)
+        return replace(finding, may_be_favour=self.needs_the_law and not is_too_few)
 
 
 class CatchingUp(Forecasts):
     """Counts that are too even to be independent: what has fallen behind is then drawn more."""
 
-    kind = "dependence"
+    kind = Flaw.DEPENDENCE
 
-    def __init__(self, inclusion: Floats, reach: int, origin: str, allow: float) -> None:
+    def __init__(self, inclusion: Floats, max_size: int, origin: str, allow: float) -> None:
         super().__init__(1, origin, allow)
         n = len(inclusion)
         self.bins = np.append(np.arange(n) * (BINS if n > 2 * BINS else n) // n, BINS)
-        self.means, self.reach = np.bincount(self.bins[:-1], inclusion), reach
+        self.means, self.max_size = np.bincount(self.bins[:-1], inclusion), max_size
         self.lead = np.zeros(len(self.means))  # of each bin, over its expected count so far
         self.seen = self.expected = 0.0
 
@@ -169,8 +177,8 @@ class CatchingUp(Forecasts):
         is_behind, means = self.forecast(counts)
         scores = np.einsum("ij,ij->i", is_behind, counts)
         self.seen, self.expected = self.seen + scores.sum(), self.expected + means.sum()
-        variance = means @ (1 - means / self.reach)
-        self.record(scores[None], means[None], 0, self.reach, variance)
+        variance = means @ (1 - means / self.max_size)
+        self.record(scores[None], means[None], 0, self.max_size, variance)
 
     def forecast(self, counts: Array) -> tuple[Array, Array]:
         """Before each batch: which bins are behind, and the count that is expected of them."""

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from batchproof.findings import Finding
+from batchproof.findings import Finding, Flaw
 from batchproof.oracle.values import Array, Floats
 
 from .betting import Tally
@@ -22,7 +22,7 @@ FAR = 5  # standard deviations, beyond which a feature is a rarity to be counted
 RARITIES = ("", "far above its usual range", "far below its usual range")
 
 
-class Twins:
+class References:
     """One reference observation for each that is seen. Several checks share them."""
 
     def __init__(self, draw: Callable[[Batches], Batches], origin: str) -> None:
@@ -36,14 +36,16 @@ class Twins:
 
 
 class Likeness(Statistic):
-    """Is a feature larger, or far from its usual range, more often in the sampler than in twins?"""
+    """Is a feature larger, or far from its usual range, more often than in the references?"""
 
-    def __init__(self, twins: Twins, features: int, allow: float, rarities: bool = True) -> None:
-        self.twins, self.allow, self.features = twins, allow, features
+    def __init__(
+        self, references: References, features: int, allow: float, rarities: bool = True
+    ) -> None:
+        self.references, self.allow, self.features = references, allow, features
         self.draws = 0
         self.quantities = features * (len(RARITIES) if rarities else 1)
         self.wins, self.losses, self.seen, self.expected = np.zeros((4, self.quantities))
-        self.mean, self.spread = np.zeros((2, features))  # of the twins; Σ squared deviations
+        self.mean, self.spread = np.zeros((2, features))  # of the references; Σ squared deviations
         self.width = 4 * self.quantities
 
     @abstractmethod
@@ -55,27 +57,27 @@ class Likeness(Statistic):
         """The feature in words, in lower case."""
 
     def both(self, batches: Batches) -> tuple[Array, Array]:
-        return self.measure(batches), self.measure(self.twins.of(batches))
+        return self.measure(batches), self.measure(self.references.of(batches))
 
     def add(self, batches: Batches) -> None:
-        seen, twin = self.both(batches)
+        seen, reference = self.both(batches)
         weights = batches.masses if len(seen) > batches.count else None
         weights = np.ones(len(seen)) if weights is None else weights
-        ours, theirs = self._with_rarities(seen), self._with_rarities(twin)
+        ours, theirs = self._with_rarities(seen), self._with_rarities(reference)
         self.wins += weights @ (ours > theirs)
         self.losses += weights @ (ours < theirs)
         self.seen += weights @ ours
         self.expected += weights @ theirs
         self.draws += batches.count
         before, self.mean = self.mean, self.expected[: self.features] / self.draws
-        self.spread += weights @ ((twin - before) * (twin - self.mean))
+        self.spread += weights @ ((reference - before) * (reference - self.mean))
 
     def _with_rarities(self, features: Array) -> Array:
-        """The usual range is that of the twins of earlier lots, so it favours neither side."""
+        """The usual range is that of the earlier references, so it favours neither side."""
         if self.quantities == self.features:
             return features
-        reach = FAR * np.sqrt(abs(self.spread) / self.draws) if self.draws > 8 else np.inf
-        return np.hstack([features, features > self.mean + reach, features < self.mean - reach])
+        margin = FAR * np.sqrt(abs(self.spread) / self.draws) if self.draws > 8 else np.inf
+        return np.hstack([features, features > self.mean + margin, features < self.mean - margin])
 
     def evidence(self) -> Floats:
         """Ties are passed over, but each draw pays for what a law within `allow` could win.
@@ -101,28 +103,27 @@ class Likeness(Statistic):
         if rarity:
             what = f"The rate at which the {self.describe(feature)} is {RARITIES[rarity]}"
         seen, due = self.seen[index] / self.draws, self.expected[index] / self.draws
-        return Finding(self.kind, what, float(seen), float(due), self.draws, self.twins.origin)
+        return Finding(self.kind, what, float(seen), float(due), self.draws, self.references.origin)
 
 
 class LikePools(Likeness):
     """The counts in some pools.
 
     A mean alone allows all of it to come from rare, large counts, so a shortfall takes thousands of
-    batches to show. Beside a twin it takes dozens.
+    batches to show. Beside a reference it takes dozens.
     """
 
-    kind = "pool"
+    kind = Flaw.POOL
 
-    def __init__(self, pools: Pools, twins: Twins) -> None:
-        super().__init__(twins, len(pools.expected), pools.allow, rarities=False)
+    def __init__(self, pools: Pools, references: References) -> None:
+        super().__init__(references, len(pools.expected), pools.allow, rarities=False)
         self.pools = pools
 
     def measure(self, batches: Batches) -> Array:
         return self.pools.counts(batches)
 
     def both(self, batches: Batches) -> tuple[Array, Array]:
-        """Call after the pools have counted the same batches."""
-        return self.pools.latest, self.measure(self.twins.of(batches))
+        return self.pools.shared_counts(batches), self.measure(self.references.of(batches))
 
     def describe(self, feature: int) -> str:
         return f"count in a batch of {self.pools.name(feature)}"
@@ -131,10 +132,10 @@ class LikePools(Likeness):
 class Balance(Likeness):
     """Whether the counts in some pools vary more than the law allows, or less."""
 
-    kind = "group"
+    kind = Flaw.GROUP
 
-    def __init__(self, pools: Pools, twins: Twins) -> None:
-        super().__init__(twins, 1, pools.allow)
+    def __init__(self, pools: Pools, references: References) -> None:
+        super().__init__(references, 1, pools.allow)
         self.pools = pools
 
     def measure(self, batches: Batches) -> Array:
@@ -150,10 +151,10 @@ class Companions(Likeness):
     A batch is compared with an early one that holds the same anchor: its item of the least hash.
     """
 
-    kind = "pair"
+    kind = Flaw.PAIR
 
-    def __init__(self, n: int, twins: Twins, allow: float) -> None:
-        super().__init__(twins, 1, allow)
+    def __init__(self, n: int, references: References, allow: float) -> None:
+        super().__init__(references, 1, allow)
         self.hashes = np.append(scrambled(np.arange(n)), ~np.uint64(0))
         self.early = np.full((1, 1), n)  # batches, after one that is empty
         self.holders = np.zeros(n + 1, dtype=np.int64)  # for each item, the row of one with it
@@ -185,10 +186,10 @@ class Companions(Likeness):
 class Copies(Likeness):
     """How many of a batch's items repeat another."""
 
-    kind = "repeat"
+    kind = Flaw.REPEAT
 
-    def __init__(self, twins: Twins, allow: float) -> None:
-        super().__init__(twins, 1, allow)
+    def __init__(self, references: References, allow: float) -> None:
+        super().__init__(references, 1, allow)
 
     def measure(self, batches: Batches) -> Array:
         return _equal_neighbours(batches.sorted_rows, batches.n)[:, None]
@@ -200,17 +201,17 @@ class Copies(Likeness):
 class Clumping(Likeness):
     """Whether a batch's items lie closer together, or more evenly apart, than the law has them."""
 
-    kind, share = "spread", 2
+    kind, share = Flaw.SPREAD, 2
     ORDERS = ("position", "weight", "remainder")
 
-    def __init__(self, inclusion: Floats, twins: Twins, allow: float) -> None:
+    def __init__(self, inclusion: Floats, references: References, allow: float) -> None:
         self.bins, n = binned(inclusion), len(inclusion)
         self.means = [np.bincount(way[:-1], inclusion, BINS) for way in self.bins]
         # Each stratum of `stretch` items in a row has about one item of a batch, or far fewer.
         stretch = max(round(n / max(inclusion.sum(), 2)), 2)
         self.widths = sorted({2, max(stretch // 8, 2), stretch})
         self.strata = np.append(inclusion.cumsum() - inclusion / 2, 2.0**40).astype(np.int64)
-        super().__init__(twins, len(self.ORDERS) + len(self.widths) + 2, allow)
+        super().__init__(references, len(self.ORDERS) + len(self.widths) + 2, allow)
 
     def measure(self, batches: Batches) -> Array:
         rows, n = batches.sorted_rows, batches.n

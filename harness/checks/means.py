@@ -17,12 +17,12 @@ from .observations import Batches
 class Gap:
     """How far an exact law is from the claim, at least, as some quantities of one check show it.
 
-    Their sum, over `top`, lies between 0 and 1. Its mean is `seen`, and should be `due`.
+    Their sum, over `max_count`, lies between 0 and 1. Its mean is `seen`, and should be `due`.
     """
 
     check: "Means"
     indices: Indices
-    top: float
+    max_count: float
     seen: float
     due: float
     finding: Finding
@@ -55,11 +55,13 @@ class Estimate:
 
 
 class Means(Statistic):
-    """Quantities from 0 to `tops`, whose means should be `expected`, which came from `origin`."""
+    """Quantities from 0 to `ceilings`, whose means should be `expected`, from `origin`."""
 
-    def __init__(self, expected: Floats, tops: Array | float, origin: str, allow: float) -> None:
+    def __init__(
+        self, expected: Floats, ceilings: Array | float, origin: str, allow: float
+    ) -> None:
         self.expected, self.origin, self.allow = expected, origin, allow
-        self.tops = np.broadcast_to(np.asarray(tops, dtype=float), expected.shape)
+        self.ceilings = np.broadcast_to(np.asarray(ceilings, dtype=float), expected.shape)
         self.draws = 0
         self.sums, self.squares = np.zeros(len(expected)), np.zeros(len(expected))
 
@@ -83,12 +85,14 @@ class Means(Statistic):
 
     @property
     def tally(self) -> Tally:
-        return Tally(np.full(len(self.sums), float(self.draws)), self.sums, self.squares, self.tops)
+        return Tally(
+            np.full(len(self.sums), float(self.draws)), self.sums, self.squares, self.ceilings
+        )
 
     @property
     def slack(self) -> Floats:
         """How far a law within `allow` of the claim can move each mean."""
-        return self.allow * self.tops
+        return self.allow * self.ceilings
 
     @property
     def variances(self) -> Floats:
@@ -99,15 +103,17 @@ class Means(Statistic):
 
     @property
     def binomial_variances(self) -> Floats:
-        return self.expected * (1 - self.expected / np.maximum(self.tops, 1))
+        return self.expected * (1 - self.expected / np.maximum(self.ceilings, 1))
 
     def evidence(self) -> Floats:
         # Most of many quantities are within a standard error or so, which is no evidence.
         due = self.draws * self.expected
         excess = self.sums - due
-        spread = np.minimum(self.squares - self.expected * (self.sums + excess), due * self.tops)
+        spread = np.minimum(
+            self.squares - self.expected * (self.sums + excess), due * self.ceilings
+        )
         (far,) = np.nonzero(
-            excess**2 > 3 * np.minimum(spread, (self.draws * self.tops - due) * self.tops)
+            excess**2 > 3 * np.minimum(spread, (self.draws * self.ceilings - due) * self.ceilings)
         )
         tally, expected, slack = self.tally[far], self.expected[far], self.slack[far]
         too_high = tally.against_at_most(expected + slack)
@@ -137,12 +143,12 @@ class Means(Statistic):
 
     def gap(self, law: Batches, untraced: float) -> Gap:
         """The quantity that is furthest off under an exact law, wherever the untraced mass lies."""
-        seen, tops = self.totals(law)[0], np.maximum(self.tops, 1)
-        nearest = np.clip(self.expected, seen, seen + untraced * tops)
-        index = int((abs(nearest - self.expected) / tops).argmax())
-        top, finding = tops[index], self._finding(index, seen[index], draws=0)
-        due = self.expected[index] / top
-        return Gap(self, np.array([index]), top, nearest[index] / top, due, finding)
+        seen, ceilings = self.totals(law)[0], np.maximum(self.ceilings, 1)
+        nearest = np.clip(self.expected, seen, seen + untraced * ceilings)
+        index = int((abs(nearest - self.expected) / ceilings).argmax())
+        max_count, finding = ceilings[index], self._finding(index, seen[index], draws=0)
+        due = self.expected[index] / max_count
+        return Gap(self, np.array([index]), max_count, nearest[index] / max_count, due, finding)
 
 
 class Probabilities(Means, Limit):
@@ -158,28 +164,30 @@ class Probabilities(Means, Limit):
     def is_within(self, tolerance: float) -> bool:
         margin = tolerance * self.scale
         if self.draws * margin < SURE / 2:
-            return bool(self.tops.max() <= margin)
+            return bool(self.ceilings.max() <= margin)
         tally, variances = self.tally, self.binomial_variances
         return tally.shows_below(self.expected, margin, variances) and (
-            tally.mirrored().shows_below(self.tops - self.expected, margin, variances)
+            tally.mirrored().shows_below(self.ceilings - self.expected, margin, variances)
         )
 
     def draws_needed(self, tolerance: float) -> int:
-        return draws_for_margin(self.variances, self.tops, tolerance * self.scale)
+        return draws_for_margin(self.variances, self.ceilings, tolerance * self.scale)
 
-    def least_likely(self) -> tuple[float, int]:
+    def least_likely(self) -> tuple[float, int] | None:
         """For quantities of 0 or 1: the least p-value, times their number, and whose it is."""
         from scipy.special import bdtr, bdtrc
 
+        if not (self.is_binomial and (self.ceilings == 1).all()):
+            return None
         hits, slack = self.sums.astype(np.int64), self.slack
         too_many = bdtrc(hits - 1, self.draws, np.clip(self.expected + slack, 0, 1))
         tails = np.minimum(too_many, bdtr(hits, self.draws, np.clip(self.expected - slack, 0, 1)))
         return 2 * len(tails) * tails.min(), int(tails.argmin())
 
 
-def draws_for_margin(variances: Floats, tops: Floats, margin: float) -> int:
+def draws_for_margin(variances: Floats, ceilings: Floats, margin: float) -> int:
     """About 3 standard errors for the bet, and 3 for the largest of the chance deviations."""
-    return int((38 * variances / margin**2 + 6 * tops / margin).max())
+    return int((38 * variances / margin**2 + 6 * ceilings / margin).max())
 
 
 class Counts(Means):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from batchproof.findings import Bounded, Flaw
 from batchproof.oracle.values import Floats
 
 from .betting import SURE, Tally
@@ -23,25 +24,25 @@ UNSEEN = 2.0  # grains of standard error. Z times as many are all missed once in
 COLUMNS = 1 << 12  # that are multiplied at a time, to stay in the cache
 
 
-def misplaced_share(inclusion: Floats, top: int, reach: int, allow: float) -> Limit:
+def misplaced_share(inclusion: Floats, max_count: int, max_size: int, allow: float) -> Limit:
     """`inclusion` is read at each look, so it may be learnt along the way."""
     if np.count_nonzero(inclusion) <= MAX_SIGNED:
-        return SignedSums(inclusion, top, reach)
+        return SignedSums(inclusion, max_count, max_size)
     return BlockProducts(inclusion, allow)
 
 
 class SignedSums(Limit):
     """Σ |error| is the largest Σ s_i·error_i over the signs s, so bound each of those by a bet."""
 
-    kind = limited = "misplaced share"
+    kind, limited = Flaw.MISPLACED_SHARE, Bounded.SHARE
 
-    def __init__(self, inclusion: Floats, top: int, reach: int) -> None:
+    def __init__(self, inclusion: Floats, max_count: int, max_size: int) -> None:
         self.inclusion, (self.live,) = inclusion, np.nonzero(inclusion)
         self.width, m = len(inclusion), len(self.live)
         is_plus = np.arange(1 << m)[:, None] >> np.arange(m) & 1
         self.signs = 2.0 * is_plus - 1
-        self.highest = np.minimum(top * is_plus.sum(axis=1), reach).astype(float)
-        self.top = top
+        self.highest = np.minimum(max_count * is_plus.sum(axis=1), max_size).astype(float)
+        self.max_count = max_count
         self.draws, self.first, self.second = 0, np.zeros(m), np.zeros((m, m))
 
     def add(self, batches: Batches) -> None:
@@ -63,7 +64,7 @@ class SignedSums(Limit):
 
     def is_within(self, tolerance: float) -> bool:
         claimed = self.inclusion[self.live]
-        variances = np.full(len(self.signs), 1.25 * claimed @ (1 - claimed / self.top))
+        variances = np.full(len(self.signs), 1.25 * claimed @ (1 - claimed / self.max_count))
         return self.tally.shows_below(
             self.signs @ claimed, 2 * tolerance * claimed.sum(), variances
         )
@@ -100,7 +101,7 @@ class BlockProducts(Limit):
     an observation. The limit on it is a normal approximation, which may serve a pass, never a fail.
     """
 
-    kind = limited = "misplaced share"
+    kind, limited = Flaw.MISPLACED_SHARE, Bounded.SHARE
 
     def __init__(self, inclusion: Floats, allow: float) -> None:
         self.inclusion, self.allow, self.draws = inclusion, allow, 0

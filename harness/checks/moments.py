@@ -4,6 +4,7 @@ from itertools import permutations
 
 import numpy as np
 
+from batchproof.findings import Bounded, Flaw
 from batchproof.oracle.values import Array, Floats
 
 from .means import Counts, Means, Probabilities
@@ -13,14 +14,14 @@ MAX_COUNTED = 4  # with repeats, the largest k at which a pass bounds counts rat
 
 
 class Items(Probabilities, Counts):
-    """c_i for each item, which is at most `top`."""
+    """c_i for each item, which is at most `max_count`."""
 
-    kind, share, limited = "inclusion", 3.0, "inclusion"
+    kind, share, limited = Flaw.INCLUSION, 3.0, Bounded.INCLUSION
 
-    def __init__(self, inclusion: Floats, top: int, origin: str, allow: float) -> None:
-        super().__init__(inclusion, top, origin, allow)
-        self.has_repeats = top > 1
-        self.scale = top if top > MAX_COUNTED else 1
+    def __init__(self, inclusion: Floats, max_count: int, origin: str, allow: float) -> None:
+        super().__init__(inclusion, max_count, origin, allow)
+        self.has_repeats = max_count > 1
+        self.scale = max_count if max_count > MAX_COUNTED else 1
 
     def totals(self, batches: Batches) -> tuple[Array, Array]:
         n = batches.n
@@ -35,26 +36,28 @@ class Items(Probabilities, Counts):
         return sums, sums + np.bincount(cells % (n + 1), extra * (extra + 1), n + 1)[:n]
 
     def name(self, index: int) -> str:
-        return f"item {index}"
+        return f"{self.noun} {index}"
 
     def describe(self, index: int) -> str:
-        return f"The inclusion of item {index}"
+        return f"The inclusion of {self.noun} {index}"
 
 
 class Pairs(Probabilities):
     """c_i·c_j for each two items and, with repeats, the c_i(c_i − 1)/2 pairs of copies of one."""
 
-    kind, share, limited = "pair", 8, "pair probability"
+    kind, share, limited = Flaw.PAIR, 8, Bounded.PAIR
 
-    def __init__(self, inclusion: Floats, pairs: Floats, top: int, origin: str, allow: float):
-        self.has_repeats, self.width = top > 1, len(inclusion)
+    def __init__(self, inclusion: Floats, pairs: Floats, max_count: int, origin: str, allow: float):
+        self.has_repeats, self.width = max_count > 1, len(inclusion)
         self.low, self.high = np.triu_indices(len(inclusion), 0 if self.has_repeats else 1)
         self.same = self.low == self.high
         expected = pairs[self.low, self.high]
         expected[self.same] = (expected[self.same] - inclusion[self.low[self.same]]) / 2
-        tops = np.where(self.same, top * (top - 1) // 2, max(top * top // 4, 1))
-        super().__init__(expected, tops, origin, allow)
-        self.scale = top * top if top > MAX_COUNTED else 1
+        ceilings = np.where(
+            self.same, max_count * (max_count - 1) // 2, max(max_count * max_count // 4, 1)
+        )
+        super().__init__(expected, ceilings, origin, allow)
+        self.scale = max_count * max_count if max_count > MAX_COUNTED else 1
 
     def totals(self, batches: Batches) -> tuple[Array, Array]:
         sums = batches.products[self.low, self.high]
@@ -68,8 +71,10 @@ class Pairs(Probabilities):
 
     def describe(self, index: int) -> str:
         if self.same[index]:
-            return f"The rate at which item {self.low[index]} pairs with itself"
-        return f"The rate at which items {self.low[index]} and {self.high[index]} come together"
+            return f"The rate at which {self.noun} {self.low[index]} pairs with itself"
+        return (
+            f"The rate at which {self.noun}s {self.low[index]} and {self.high[index]} come together"
+        )
 
     def matrix(self, means: Floats, inclusion: Floats) -> Floats:
         """E[c_i·c_j], given the means of these quantities."""
@@ -81,7 +86,7 @@ class Pairs(Probabilities):
 class Places(Means):
     """Whether each of the first places of a batch holds each item."""
 
-    kind, share = "order", 2
+    kind, share = Flaw.ORDER, 2
 
     def __init__(self, places: Floats, origin: str, allow: float) -> None:
         self.places, self.n = places.shape
@@ -94,7 +99,7 @@ class Places(Means):
 
     def describe(self, index: int) -> str:
         place, item = divmod(index, self.n)
-        return f"The probability that place {place} holds item {item}"
+        return f"The probability that place {place} holds {self.noun} {item}"
 
 
 class Patterns(Means):
@@ -103,7 +108,7 @@ class Patterns(Means):
     Each item may be at each place equally often while most orders never come, as in a rotation.
     """
 
-    kind = "order"
+    kind = Flaw.ORDER
     PLACES = 4
 
     def __init__(self, size: int, allow: float) -> None:
@@ -125,7 +130,7 @@ class Patterns(Means):
 class Sizes(Means):
     """Whether a batch has each size from `least` up, and whether it has at most that size."""
 
-    kind = "size"
+    kind = Flaw.SIZE
 
     def __init__(self, chances: Floats, allow: float) -> None:
         self.least = int((chances.cumsum() > 1e-10).argmax())

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from batchproof.findings import Flaw
 from batchproof.oracle.values import Array, Floats
 
 from .check import Check
-from .likeness import Likeness, Twins
+from .likeness import Likeness, References
 from .observations import Batches
 from .rules import shown
 
@@ -15,7 +16,7 @@ EXPECTED = 3.0  # draws of the first or the last item, from which its absence is
 class Overdue(Check):
     """Keeps a run going until each is drawn. The ends come first: off-by-one errors hit them."""
 
-    kind = "never drawn"
+    kind = Flaw.NEVER_DRAWN
 
     def __init__(self, inclusion: Floats, allow: float) -> None:
         (live,) = np.nonzero(inclusion > 2 * allow)
@@ -44,13 +45,13 @@ class Overdue(Check):
         return float(latest) + 2 if latest > EXPECTED else -np.inf
 
     def suspected(self) -> str:
-        return f"The items {shown(self.items)} should have come by now, and never have."
+        return f"The {self.noun}s {shown(self.items)} should have come by now, and never have."
 
 
 class Faint(Check):
     """Counts the items that were expected less than once in all the batches."""
 
-    kind = "never drawn"
+    kind = Flaw.NEVER_DRAWN
 
     def __init__(self, inclusion: Floats) -> None:
         self.inclusion, self.batches = inclusion, 0
@@ -64,18 +65,20 @@ class Faint(Check):
 
 
 class LikeOverdue(Likeness):
-    """Twins draw the overdue items, and the sampler does not."""
+    """The references draw the overdue items, and the sampler does not."""
 
-    kind = "never drawn"
+    kind = Flaw.NEVER_DRAWN
 
-    def __init__(self, overdue: Overdue, twins: Twins, allow: float) -> None:
-        super().__init__(twins, 1, allow, rarities=False)
-        self.overdue, self.items = overdue, overdue.items
+    def __init__(self, inclusion: Floats, references: References, allow: float) -> None:
+        super().__init__(references, 1, allow, rarities=False)
+        self.overdue = Overdue(inclusion, allow)
+        self.items = self.overdue.items
 
     def add(self, batches: Batches) -> None:
-        """Call after `overdue` has seen the same batches. Its items are bet on in the next."""
+        """The items that are overdue after these batches are bet on in the next."""
         if len(self.items):
             super().add(batches)
+        self.overdue.add(batches)
         self.latest, self.items = self.items, self.overdue.items
 
     def measure(self, batches: Batches) -> Array:
@@ -86,7 +89,7 @@ class LikeOverdue(Likeness):
     def describe(self, feature: int) -> str:
         items = self.items if len(self.items) else self.latest
         if len(items) == 1:
-            return f"count in a batch of item {items[0]}, which has never been drawn,"
+            return f"count in a batch of {self.noun} {items[0]}, which has never been drawn,"
         return (
             f"count in a batch of {len(items):,} items that have never been drawn, {shown(items)},"
         )

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from batchproof.findings import Flaw
 from batchproof.oracle.values import Array, Floats
 
 from .means import Counts, Estimate
@@ -37,14 +38,14 @@ def binned(inclusion: Floats) -> Array:
 class Pools(Counts):
     """How many items of a batch are in each of some sets."""
 
-    kind = "pool"
+    kind = Flaw.POOL
 
-    def __init__(self, inclusion: Floats, top: int, reach: int, origin: str, allow: float):
-        """An item comes at most `top` times in a batch, which all but never passes `reach`."""
-        tops = np.minimum(top * self.pooled(np.sign(inclusion)), reach)
-        super().__init__(self.pooled(inclusion), tops, origin, allow)
-        self.width = 4 * len(tops)
-        self.latest = np.zeros((0, len(tops)))
+    def __init__(self, inclusion: Floats, max_count: int, max_size: int, origin: str, allow: float):
+        """`max_count` is of one item in a batch, and `max_size` is all but never passed."""
+        ceilings = np.minimum(max_count * self.pooled(np.sign(inclusion)), max_size)
+        super().__init__(self.pooled(inclusion), ceilings, origin, allow)
+        self.width = 4 * len(ceilings)
+        self.latest: tuple[Batches, Floats] | None = None
 
     @abstractmethod
     def pooled(self, of_items: Floats) -> Floats:
@@ -54,9 +55,14 @@ class Pools(Counts):
     def counts(self, batches: Batches) -> Floats:
         """For each batch, its count in each set."""
 
+    def shared_counts(self, batches: Batches) -> Floats:
+        """The same, computed once for all the checks that ask."""
+        if not self.latest or self.latest[0] is not batches:
+            self.latest = batches, self.counts(batches)
+        return self.latest[1]
+
     def totals(self, batches: Batches) -> tuple[Array, Array]:
-        self.latest = self.counts(batches)
-        counts = np.minimum(self.latest, self.tops)
+        counts = np.minimum(self.shared_counts(batches), self.ceilings)
         return batches.total(counts), batches.total(counts**2)
 
     def describe(self, index: int) -> str:
@@ -66,9 +72,9 @@ class Pools(Counts):
 class Stretches(Pools):
     """Stretches of the items, in three orders: by position, by weight, and by remainder."""
 
-    def __init__(self, inclusion: Floats, top: int, reach: int, origin: str, allow: float):
+    def __init__(self, inclusion: Floats, max_count: int, max_size: int, origin: str, allow: float):
         self.n, self.bins = len(inclusion), binned(inclusion)
-        super().__init__(inclusion, top, reach, origin, allow)
+        super().__init__(inclusion, max_count, max_size, origin, allow)
 
     def pooled(self, of_items: Floats) -> Floats:
         return np.hstack([np.bincount(way[:-1], of_items, BINS) @ MEMBERS for way in self.bins])
@@ -82,7 +88,7 @@ class Stretches(Pools):
         width, start = STRETCHES[stretch]
         if way == 0:
             first, end = (-(-edge * self.n // BINS) for edge in (start, start + width))
-            return f"items {first} to {end - 1}"
+            return f"{self.noun}s {first} to {end - 1}"
         if way == 1:
             return f"the items ranked {start / BINS:.0%} to {(start + width) / BINS:.0%} by weight"
         return f"the items whose number is {REVERSED_BITS[start]} modulo {BINS // width}"
@@ -91,14 +97,20 @@ class Stretches(Pools):
 class Groups(Pools):
     """The items of each of the user's labels."""
 
-    kind, share = "group", 2
+    kind, share = Flaw.GROUP, 2
 
     def __init__(
-        self, labels: Array, inclusion: Floats, top: int, reach: int, origin: str, allow: float
+        self,
+        labels: Array,
+        inclusion: Floats,
+        max_count: int,
+        max_size: int,
+        origin: str,
+        allow: float,
     ):
         self.labels, numbers = np.unique(labels, return_inverse=True)
         self.numbers = np.append(numbers, len(self.labels))
-        super().__init__(inclusion, top, reach, origin, allow)
+        super().__init__(inclusion, max_count, max_size, origin, allow)
 
     def pooled(self, of_items: Floats) -> Floats:
         return np.bincount(self.numbers[:-1], of_items).astype(float)

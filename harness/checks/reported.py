@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from batchproof.findings import Fault, Finding, Remark
+from batchproof.findings import Bounded, Fault, Finding, Flaw, Remark
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Floats
 
@@ -30,7 +30,7 @@ class Scale(NamedTuple):
 class ReportedItems(Items):
     """c_i for each item, against what the sampler has said of it so far."""
 
-    kind, is_binomial = "reported", False
+    kind, is_binomial = Flaw.REPORTED, False
 
     def __init__(self, n: int, k: int, scale: Scale, allow: float, alpha: float) -> None:
         """`alpha` is the chance that the bound on items not yet seen may fail."""
@@ -39,8 +39,12 @@ class ReportedItems(Items):
         self.power, self.unit, self.is_steady = scale
         self.logs = np.full(n, np.nan)  # of the inclusion; with no unit, up to a constant
         self.unknown_share = 0.0
+        self.latest: Batches | None = None
 
     def add(self, batches: Batches) -> None:
+        if batches is self.latest:  # each check that relies on it brings it up to date
+            return
+        self.latest = batches
         self._learn(batches)
         super().add(batches)
         known = ~np.isnan(self.logs)
@@ -72,8 +76,8 @@ class ReportedItems(Items):
         errors = np.nan_to_num(abs(self.logs[rows] - implied))
         if errors.max() > AGREEMENT / min(abs(self.power), 1):
             what = (
-                f"What is reported for item {rows.flat[errors.argmax()]} changes from batch to "
-                f"batch, by a factor of {np.exp(errors.max() * abs(self.power)):.6g}."
+                f"What is reported for {self.noun} {rows.flat[errors.argmax()]} changes from batch "
+                f"to batch, by a factor of {np.exp(errors.max() * abs(self.power)):.6g}."
             )
             advice = "Its probability cannot."
             if self.unit is None:
@@ -88,7 +92,7 @@ class ReportedItems(Items):
         return super().slack + self.expected * (2 * AGREEMENT + self.unknown_share)
 
     def describe(self, index: int) -> str:
-        return f"Against what the sampler reports, the inclusion of item {index}"
+        return f"Against what the sampler reports, the inclusion of {self.noun} {index}"
 
 
 class ReportedScatter(Scatter):
@@ -100,6 +104,9 @@ class ReportedScatter(Scatter):
     def __init__(self, items: ReportedItems) -> None:
         super().__init__(items.expected, items.k, items.origin, items.allow + AGREEMENT)
         self.items = items
+
+    def learn(self, batches: Batches) -> None:
+        self.items.add(batches)
 
     def scores(self) -> Floats:
         known = self.inclusion * ~np.isnan(self.items.logs)
@@ -115,7 +122,7 @@ class ReportedLight(ReportedScatter):
     more, and −1 on fewer.
     """
 
-    kind, share = "reported", 0.5
+    kind, share = Flaw.REPORTED, 0.5
 
     def __init__(self, items: ReportedItems, side: int) -> None:
         super().__init__(items)
@@ -142,13 +149,14 @@ class ReportedLight(ReportedScatter):
 class ReportedShare(Limit):
     """The misplaced share among the items seen so far, plus the share of those not yet seen."""
 
-    kind = limited = "misplaced share"
+    kind, limited = Flaw.MISPLACED_SHARE, Bounded.SHARE
 
     def __init__(self, items: ReportedItems) -> None:
         self.items = items
         self.seen = misplaced_share(items.expected, items.k, items.k, items.allow)
 
     def add(self, batches: Batches) -> None:
+        self.items.add(batches)
         self.seen.add(batches)
 
     def is_within(self, tolerance: float) -> bool:
@@ -164,7 +172,7 @@ class ReportedShare(Limit):
 class NeverDrawn(Check):
     """Values can be true and still leave an estimate biased, if some items never come at all."""
 
-    kind = "never drawn"
+    kind = Flaw.NEVER_DRAWN
     AMPLE = 200  # draws of the average item, after which the absence of one is worth a remark
 
     def __init__(self, items: ReportedItems, weights: Floats) -> None:

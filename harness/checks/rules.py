@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from batchproof.findings import Fault, Finding
+from batchproof.findings import Fault, Finding, Flaw
 from batchproof.oracle.values import Array
 
 from .betting import SURE
@@ -32,7 +32,12 @@ class WellFormed(Check):
     most: int
     distinct: bool
 
-    kind = "malformed"
+    kind = Flaw.MALFORMED
+    is_rule = True
+
+    @property
+    def _name(self) -> str:
+        return "The batch" if self.noun == Check.noun else f"The batch of {self.noun}s"
 
     def add(self, batches: Batches) -> None:
         sizes, rows = batches.sizes, batches.rows
@@ -40,7 +45,7 @@ class WellFormed(Check):
         def broken(row: np.intp, fault: str) -> NoReturn:
             batch = shown(rows[row, : sizes[row]])
             raise Fault(
-                Finding(self.kind, f"The batch {batch} {fault}.", place=batches.place(int(row)))
+                Finding(self.kind, f"{self._name} {batch} {fault}.", place=batches.place(int(row)))
             )
 
         is_too_small = sizes < self.least
@@ -51,20 +56,24 @@ class WellFormed(Check):
             broken(row, f"has {sizes[row]} items, where {limit}{self.most} are expected")
         if not self.possible.all():
             for row, place in np.argwhere(~np.append(self.possible, True)[rows])[:1]:
-                broken(row, f"has item {rows[row, place]}, whose weight is zero")
+                broken(row, f"has {self.noun} {rows[row, place]}, whose weight is zero")
         if self.distinct:
             ordered = batches.sorted_rows
             repeated = (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] < batches.n)
             if repeated.any():
                 row, place = np.argwhere(repeated)[0]
-                broken(row, f"repeats item {ordered[row, place]}, where all must be distinct")
+                broken(
+                    row, f"repeats {self.noun} {ordered[row, place]}, where all must be distinct"
+                )
 
 
 class Rule(Limit):
     """A rule that the claim states. A pass bounds the rate at which it is broken.
 
-    Saved draws are all checked, and a pass then speaks of those alone. `limited` is a clause.
+    Saved draws are all checked, and a pass then speaks of those alone.
     """
+
+    is_rule = True
 
     def __init__(self, is_saved: bool) -> None:
         self.is_saved, self.draws = is_saved, 0
@@ -90,7 +99,7 @@ class Rule(Limit):
 class Required(Rule):
     """The user's own rule. `first_break(batches)` gives the row of one that breaks it, if any."""
 
-    kind, limited = "required", "every batch kept the required rule"
+    kind, rule = Flaw.REQUIRED, "every batch kept the required rule"
 
     def __init__(self, first_break: Callable[[Batches], int | None], is_saved: bool) -> None:
         super().__init__(is_saved)

@@ -88,7 +88,7 @@ class Claim:
         return self.size or self.n
 
     @property
-    def top(self) -> int:
+    def max_count(self) -> int:
         """The most copies of one item that a batch may have."""
         return 1 if self.distinct else self.longest
 
@@ -98,7 +98,7 @@ class Claim:
         return bool(self.law and self.law.independent)
 
     @cached_property
-    def reach(self) -> int:
+    def max_size(self) -> int:
         """A size that a batch passes less than once in 1e20 draws, by Bernstein's inequality."""
         mean = self.inclusion.sum()
         if self.is_independent:
@@ -107,10 +107,10 @@ class Claim:
 
     @cached_property
     def sizes(self) -> Floats | None:
-        """The chance of each size up to `reach`, for independent coins."""
+        """The chance of each size up to `max_size`, for independent coins."""
         if self.size or not self.is_independent:
             return None
-        return size_chances(self.inclusion)[: self.reach + 1]
+        return size_chances(self.inclusion)[: self.max_size + 1]
 
     @cached_property
     def design(self) -> Design | None:

@@ -65,8 +65,14 @@ class Entry:
     repeats: bool | None = False
     avoids: Callable[[Floats, int], bool] | None = None
     checks: Callable[[Claim, Terms], list[Check]] = law_checks
+    has_any_size: bool = False  # whether k is only the expected size, as for independent coins
     is_traced: bool = True  # whether the law of the indices is all that is claimed
-    of_epochs: bool = False  # whether it is about whole epochs, rather than batches
+
+    def require_batches(self) -> None:
+        """Raise unless a sampler of single batches can meet it."""
+
+    def require_groups(self) -> None:
+        """Raise unless it gives each group of items a share to be tested."""
 
     def claim(self, weights: Floats, k: int, pair_limit: int = PAIR_LIMIT) -> Claim:
         if isinstance(self.build, ByInclusion) and len(weights) <= MAX_LISTED:

@@ -71,10 +71,6 @@ class Reported:
         return OpenClaim(even, size=k, distinct=False, origin=origin, weights=weights)
 
     def _checks(self, claim: Claim, terms: Terms) -> list[Check]:
-        if terms.in_epochs:
-            raise InputError(
-                "Reported values are checked on single batches. Use Stateful, not Epochs."
-            )
         if terms.groups is not None:
             raise InputError("Reported values give no expected share for a group. Claim a law.")
         n, k, terms = claim.n, claim.longest, replace(terms, alpha=terms.alpha / 2)
@@ -83,7 +79,7 @@ class Reported:
         is_steady = self.values != "weights" or self.normalised == "buffer"
         items = ReportedItems(n, k, Scale(power, unit, is_steady), terms.allow, terms.alpha)
         checks = [form(claim)]
-        if n > MAX_SIGNED:  # their forecasts must be made before `items` has learnt from the draws
+        if n > MAX_SIGNED:
             checks += [ReportedLight(items, 1), ReportedLight(items, -1), ReportedScatter(items)]
         assert isinstance(claim, OpenClaim)
         checks += [items, ReportedShare(items), NeverDrawn(items, claim.weights)]

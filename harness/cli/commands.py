@@ -9,13 +9,14 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from batchproof import catalog, comparison, files, measuring
+from batchproof import comparison, files, measuring
 from batchproof import demo as numpy_demo
+from batchproof.calling.conventions import KINDS
 from batchproof.files import Hints
+from batchproof.kinds.names import CLAIMS
 from batchproof.options import Options
 from batchproof.oracle import InputError
 from batchproof.oracle.feasible import LIMIT, TOLERANCE, feasibility
-from batchproof.subjects.conventions import KINDS
 
 from . import arguments, display, html, isolation, saved_draws
 from .errors import guarded
@@ -28,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-LAWS = ", ".join(catalog.CLAIMS)
+LAWS = ", ".join(CLAIMS)
 STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]

@@ -11,10 +11,12 @@ from dataclasses import replace
 from multiprocessing.connection import Connection
 
 from batchproof.engine.session import Step
-from batchproof.findings import Finding
+from batchproof.findings import Finding, Flaw
 from batchproof.options import Options
 from batchproof.oracle import InputError
 from batchproof.report import Report
+from batchproof.report.result import Failure, Result
+from batchproof.report.summary import summarise
 
 from .errors import explained
 
@@ -68,11 +70,8 @@ def supervised(job: Callable[..., Report], claim: str, options: Options, is_insi
     if step.doing == "tracing":  # a real draw did no such thing, so it is no fault of the sampler
         if not options.calls:
             return supervised(job, claim, replace(options, trace=False), is_inside)
-        reason = (
-            f"The process did not survive a trace on {step.scenario}, and to start again could "
-            "take more than the calls that are left. Give --no-trace."
-        )
-        return Report("inconclusive", claim, reason, options)
+        note = "the process did not survive a trace, and few calls may be left. Give --no-trace"
+        return _unchecked(step, note, claim, options)
     return _mishap(step, status, claim, options, is_inside)
 
 
@@ -110,20 +109,25 @@ def _ending(status: int | None) -> str:
 def _mishap(
     step: Step, status: int | None, claim: str, options: Options, is_inside: bool
 ) -> Report:
-    where = step.scenario
     if status is not None and status < 0 and _cause(status) not in CRASHES:
-        reason = f"The process was ended by {_cause(status)} on {where}."
-        reason += " It may have run out of memory." if _cause(status) == "SIGKILL" else ""
+        note = f"the process was ended by {_cause(status)}"
+        note += ", and may have run out of memory" if _cause(status) == "SIGKILL" else ""
     elif step.doing == "claiming":
-        reason = f"Building the claim for {where} {_ending(status)}. Raise seconds, or lower n."
+        note = f"building the claim {_ending(status)}. Raise seconds, or lower n"
     elif step.doing == "drawing" and status is None:
-        reason = (
-            f"A call on {where} had not returned when the {options.seconds:g} s ran out. "
-            "Look for a loop, or raise seconds."
+        note = (
+            f"a call had not returned when the {options.seconds:g} s ran out. "
+            "Look for a loop, or raise seconds"
         )
     elif step.doing == "drawing" and status is not None and is_inside:
-        finding = Finding("exception", f"The sampler ended its process, with {_cause(status)}.")
-        return Report("fail", claim, finding.text, options, counterexample=where, finding=finding)
+        finding = Finding(Flaw.EXCEPTION, f"The sampler ended its process, with {_cause(status)}.")
+        return summarise([], Failure(input=step.scenario, finding=finding), claim, options)
     else:
-        reason = f"The work on {where} {_ending(status)}, outside any call of the sampler."
-    return Report("inconclusive", claim, reason, options)
+        note = f"the work {_ending(status)}, outside any call of the sampler"
+    return _unchecked(step, note, claim, options)
+
+
+def _unchecked(step: Step, note: str, claim: str, options: Options) -> Report:
+    at = step.scenario
+    result = Result(str(at), at.core, "unchecked", 0, note=note, is_needed=True)
+    return summarise([result], None, claim, options)

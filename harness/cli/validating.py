@@ -8,20 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from batchproof import api, catalog, files
+from batchproof import api, files
 from batchproof.claims.entry import Entry
 from batchproof.engine.session import Observer
 from batchproof.files.hints import Hints, Kind
 from batchproof.findings import Unsupported
+from batchproof.kinds.batches.command_lines import joined
+from batchproof.kinds.batches.external import Exec
+from batchproof.kinds.batches.functions import Sampler
+from batchproof.kinds.batches.search.inputs import Inputs, require_feasible
+from batchproof.kinds.batches.search.literals import shortest
+from batchproof.kinds.epochs.claims import WholeEpochs
+from batchproof.kinds.names import REPORTED, lookup
 from batchproof.options import Options
 from batchproof.oracle import InputError
 from batchproof.oracle.inputs import whole
 from batchproof.oracle.values import Array
 from batchproof.report import Report
-from batchproof.search.inputs import Inputs, require_feasible
-from batchproof.search.literals import shortest
-from batchproof.subjects import Exec, Sampler
-from batchproof.subjects.command_lines import joined
 
 from . import arguments, saved_draws
 
@@ -49,7 +52,7 @@ class Request:
         if self.n is not None and self.weights is not None:
             raise InputError("-n stands for equal weights. Give it or --weights, not both.")
         if ":" not in self.law:
-            catalog.lookup(self.law)
+            lookup(self.law)
 
     @property
     def claim(self) -> Any:
@@ -57,7 +60,7 @@ class Request:
 
     @property
     def entry(self) -> Entry:
-        return catalog.lookup(self.claim)
+        return lookup(self.claim)
 
     @property
     def rule(self) -> Any:
@@ -108,7 +111,7 @@ class Request:
             raise InputError(
                 "--draws needs the --weights from which the batches were drawn, or -n."
             )
-        if self.entry in catalog.REPORTED:
+        if self.entry in REPORTED:
             raise InputError("A file of draws has no reported values. Name a law instead.")
         if self.weights and Path(self.weights) in self.draws:
             raise InputError("--key names one array, so save the draws and the weights apart.")
@@ -116,7 +119,7 @@ class Request:
         values = entry.read(self._weights())
         claim = cache(partial(entry.claim, values, pair_limit=0))
         draws, logs = saved_draws.draws(
-            self.draws, values.shape[-1], self.k, self.hints, claim, entry.of_epochs
+            self.draws, values.shape[-1], self.k, self.hints, claim, isinstance(entry, WholeEpochs)
         )
         assert draws.k
         try:

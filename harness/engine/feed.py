@@ -1,75 +1,60 @@
-"""Running the user's code at one input, under the clock."""
+"""The one loop that draws: for validating, for measuring and for comparing."""
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from functools import cached_property
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from typing import Any
 
-from batchproof.checks.observations import Batches
-from batchproof.claims.claim import PAIR_LIMIT, Claim
-from batchproof.findings import Fault
-from batchproof.meter import OutOfCalls
-from batchproof.oracle import InputError
-from batchproof.search.effort import screening_draws, screening_epochs
-from batchproof.search.scenario import Scenario
-from batchproof.search.source import MAX_STEPS, SourceWatch
-from batchproof.sharing import one_blas_thread
-from batchproof.subjects.called import Called
-from batchproof.subjects.randomness import Stream
-from batchproof.subjects.reading import Results
-from batchproof.subjects.remote import Remote
-from batchproof.subjects.subject import Misuse, Source, blaming_the_user
+import numpy as np
 
-from .session import Session, Step
+from batchproof import effort
+from batchproof.calling.randomness import Stream
+from batchproof.calling.remote import Remote
+from batchproof.calling.subject import Results, Source, Subject
+from batchproof.calling.watch import MAX_STEPS, SourceWatch
+from batchproof.clock import Clock, OutOfTime
+from batchproof.input import Input
+from batchproof.meter import Meter, OutOfCalls
+from batchproof.options import Options
 
-SCREENED_PAIRS = 64  # items up to which pairs are tested outside the core
-WATCHED = 16  # calls at a small input, so that rare branches are seen too
-UNSEEN_STEPS = 100  # that a call is taken to cost, where it cannot be watched
-STEPS = 20  # a step outside the core may take `seconds` / STEPS
+from .session import Doing, Session, Step
 
 
 class Feed:
-    """The claim and the draws of one input. Its randomness follows from the input and the seed."""
+    """A sampler's results at one input. Their randomness follows from the input and the seed."""
 
-    def __init__(self, session: Session, scenario: Scenario) -> None:
-        self.session, self.scenario = session, scenario
-        self.stream = Stream(scenario.rng(session.options.seed), session.used_seeds)
+    def __init__(
+        self, session: Session, subject: Subject, at: Input, rng: np.random.Generator | None = None
+    ) -> None:
+        self.session, self.subject, self.input = session, subject, at
+        self.stream = Stream(rng or at.rng(session.options.seed), session.used_seeds)
         self.for_globals = self.stream.aside()
         self.early: list[Any] = []  # results that were drawn while watching, and are not yet used
         self.source: Source
-        if session.executor and isinstance(session.subject, Called):
-            self.source = Remote(session.executor, session.subject, scenario, self.stream)
+        if session.executor:
+            self.source = Remote(session.executor, subject, at, self.stream)
         else:
-            self.source = session.subject.source(scenario, self.stream)
+            self.source = subject.source(at, self.stream)
 
     @property
     def patience(self) -> float:
         """A core input may take all the time, since no verdict is possible without it."""
-        return math.inf if self.scenario.core else self.session.options.seconds / STEPS
+        return math.inf if self.input.core else self.session.options.seconds * effort.STEP_TIME
 
     @contextmanager
-    def watched(self, doing: str, progress: Callable[[], int] = int) -> Iterator[None]:
-        self.session.observer(Step(self.scenario, doing))
+    def watched(self, doing: Doing, progress: Callable[[], int] = int) -> Iterator[None]:
+        self.session.observer(Step(self.input, doing))
         is_queued = doing == "drawing" and self.session.executor  # which is no stuck call
         try:
             with self.session.clock.watching(math.inf if is_queued else self.patience, progress):
                 yield
         finally:
             if doing == "drawing":  # should the process die from here on, the sampler is not why
-                self.session.observer(Step(self.scenario, "checking"))
-
-    @cached_property
-    def claim(self) -> Claim:
-        entry, weights, k = self.session.entry, self.scenario.weights, self.scenario.k
-        with one_blas_thread, self.watched("claiming"):
-            entry.require_unambiguous(weights, k)
-            claim = entry.claim(weights, k, PAIR_LIMIT if self.scenario.core else SCREENED_PAIRS)
-            return claim.in_order() if self.session.options.ordered else claim
+                self.session.observer(Step(self.input, "checking"))
 
     def results(self, count: int) -> Results:
         results = self.up_to(count)
-        self.session.meter.check()
+        self.subject.meter.check()
         return results
 
     def up_to(self, count: int) -> Results:
@@ -84,50 +69,27 @@ class Feed:
 
     def _drawn(self, count: int, watch: AbstractContextManager[None]) -> Results:
         session = self.session
-        session.meter.check()
+        self.subject.meter.check()
         # With an executor the workers take the turns, and may be threads of this process.
         with nullcontext() if session.executor else session.globals.turn(self.source.owns_globals):
             session.globals.seed(self.for_globals)
             with self.watched("drawing", lambda: self.source.progress), watch:
                 return self.source.draw(count, session.clock)
 
-    def first_break(self, batches: Batches) -> int | None:
-        """The first row that breaks the user's own rule."""
-        require, sizes = self.session.require, batches.sizes.tolist()
-        assert require
-        try:
-            with self.session.clock.watching(), blaming_the_user("rule"):
-                for row, size in enumerate(sizes):
-                    if (is_kept := require(batches.rows[row, :size].copy())) is None:
-                        raise Misuse("require gave None. It must return whether a batch is right.")
-                    if not is_kept:
-                        return row
-                return None
-        except Fault as fault:
-            raise InputError(f"{fault.finding.what} It is given an array of indices.") from None
+    def lines_of_a_call(self, calls: int) -> int:
+        """Watch the first calls, which also shows their constants and the lines that they reach."""
+        watch = self.session.watch
+        if not self.subject.is_python or self.session.executor:
+            return effort.UNWATCHED_LINES
+        # The first call may import, compile or build, so only the later ones are counted.
+        first = self._drawn(1, watch.watching(is_new_input=True))
+        self.early = [*first, *self._drawn(calls, watch.watching(is_new_input=False))]
+        return watch.steps // calls
 
-    def plan(self) -> int:
-        """How many draws to screen with. In a search, the first few are watched to find out."""
-        session, steps = self.session, 0
-        if self.source.supply:
-            return self.source.supply
-        if session.space.is_searched and session.subject.is_python and not session.executor:
-            # The first call may import, compile or build, so only the later ones are counted.
-            count = WATCHED if self.scenario.n <= 12 and not session.subject.in_epochs else 1
-            first = self._drawn(1, session.watch.watching(is_new_input=True))
-            self.early = [*first, *self._drawn(count, session.watch.watching(is_new_input=False))]
-            steps = session.watch.steps // count
-        elif session.space.is_searched:
-            steps = UNSEEN_STEPS
-        if session.entry.of_epochs:
-            return screening_epochs(self.scenario, steps, session.space.is_searched)
-        items = self.scenario.n if session.subject.in_epochs else self.scenario.k
-        return screening_draws(self.scenario, steps, items)
-
-    def steps_of_a_draw(self) -> tuple[int, int]:
+    def lines_afresh(self) -> tuple[int, int]:
         """The lines of Python in a fresh sampler's first draw, with its build, and in its next."""
         session, watch, steps = self.session, SourceWatch(), []
-        source = session.subject.source(self.scenario, self.stream.aside())
+        source = self.subject.source(self.input, self.stream.aside())
         with session.globals.turn(source.owns_globals), self.watched("tracing"):
             for _ in range(2):
                 with watch.watching(is_new_input=True):
@@ -139,8 +101,15 @@ class Feed:
             first *= 100
         return first, second
 
-    def read(self, results: Results) -> Batches:
-        return self.session.subject.read(results, self.session.reader, self.claim)
 
-    def read_traced(self, result: Any) -> Batches:
-        return self.session.subject.read([result], self.session.reader.settled(), self.claim)
+def unjudged(
+    subject: Subject, at: Input, clock: Clock, rng: np.random.Generator, wanted: Callable[[], int]
+) -> Iterator[Results]:
+    """Chunks of results, until the time is out or `wanted` gives 0 more."""
+    session, drawn = Session(options=Options(), clock=clock), 0
+    with closing(subject), session.globals, suppress(OutOfTime):
+        feed = Feed(session, subject.metered(Meter()), at, rng)
+        while (count := wanted()) > 0:
+            # A chunk that the deadline cuts short is lost, so each is a small part of the whole.
+            yield (results := feed.results(min(count, 1 + drawn // 8)))
+            drawn += len(results)

@@ -2,26 +2,20 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 
+from batchproof import effort
 from batchproof.clock import OutOfTime
+from batchproof.findings import Remark
+from batchproof.input import Input
 from batchproof.oracle import InputError
 from batchproof.oracle.progress import tracked
-from batchproof.report import Result
-from batchproof.report.result import Cutoff
-from batchproof.search.explorer import Explorer
-from batchproof.search.scenario import Scenario
+from batchproof.report.result import Cutoff, Result
 
 from .budget import Budget
-from .confirming import confirm, trace
-from .exact import MAX_TRACED_ITEMS
+from .protocol import Kind, Search
 from .results import result_of
 from .session import Session
 from .trial import Trial
-
-UNPLANNED_SHARE = 0.25  # of a search's budget, for the inputs that it adds on the way
-CORE_WEIGHT = 10  # a core input's part of the budget, over another's
-CLIMBS = 2  # steps from a suspicious input towards a larger error
 
 
 @dataclass
@@ -32,7 +26,7 @@ class Ending:
     core: list[Trial]
     failed: Trial | None
     cutoff: Cutoff | None
-    untried: list[int]  # whole numbers in the sampler's code, which no size has passed by one
+    remarks: list[Remark]
 
 
 class Failed(Exception):
@@ -40,90 +34,87 @@ class Failed(Exception):
 
 
 class Run:
-    def __init__(self, session: Session, budget: Budget) -> None:
-        self.session = session
-        self.for_unplanned = budget.take(UNPLANNED_SHARE if session.space.is_searched else 1e-9)
+    def __init__(self, kind: Kind, session: Session, search: Search, budget: Budget) -> None:
+        self.kind, self.session, self.search = kind, session, search
+        self.for_further = budget.take(search.further_share)
         self.for_planned = budget.rest()
-        seed, self.planned = session.options.seed, session.space.scenarios
-        with suppress(OutOfTime), session.clock.watching():  # the run then ends at its first step
-            self.planned = session.subject.scenarios(session.space, seed)
-        reach = partial(session.subject.reached, space=session.space, seed=seed)
-        self.explorer = Explorer(session.space, self.planned, session.watch, reach, seed)
         self.started = 0  # of the planned inputs
         self.trials: list[Trial | Result] = []  # a result, once nothing more is to be done
-        self.too_much: list[Scenario] = []
-        self.accepted: list[Scenario] = []
+        self.too_much: list[Input] = []
+        self.accepted: list[Input] = []
 
     def to_the_end(self) -> Ending:
-        clock, meter, cutoff = self.session.clock, self.session.meter, None
+        meter, cutoff = self.kind.subject.meter, None
+        usual = self.kind.usual_draws(self.session.options.tolerance)
         try:
             with suppress(Failed):
                 self._screen_all()
                 self._deepen_the_core()
         except OutOfTime:
-            cutoff = Cutoff("seconds", clock.elapsed)
+            cutoff = Cutoff("seconds", self.session.clock.elapsed, usual)
         if meter.has_run_out:
-            cutoff = Cutoff("calls", meter.spent)
+            cutoff = Cutoff("calls", meter.spent, usual)
         for trial in self._live:
             if trial.finding and trial.session.executor:  # the run ended before it recurred
-                self._quote(trial)
+                trial.dispute()
         failed = next((trial for trial in self._live if trial.finding), None)
+        later = self.search.planned[self.started :]
         results = [result_of(one) if isinstance(one, Trial) else one for one in self.trials]
         results += [
-            Result(str(one), one.core, "unchecked", 0, note="the run ended first")
-            for one in self.planned[self.started :]
+            Result(
+                str(one), one.core, "unchecked", 0, note="the run ended first", unit=self.kind.unit
+            )
+            for one in later
         ]
-        core = [trial for trial in self._live if trial.scenario.core]
-        # These may help to name the law that the sampler follows. They can fail no one.
-        later = (one for one in self.planned[self.started :] if one.core and failed)
-        core += [Trial(self.session, one, Budget(1e-9)) for one in later]
-        return Ending(results, core, failed, cutoff, self.explorer.untried(self.accepted))
+        core = [trial for trial in self._live if trial.input.core]
+        # These may help to explain the failure. They can fail no one.
+        core += [self._trial(one, Budget(1e-9)) for one in later if one.core and failed]
+        return Ending(results, core, failed, cutoff, self.search.remarks(self.accepted))
 
     @property
     def _live(self) -> list[Trial]:
         return [trial for trial in self.trials if isinstance(trial, Trial)]
 
+    def _trial(self, at: Input, budget: Budget) -> Trial:
+        return Trial(self.kind, self.session, at, budget)
+
     def _screen_all(self) -> None:
-        weights = [CORE_WEIGHT if scenario.core else 1 for scenario in self.planned]
-        for scenario in tracked(self.planned, len(self.planned), "Screening"):
+        planned = self.search.planned
+        weights = [effort.CORE_WEIGHT if one.core else 1 for one in planned]
+        for one in tracked(planned, len(planned), "Screening"):
             self.session.clock.check()
             budget = self.for_planned.take(weights[self.started] / sum(weights))
             self.started += 1
-            self._try(scenario, budget)
-        while found := list(self.explorer.from_source()):
-            for scenario in found:
-                self._try(scenario, self.for_unplanned.next())
+            self._try(one, budget)
+        while found := self.search.further():
+            for one in found:
+                self._try(one, self.for_further.next())
 
     def _deepen_the_core(self) -> None:
-        if all(trial.status == "unsupported" for trial in self._live):
-            self._promote()
+        is_declined = all(trial.status == "unsupported" for trial in self._live)
+        if is_declined and (promoted := self.search.promoted(self.accepted)):
+            self.trials.append(trial := self._trial(promoted, self.for_further.next()))
+            trial.screen()
+            self._judge(trial)
         for trial in tracked(self._live, len(self._live), "Drawing"):
             trial.deepen()
             self._judge(trial)
 
-    def _promote(self) -> None:
-        """Nothing like the core is accepted, so the cheapest input that is becomes core."""
-        for scenario in sorted(self.accepted, key=lambda one: one.n**0.5 / one.k)[:1]:
-            promoted = replace(scenario, core=True, is_glance=False)
-            self.trials.append(trial := Trial(self.session, promoted, self.for_unplanned.next()))
-            trial.screen()
-            self._judge(trial)
-
-    def _try(self, scenario: Scenario, budget: Budget) -> None:
+    def _try(self, at: Input, budget: Budget) -> None:
         """Screen an input, or one like it that the sampler accepts, and follow any evidence."""
-        trial = self._screened(scenario, budget)
-        if trial.status == "unsupported" and not scenario.invalid:
+        trial = self._screened(at, budget)
+        if trial.status == "unsupported":
             self._retire(trial)
-            for other in self.explorer.instead_of(scenario):
-                trial = self._screened(other, self.for_unplanned.next())
+            for other in self.search.instead_of(at):
+                trial = self._screened(other, self.for_further.next())
                 if trial.status != "unsupported":
-                    self.explorer.was_accepted()
+                    self.search.note_accepted()
                     break
                 self.trials.pop()
             else:
                 return
         if trial.is_suspicious:
-            self._climb(trial, CLIMBS)
+            self._climb(trial, effort.CLIMBS)
             trial.follow()
             self._judge(trial)
         self._retire(trial)
@@ -131,8 +122,8 @@ class Run:
     def _climb(self, suspicious: Trial, steps: int) -> None:
         """Look for a larger error nearby, and go on from the input where it shows soonest."""
         nearby = [
-            self._screened(scenario, self.for_unplanned.next())
-            for scenario in self.explorer.sharper(suspicious.scenario)
+            self._screened(one, self.for_further.next())
+            for one in self.search.sharper(suspicious.input)
         ]
         best = max([suspicious, *(one for one in nearby if one.is_suspicious)], key=_pace)
         if best is not suspicious:
@@ -143,44 +134,40 @@ class Run:
         for trial in nearby:
             self._retire(trial)
 
-    def _screened(self, scenario: Scenario, budget: Budget) -> Trial:
-        self.trials.append(trial := Trial(self.session, scenario, budget))
-        if not scenario.core and any(_is_harder(scenario, other) for other in self.too_much):
-            trial.note = "a smaller input was already too much"
+    def _screened(self, at: Input, budget: Budget) -> Trial:
+        self.trials.append(trial := self._trial(at, budget))
+        if not at.core and any(map(at.is_harder_than, self.too_much)):
+            trial.skip("a smaller input was already too much")
             return trial
-        examine(trial)
+        trial.examine()
         self._judge(trial)
-        if trial.status == "unchecked" and scenario.n > MAX_TRACED_ITEMS:
-            self.too_much.append(scenario)
-        if trial.status == "screened" and not scenario.invalid:
-            self.accepted.append(scenario)
+        if trial.status == "unchecked":
+            self.too_much.append(at)
+        if trial.status == "screened":
+            self.accepted.append(at)
         return trial
 
     def _retire(self, trial: Trial) -> None:
         """Keep only the result, since the checks of a large input hold much memory."""
-        if not trial.scenario.core:
+        if not trial.input.core:
             self.trials[self.trials.index(trial)] = result_of(trial)
 
     def _judge(self, trial: Trial) -> None:
-        if trial.finding and self._recurs_at_home(trial):
-            if doubt := trial.feed.source.doubt:
-                raise InputError(f"{trial.finding.text} But that may be no fault. {doubt}")
+        if not trial.finding:
+            return
+        if doubt := trial.feed.source.doubt:
+            raise InputError(f"{trial.finding.text} But that may be no fault. {doubt}")
+        if not trial.session.executor or self._recurs_at_home(trial):
             raise Failed
 
     def _recurs_at_home(self, failed: Trial) -> bool:
-        """A sampler's own generator is copied with it to the workers, and its draws then repeat.
-
-        So a failure there counts only if it also happens in this process.
-        """
-        if not failed.session.executor:
-            return True
-        self._quote(failed)
+        """Workers may differ from this process, so a failure there counts only if it recurs."""
+        failed.dispute()
         # The workers alone can fail no sampler, so their budget is still unspent.
-        trial = Trial(
-            replace(self.session, executor=None), failed.scenario, Budget(failed.budget.alpha)
-        )
+        at_home = replace(self.session, executor=None)
+        trial = Trial(self.kind, at_home, failed.input, Budget(failed.budget.alpha))
         try:
-            examine(trial)
+            trial.examine()
             trial.follow()
             trial.deepen()
         finally:  # it has recurred, even if the run ends in the trace that follows
@@ -188,23 +175,6 @@ class Run:
                 self.trials[self.trials.index(failed)] = trial
         return bool(trial.finding)
 
-    def _quote(self, failed: Trial) -> None:
-        assert failed.finding
-        failed.note = f"it failed on the workers, but not here: {failed.finding.text}"
-        failed.status, failed.finding = "disputed", None
-
-
-def examine(trial: Trial) -> None:
-    trial.screen()
-    trace(trial)
-    confirm(trial)
-    trial.follow(chases=False)
-
 
 def _pace(trial: Trial) -> float:
     return trial.evidence.suspicion / trial.draws
-
-
-def _is_harder(scenario: Scenario, other: Scenario) -> bool:
-    """A call's time grows with n and k, and that of a rejection loop with k²/n."""
-    return scenario.n >= other.n and scenario.k**2 * other.n >= other.k**2 * scenario.n

@@ -1,76 +1,82 @@
-"""From a session to its report."""
+"""From a sampler of any kind to its report."""
 
+from contextlib import closing, suppress
 from dataclasses import replace
-from typing import Any
 
-from batchproof.checks.means import Estimate
-from batchproof.checks.pools import Groups
-from batchproof.findings import counted
+import numpy as np
+
+from batchproof.calling.remote import KeepsState
+from batchproof.findings import MISHAPS, Remark
+from batchproof.oracle.values import Indices
 from batchproof.report import Report
+from batchproof.report.result import Failure
 from batchproof.report.summary import summarise
-from batchproof.report.words import groups_in_words, untried_in_words
 
 from .budget import Budget
-from .explaining import explained, is_replayable
-from .results import profile_of
-from .run import Run
+from .feed import Feed
+from .protocol import Kind, Search, Unclaimed
+from .results import failure_of
+from .run import Ending, Run
 from .session import Session
+from .shrinking import Shrinker
 from .trial import Trial
 
-SHRINKING_SHARE = 0.1  # of alpha
-SHOWN_LINES = 12
+IN_THE_CLIENT = Remark(
+    "Executor", "not used, since each draw of this sampler follows on from the last"
+)
+UNREPLAYABLE = Remark("Not replayable", "the same seed gave other draws the second time")
 
 
-def judged(session: Session) -> Report:
-    options, budget = session.options, Budget(session.options.alpha)
-    for_shrinking = budget.take(SHRINKING_SHARE if session.space.is_searched else 1e-9)
-    try:
-        with session.globals:
-            found = Run(session, budget.rest()).to_the_end()
-            if not any(one.draws for one in found.results) and found.core and found.core[0].refusal:
-                raise found.core[0].refusal
-            failure = None
-            if found.failed:
-                spent = sum(result.draws for result in found.results)
-                failure = explained(found.failed, found.core, spent, for_shrinking)
-            shown = found.failed or next((one for one in found.core if one.draws), None)
-            replayable = is_replayable(shown) if shown else True
-    finally:
-        session.subject.close()
-    report = summarise(found.results, failure, session.entry.name, options, found.cutoff)
-    if shown and not failure:
-        report = replace(report, moments=profile_of(shown))
-    groups, notes = _groups(shown) if shown else {}, {}
-    if groups:
-        notes["Groups"] = groups_in_words(groups)
-        if failure and failure.finding.kind != "group" and (wrong := _most_strained(groups)):
-            report = replace(report, reason=f"{report.reason} Group {groups_in_words(wrong)}.")
-    if report and found.untried:
-        report = replace(report, reason=f"{report.reason} {untried_in_words(found.untried)}")
-    if report and (lines := session.watch.unreached()):
-        caveat = f"{counted(len(lines), 'line')} of its code did not run while it was watched."
-        report = replace(report, reason=f"{report.reason} {caveat}")
-        more = f" and {len(lines) - SHOWN_LINES} more" if len(lines) > SHOWN_LINES else ""
-        notes["Lines not reached"] = (
-            f"{', '.join(lines[:SHOWN_LINES])}{more}, in the calls that were watched"
-        )
-    if replayable is False:
-        notes["Not replayable"] = (
-            "the sampler has randomness or state that the seed does not decide"
-        )
-    notes = report.notes | notes
-    return replace(
-        report, groups=groups, replayable=replayable, notes=notes, calls=session.meter.spent
-    )
+def judged(kind: Kind, session: Session) -> Report:
+    with closing(kind.subject), session.globals:
+        if not session.executor:
+            return _judged(kind, session, [])
+        if not kind.subject.has_state:
+            with suppress(KeepsState):
+                return _judged(kind, session, [])
+        return _judged(kind, replace(session, executor=None, used_seeds=set()), [IN_THE_CLIENT])
 
 
-def _most_strained(groups: dict[Any, Estimate]) -> dict[Any, Estimate]:
-    """The group that is surest to be off, if one is."""
-    label = max(groups, key=lambda label: groups[label].strain)
-    return {label: groups[label]} if groups[label].strain > 1 else {}
+def _judged(kind: Kind, session: Session, remarks: list[Remark]) -> Report:
+    search, budget = kind.search(session), Budget(session.options.alpha)
+    for_shrinking = budget.take(search.shrinking_share)
+    ending = Run(kind, session, search, budget.rest()).to_the_end()
+    first = ending.core[0].ending if ending.core else None
+    if isinstance(first, Unclaimed) and not any(one.draws for one in ending.results):
+        raise first.error
+    failure = _explained(ending.failed, ending, search, for_shrinking) if ending.failed else None
+    shown = ending.failed or next((one for one in ending.core if one.draws), None)
+    replayable = _is_replayable(shown) if shown else True
+    remarks = remarks + ending.remarks + ([UNREPLAYABLE] if replayable is False else [])
+    report = summarise(ending.results, failure, kind.claim, session.options, ending.cutoff, remarks)
+    if shown and shown.draws:
+        report = shown.case.annotated(report, shown)
+    return replace(report, replayable=replayable, calls=kind.subject.meter.spent)
 
 
-def _groups(trial: Trial) -> dict[Any, Estimate]:
-    checks = trial.evidence.of_kind(Groups) if trial.draws else []
-    checks = [check for check in checks if not check.view.place]
-    return checks[0].shares() if checks and checks[0].draws else {}
+def _explained(first: Trial, ending: Ending, search: Search, budget: Budget) -> Failure:
+    session = first.session
+    session.observer(summarise([], failure_of(first), first.kind.claim, session.options))
+    spent = sum(result.draws for result in ending.results)
+    trial = Shrinker(first, spent, budget).shrunk(search)
+    others = [one for one in ending.core if one is not trial]
+    return trial.case.diagnosed(failure_of(trial), trial, others)
+
+
+def _is_replayable(trial: Trial) -> bool | None:
+    """False if two fresh starts are seen to give different draws."""
+    session, subject = trial.session, trial.kind.subject
+    if subject.takes_seeds:  # finding out would mean handing it the same seed twice
+        return None
+    if trial.has_fixed_draws or not trial.draws or not session.globals.is_alone:
+        return True
+    count = int(np.clip(trial.draws // 4, 2, trial.case.replayed_draws))
+
+    def afresh() -> Indices:
+        subject.rewind()
+        feed = Feed(replace(session, used_seeds=set()), subject, trial.input)
+        return trial.case.read(feed.results(count)).rows
+
+    with suppress(*MISHAPS):
+        return np.array_equal(afresh(), afresh())
+    return None if subject.meter.has_run_out else True

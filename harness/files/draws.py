@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from batchproof.kinds.batches.reading import are_masks
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Array, Floats
-from batchproof.subjects.reading import are_masks
 
 
 def are_counts(rows: Array, n: int, k: int | None) -> bool:

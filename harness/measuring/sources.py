@@ -1,25 +1,27 @@
 """Getting the batches to measure, from a loader, a function or a log."""
 
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from itertools import islice, zip_longest
 from typing import Any
 
 import numpy as np
 
+from batchproof.calling.subject import Results
 from batchproof.checks.observations import Batches
 from batchproof.clock import Clock, OutOfTime
+from batchproof.engine.feed import unjudged
 from batchproof.findings import Fault, Unsupported
-from batchproof.meter import Meter
+from batchproof.kinds.batches.reading import Reader, snapshot, snapshots
+from batchproof.kinds.batches.search.scenario import Scenario
+from batchproof.kinds.batches.subject import OfIndices
+from batchproof.kinds.epochs.epochs import Epochs
+from batchproof.kinds.epochs.launches import Epoch
+from batchproof.kinds.epochs.loaders.live import LiveLoader, as_subject
+from batchproof.kinds.epochs.logs import is_by_epoch, listed_draws
 from batchproof.options import Options, naming_options
 from batchproof.oracle import InputError, inputs
 from batchproof.oracle.arithmetic import floats
-from batchproof.search.scenario import Scenario
-from batchproof.subjects.live import LiveLoader, as_subject
-from batchproof.subjects.logs import is_by_epoch, listed_draws
-from batchproof.subjects.randomness import Globals, Stream
-from batchproof.subjects.reading import Reader, Results, snapshot, snapshots
-from batchproof.subjects.subject import Subject
 
 from .measurement import Measurement, measured
 
@@ -66,7 +68,7 @@ def measure(
     results: Results
     try:
         if subject:
-            results = _drawn(subject.metered(Meter()), n, k, wanted, clock, options.seed)
+            results = _drawn(subject, n, k, wanted, clock, options.seed)
         elif is_saved:
             results = snapshots(_flat(listed_draws(source))[:wanted])
         else:
@@ -90,39 +92,36 @@ def _taken(stream: Iterator[Any], count: int, clock: Clock) -> list[Any]:
 
 
 def _drawn(
-    subject: Subject, n: int, k: int | None, wanted: int | None, clock: Clock, seed: int
+    subject: OfIndices, n: int, k: int | None, wanted: int | None, clock: Clock, seed: int
 ) -> list[Any]:
     if not subject.is_live and k is None:
         raise InputError("This sampler takes (weights, k). Give k=, and it gets n weights of 1.")
-    scenario = subject.fitted(Scenario(np.ones(n), k or 1, core=True), is_searched=False)
-    assert scenario
-    stream, results, items = Stream(np.random.default_rng(seed)), list[Any](), 0
-    source = subject.source(scenario, stream)
-    with closing(subject), Globals() as held, held.turn(source.owns_globals), suppress(OutOfTime):
-        held.seed(stream)
-        while _wants_more(len(results), items, n, wanted):
-            count = (
-                1
-                if subject.in_epochs
-                else min(len(results) + 1, (wanted or 1 << 30) - len(results), 1000)
+    scenario, results, items = Scenario(np.ones(n), k or 1, core=True), list[Any](), 0
+    if isinstance(subject, Epochs):
+        scenario = subject.on_its_ranks(scenario)
+
+    def more() -> int:
+        if wanted:
+            count = wanted - len(results)
+        else:
+            is_enough = items >= MOST_ITEMS or (
+                len(results) >= LEAST_BATCHES and items >= PASSES * n
             )
-            with clock.watching():
-                lot = source.draw(count, clock)
-            if subject.in_epochs:  # step by step, as the ranks would run
-                lot = [
-                    one for step in zip_longest(*lot[0].ranks) for one in step if one is not None
-                ]
-            if not len(lot):
-                raise InputError("An epoch has no batch, so there is nothing to measure.")
-            results += list(lot)
-            items += sum(batch.size for batch in lot)
+            count = 0 if is_enough else 1000
+        return min(count, 1) if isinstance(subject, Epochs) else count
+
+    for chunk in unjudged(subject, scenario, clock, np.random.default_rng(seed), more):
+        batches = _step_by_step(chunk[0]) if isinstance(subject, Epochs) else list(chunk)
+        results += batches
+        items += sum(batch.size for batch in batches)
     return results
 
 
-def _wants_more(batches: int, items: int, n: int, wanted: int | None) -> bool:
-    if wanted:
-        return batches < wanted
-    return items < MOST_ITEMS and (batches < LEAST_BATCHES or items < PASSES * n)
+def _step_by_step(epoch: Epoch) -> list[Any]:
+    """Its batches, as the ranks would run."""
+    if not any(epoch.ranks):
+        raise InputError("An epoch has no batch, so there is nothing to measure.")
+    return [one for step in zip_longest(*epoch.ranks) for one in step if one is not None]
 
 
 def _read(results: Results, n: int) -> Batches:

@@ -2,16 +2,12 @@
 
 import math
 from dataclasses import asdict, dataclass, field, replace
-from textwrap import indent
 from typing import Any, Literal, TypeAlias
 
 from batchproof.checks.means import Estimate
 from batchproof.findings import Finding
 from batchproof.options import Options
-from batchproof.search.literals import listed
-from batchproof.search.scenario import Scenario
 
-from .code import as_code, as_data
 from .result import Profile, Result
 
 Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
@@ -28,7 +24,7 @@ class Report:
     options: Options
     inputs: list[Result] = field(default_factory=list)
     method: Literal["exact", "statistical"] = "statistical"
-    counterexample: Scenario | None = None
+    counterexample: Any = None  # an `Input`, with the attributes of its kind
     finding: Finding | None = None
     follows: str | None = None
     replay: str | None = None
@@ -62,7 +58,7 @@ class Report:
         """The lines under the verdict, by their labels."""
         lines = {
             "Input": self.counterexample,
-            **_history_lines(self.counterexample),
+            **(self.counterexample.details() if self.counterexample else {}),
             **self.notes,
             "Replay": self.replay,
             "Not checked": self._listing("unchecked") if self else None,
@@ -104,19 +100,6 @@ class Report:
             fields["options"]["seconds"] = None
         if finding := self.finding:
             fields["finding"] |= {"text": finding.text, "is_exact": finding.is_exact}
-        if scenario := self.counterexample:
-            fields["counterexample"] = {"weights": listed(scenario.weights), "k": scenario.k}
-            if scenario.ranks:
-                fields["counterexample"]["ranks"] = scenario.ranks
-            if history := scenario.history:
-                fields["counterexample"] |= as_data(history)
+        if self.counterexample:
+            fields["counterexample"] = self.counterexample.as_json()
         return {"schema": "batchproof/validate/1"} | fields | {"unseen": self.unseen}
-
-
-def _history_lines(scenario: Scenario | None) -> dict[str, str]:
-    if not scenario or not (history := scenario.history):
-        return {}
-    lines = {"History": "\n" + indent(as_code(history, scenario.k), "    ")}
-    if history.added > history.capacity:
-        lines["Slots"] = f"item i is in slot i mod {history.capacity}"
-    return lines

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from batchproof.checks.means import Estimate
-from batchproof.findings import Finding, Remark
+from batchproof.findings import Bounded, Finding, Flaw, Remark
+from batchproof.input import Input
 from batchproof.oracle.values import Floats
-from batchproof.search.scenario import Scenario
 
 # "disputed": it failed on the workers of an executor, and not in this process.
 Status: TypeAlias = Literal["passed", "screened", "failed", "disputed", "unsupported", "unchecked"]
@@ -28,15 +28,16 @@ class Result:
     untraced: str = ""  # why the exact law is not known
     relies_on: list[str] = field(default_factory=list)  # the trace's further assumptions
     origin: str = ""  # of the expected inclusion and pairs
-    limited: list[str] = field(default_factory=list)
-    rules: list[str] = field(default_factory=list)  # clauses, which held in every draw
+    averaged: str = ""  # over what the bounded numbers are a mean, if not over draws
+    limited: list[Bounded] = field(default_factory=list)
+    rules: dict[Flaw, str] = field(default_factory=dict)  # clauses, which held in every draw
     unit: str = "draws"
     is_saved: bool = False
     remarks: list[Remark] = field(default_factory=list)
     is_needed: bool = False  # whether it is unchecked, and no pass is possible without it
     unseen: int = 0  # of a given input, the items that were expected less than once in all
     longest: dict[str, int] = field(default_factory=dict)  # runs of one sampler, by their unit
-    hunch: str = ""  # a fault that draws or a trace suggest, with too few draws to show it
+    suspected: str = ""  # a fault that draws or a trace suggest, with too few draws to show it
     needed: int | None = None  # about how many draws finish the work on this input
 
 
@@ -46,6 +47,7 @@ class Cutoff:
 
     limit: Literal["seconds", "calls"]
     spent: float
+    usual_draws: float  # of a core input, before anything is known of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +63,7 @@ class Profile:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Failure:
-    scenario: Scenario
+    input: Input
     finding: Finding
     profile: Profile | None = None
     distance: float | None = None  # if the finding is exact

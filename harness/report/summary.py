@@ -1,7 +1,9 @@
 """From the results of a run to its verdict."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
+from batchproof.findings import Remark
 from batchproof.options import Options
 
 from .report import Report
@@ -15,12 +17,13 @@ def summarise(
     claim: str,
     options: Options,
     cutoff: Cutoff | None = None,
+    further: Iterable[Remark] = (),
 ) -> Report:
     report = _judged(results, failure, claim, options, cutoff)
-    remarks = (remark for result in results for remark in result.remarks)
+    remarks = [*(remark for result in results for remark in result.remarks), *further]
     is_out_of_time = cutoff and cutoff.limit == "seconds"
     shown = (one for one in remarks if is_out_of_time or not one.is_for_timeouts)
-    shown = (one for one in shown if one.weight >= 0 or not failure)
+    shown = (one for one in shown if one.weight >= 0 or report)
     weightiest = {one.label: one for one in sorted(shown, key=lambda one: one.weight)}.values()
     notes = {one.label: one.text for one in weightiest if not one.is_caveat}
     caveats = [one.text for one in weightiest if one.is_caveat and report]
@@ -38,7 +41,7 @@ def _judged(
     if failure:
         return failed_report(failure, results, claim, options)
     core = [one for one in results if one.core and one.status != "unsupported"]
-    unsettled = [one for one in results if one.is_needed or one.hunch]
+    unsettled = [one for one in results if one.is_needed or one.suspected]
     if disputed := [one for one in results if one.status == "disputed"]:
         reason = (
             f"On {disputed[0].input}, {disputed[0].note} To judge it in this process alone, "
@@ -48,8 +51,8 @@ def _judged(
             reason += f" The {cutoff.limit} ran out, so with more it may yet fail here."
     elif cutoff:
         needed = calls_needed if cutoff.limit == "calls" else time_needed
-        reason = needed(results, options, cutoff.spent)
-    elif not core:
+        reason = needed(results, options, cutoff)
+    elif not core and not unsettled:
         note = results[0].note or "it raised Unsupported"
         reason = f"No core input is supported ({note}). Say what is with inputs=."
     elif undecided := [one for one in core if one.status != "passed"] + unsettled:

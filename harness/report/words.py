@@ -6,14 +6,14 @@ from datetime import timedelta
 from statistics import median
 from typing import Any
 
+from batchproof import effort
 from batchproof.checks.betting import CONFIDENCE
 from batchproof.checks.means import Estimate
-from batchproof.findings import counted
+from batchproof.findings import Bounded, counted
 from batchproof.options import Options
-from batchproof.search.effort import SMALL
 
 from .report import Report
-from .result import Failure, Result
+from .result import Cutoff, Failure, Result
 
 ASSUMPTIONS = [
     "floats act as real numbers",
@@ -25,7 +25,7 @@ FURTHER_ASSUMPTIONS = {
     "seeds": "a random seed gives a fresh, independent stream and is used for nothing else",
 }
 SLIVER = 1e-12  # of mass, such as rounding leaves untraced
-SHOWN_GROUPS, SHOWN_CONSTANTS = 5, 20
+SHOWN_GROUPS = 5
 
 
 def passed_report(
@@ -103,21 +103,20 @@ def _inputs(count: int, adjective: str) -> str:
 
 def _promises(core: list[Result], tolerance: float) -> list[str]:
     limited = list(dict.fromkeys(what for result in core for what in result.limited))
-    if limited == ["entry"]:
+    if limited == [Bounded.ENTRY]:
         return [f"no entry is off by more than {max(result.bound or 0 for result in core):.1g}"]
     percent, sure = f"{100 * tolerance:g}%", f"at {CONFIDENCE:.0%} confidence"
     bounds, promises = [], []
-    if "misplaced share" in limited:
-        limited.remove("misplaced share")
+    if Bounded.SHARE in limited:
+        limited.remove(Bounded.SHARE)
         bounds.append(f"at most {percent} of the items drawn are misplaced")
     if limited:
         bounds.append(f"no {' or '.join(limited)} is off by more than {tolerance:g}")
     if bounds:
-        over = " in the mean over an epoch" if core[0].unit == "epochs" else ""
-        promises.append(f"{', and '.join(bounds)}{over}, {sure}")
+        promises.append(f"{', and '.join(bounds)}{core[0].averaged}, {sure}")
     # A rule may be worded more fully at one input than at another.
-    rules = {rule for result in core for rule in result.rules}
-    rules = {rule for rule in rules if not any(other.startswith(f"{rule},") for other in rules)}
+    worded = (pair for result in core for pair in result.rules.items())
+    rules = dict(sorted(worded, key=lambda pair: len(pair[1]))).values()
     if rules:
         unit, draws = core[0].unit, sum(result.draws for result in core)
         scope = f"At most {percent} of {unit} can be otherwise, {sure}"
@@ -134,11 +133,11 @@ def _promises(core: list[Result], tolerance: float) -> list[str]:
 def shortfall(result: Result, options: Options) -> str:
     """Why this input gives no verdict, and what would."""
     if result.status == "unchecked":
-        kind = "core" if result.core else "plain"
-        return f"The {kind} input with {result.input} was not checked: {result.note}."
+        kind = "core input" if result.core else "input"
+        return f"The {kind} with {result.input} was not checked: {result.note}."
     drawn = f"On {result.input}, {result.draws:,} {result.unit}"
-    if result.hunch:
-        return f"{drawn} suggest a fault, but are too few to be sure: {result.hunch}"
+    if result.suspected:
+        return f"{drawn} suggest a fault, but are too few to be sure: {result.suspected}"
     if result.bound is None:
         return f"{drawn} show no fault, but the time ran out before they gave a bound."
     reached = (
@@ -151,9 +150,9 @@ def shortfall(result: Result, options: Options) -> str:
     return f"{reached} A verdict takes about {needed:,} {result.unit}."
 
 
-def _draws_needed(results: list[Result], options: Options) -> int:
+def _draws_needed(results: list[Result], cutoff: Cutoff) -> int:
     # An input that was never reached is taken to be like those that were.
-    unknown = {False: results[0].draws, True: _usual_draws(options)}
+    unknown = {False: results[0].draws, True: cutoff.usual_draws}
     usual = {
         is_core: [one.needed for one in results if one.needed and one.core == is_core]
         for is_core in (False, True)
@@ -164,19 +163,20 @@ def _draws_needed(results: list[Result], options: Options) -> int:
     return max(needed, 2 * sum(result.draws for result in results))
 
 
-def calls_needed(results: list[Result], options: Options, spent: float) -> str:
+def calls_needed(results: list[Result], options: Options, cutoff: Cutoff) -> str:
     """The estimate errs high, since its use is to choose a budget that suffices."""
+    spent = cutoff.spent
     if done := sum(result.draws for result in results):
         needed = (
-            _draws_needed(results, options) * spent / done
+            _draws_needed(results, cutoff) * spent / done
         )  # traces, histories and ranks take calls too
     else:
-        needed = sum(_usual_draws(options) if one.core else SMALL for one in results)
+        needed = sum(cutoff.usual_draws if one.core else effort.SMALL_SCREEN for one in results)
     rounded = float(f"{max(needed, 2 * spent):.2g}")
     found = "with no fault found."
-    if suspect := next((one for one in results if one.hunch), None):
+    if suspect := next((one for one in results if one.suspected), None):
         fault = "a traced fault" if suspect.untraced else "a suspected fault"
-        found = f"before real draws confirmed {fault} on {suspect.input}: {suspect.hunch}"
+        found = f"before real draws confirmed {fault} on {suspect.input}: {suspect.suspected}"
     return (
         f"The budget of {counted(options.calls or 0, 'call')} ran out, {found} "
         f"A verdict takes about {rounded:,.0f} calls. "
@@ -184,25 +184,19 @@ def calls_needed(results: list[Result], options: Options, spent: float) -> str:
     )
 
 
-def _usual_draws(options: Options) -> float:
-    """Of a core input, before anything is known of it."""
-    return 6 / options.tolerance**2
-
-
-def time_needed(results: list[Result], options: Options, elapsed: float) -> str:
+def time_needed(results: list[Result], options: Options, cutoff: Cutoff) -> str:
     done, unit = sum(result.draws for result in results), results[0].unit
-    needed = _draws_needed(results, options)
+    needed = _draws_needed(results, cutoff)
     if not done:
         return (
             f"The {options.seconds:g} s ran out before the first {unit} were in. A verdict takes "
-            f"about {_usual_draws(options):,.0f} batches for each core input. Raise seconds."
+            f"about {cutoff.usual_draws:,.0f} for each core input. Raise seconds."
         )
-    advice = "Draw in bulk, raise" if unit == "draws" else "Raise"
-    duration = timedelta(seconds=round(elapsed / done * needed) + 1)
+    duration = timedelta(seconds=round(cutoff.spent / done * needed) + 1)
     return (
         f"The {options.seconds:g} s ran out after {done:,} {unit}, with no fault found. "
         f"A verdict takes about {needed:,} {unit}, or {duration} at this pace. "
-        f"{advice} seconds or tolerance, or narrow the inputs."
+        "Raise seconds or tolerance, or narrow the inputs."
     )
 
 
@@ -223,20 +217,13 @@ def failed_report(failure: Failure, results: list[Result], claim: str, options: 
         options,
         results,
         method="exact" if is_traced else "statistical",
-        counterexample=failure.scenario,
+        counterexample=failure.input,
         finding=finding,
         follows=failure.follows,
         distance=failure.distance,
         moments=failure.profile,
         notes={label: text for label, text in notes.items() if text},
     )
-
-
-def untried_in_words(constants: list[int]) -> str:
-    numbers = ", ".join(f"{constant:,}" for constant in constants[:SHOWN_CONSTANTS])
-    if len(constants) > SHOWN_CONSTANTS:
-        numbers += f" and {len(constants) - SHOWN_CONSTANTS} smaller"
-    return f"Of the numbers in its code, these were not tried as sizes: {numbers}."
 
 
 def groups_in_words(groups: dict[Any, Estimate]) -> str:

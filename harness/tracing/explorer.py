@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,20 +14,12 @@ import numpy as np
 from . import pytorch, seeding
 from .allowance import PER_TRACE, TOO_COSTLY, Allowance
 from .errors import Stopped, Untraceable
-from .paths import (
-    CURRENT,
-    TOO_MANY_PATHS,
-    Branch,
-    BranchingCall,
-    ReplayedCall,
-    Spares,
-    TracedCall,
-)
+from .paths import CURRENT, TOO_MANY_PATHS, Branch, BranchingCall, ReplayedCall, Spares, TracedCall
 from .replacing import Namespace, importers, with_stand_ins
 from .stand_ins import BranchingGenerator
 from .watching import GeneratorWatch, generators_in_process, without_entropy
 
-Returned: TypeAlias = tuple[Any, ...] | None  # a batch or an epoch, or None if the call went wrong
+Returned: TypeAlias = Hashable  # an outcome, or None if the call went wrong
 Call: TypeAlias = Callable[[np.random.Generator], Returned]
 
 UNREPLAYED = 1e-6  # the most mass that may fail to replay, as slivers left by rounding do
@@ -49,7 +41,7 @@ BROKEN_REPLAY = "a replay raises or gives a malformed batch, where the traced ca
 class Trace:
     """The mass of each well-formed batch. `untraced` is the rest, which may lie anywhere."""
 
-    masses: dict[tuple[Any, ...], float]
+    masses: dict[Any, float]
     untraced: float
     relies_on: frozenset[str] = frozenset()  # "seeds" and "pytorch", if it followed those
 

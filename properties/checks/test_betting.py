@@ -22,15 +22,15 @@ def terms(values, mean):
     return LOG_WEIGHTS + [log_wealth(values, mean, expit(place * GRID)) for place in PLACES]
 
 
-def evidence(values, top, mean, foreseen=None):
+def evidence(values, max_count, mean, foreseen=None):
     stake = None if foreseen is None else np.array([foreseen])
-    return tally(values, top).against_at_most(np.array([mean]), stake)[0]
+    return tally(values, max_count).against_at_most(np.array([mean]), stake)[0]
 
 
 @pytest.mark.parametrize("foreseen", [None, 0.1, 1e6])
 @pytest.mark.parametrize(("draws", "chance"), [(1, 0.01), (12, 0.5), (200, 0.03), (200, 0.9)])
 def test_an_e_value_has_a_mean_of_one_at_most(draws, chance, foreseen):
-    every, chances = every_count(draws, top=3), binom.pmf(np.arange(draws + 1), draws, chance)
+    every, chances = every_count(draws, max_count=3), binom.pmf(np.arange(draws + 1), draws, chance)
     means = np.full(draws + 1, 3 * chance)
     stakes = foreseen and np.full(draws + 1, foreseen)
     for bet in every.against_at_most, every.against_at_least:
@@ -38,14 +38,14 @@ def test_an_e_value_has_a_mean_of_one_at_most(draws, chance, foreseen):
 
 
 @pytest.mark.parametrize(
-    ("hits", "misses", "top", "mean"),
+    ("hits", "misses", "max_count", "mean"),
     [(30, 70, 1, 0.1), (9, 1, 5, 2.0), (3, 997, 2, 1e-5), (560, 440, 1, 0.5), (40, 20, 0.5, 0.1)],
 )
-def test_two_values_win_what_the_stake_nearest_to_the_best_does(hits, misses, top, mean):
-    values = [top] * hits + [0] * misses
-    best = (np.mean(values) - mean) / (top - mean)  # Kelly's stake
+def test_two_values_win_what_the_stake_nearest_to_the_best_does(hits, misses, max_count, mean):
+    values = [max_count] * hits + [0] * misses
+    best = (np.mean(values) - mean) / (max_count - mean)  # Kelly's stake
     nearest = abs(PLACES * GRID - logit(best)).argmin()
-    assert evidence(values, top, mean) == close(terms(values, mean)[nearest], rel=1e-5)
+    assert evidence(values, max_count, mean) == close(terms(values, mean)[nearest], rel=1e-5)
 
 
 @seeds
@@ -69,8 +69,8 @@ def test_a_foreseen_stake_shares_the_weight_with_the_grid(stake):
 
 
 def test_no_count_that_would_be_evidence_is_passed_over():
-    for top, chance in (1, 0.5), (3, 0.02), (0.25, 0.9):
-        found = every_count(300, top).against_at_most(np.full(301, top * chance))
+    for max_count, chance in (1, 0.5), (3, 0.02), (0.25, 0.9):
+        found = every_count(300, max_count).against_at_most(np.full(301, max_count * chance))
         hits = np.arange(301)
         errors = (hits - 300 * chance) / np.sqrt(300 * chance * (1 - chance))
         assert np.isfinite(found[errors > 3.5]).all()
@@ -88,7 +88,7 @@ def test_an_impossible_mean_is_refuted_at_once():
 def test_the_mirror_is_the_tally_of_what_is_missing(seed):
     values = np.random.default_rng(seed).integers(4, size=(30, 3))
     mirrored, missing = tally(values, 3).mirrored()[[2, 0]], tally(3 - values[:, [2, 0]], 3)
-    for field in "draws", "sums", "squares", "tops":
+    for field in "draws", "sums", "squares", "ceilings":
         assert getattr(mirrored, field) == close(getattr(missing, field))
     means, stakes = np.full(3, 2.6), np.full(3, 0.9)
     due = tally(3 - values, 3).against_at_most(3 - means, stakes)
@@ -110,7 +110,7 @@ def test_a_mean_at_the_margin_is_seldom_shown_below_it_and_the_expected_one_most
 
 @pytest.mark.parametrize("among", [1, 30])
 def test_an_interval_ends_where_the_evidence_is_just_enough(among):
-    every = every_count(60, top=2)
+    every = every_count(60, max_count=2)
     lows, highs = every.intervals(among)
     for chance in 0.02, 0.3, 0.8:
         misses = (2 * chance < lows) | (highs < 2 * chance)

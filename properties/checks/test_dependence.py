@@ -19,13 +19,14 @@ from checks.tiny import (
     tally,
 )
 
-from batchproof.checks.crowding import MAX_LAG, Crowding
+from batchproof.checks.check import SEEDS
 from batchproof.checks.dependence import ADVICE, Echoes, Lags
-from batchproof.checks.epochs import Occasion
 from batchproof.checks.exchangeable import PILOT, OwnEchoes
 from batchproof.checks.observations import Batches
-from batchproof.checks.same_order import SEEDS, SameOrder
 from batchproof.findings import Finding, Remark
+from batchproof.kinds.epochs.checks.crowding import MAX_LAG, Crowding
+from batchproof.kinds.epochs.checks.rules import Occasion
+from batchproof.kinds.epochs.checks.same_order import SameOrder
 
 
 def singles(items, n=1000):
@@ -148,8 +149,8 @@ def test_crowding_is_a_fault_and_its_lack_is_not():
 def test_a_bet_on_an_old_order_pays_one_on_average(allow, past):
     olds = [dealt(order, 2) for order in ([0, 1, 2, 3], [0, 2, 1, 3], [0, 3, 1, 2])][:past]
     before = fed(SameOrder(4, allow), epochs(olds, 4)).evidence()
-    lots = (epochs([*olds, dealt(order, 2)], 4) for order in permutations(range(4)))
-    pays = np.exp([fed(SameOrder(4, allow), lot).evidence() - before for lot in lots])
+    chunks = (epochs([*olds, dealt(order, 2)], 4) for order in permutations(range(4)))
+    pays = np.exp([fed(SameOrder(4, allow), chunk).evidence() - before for chunk in chunks])
     assert pays.mean(axis=0) + allow * np.ptp(pays, axis=0) == close([1, 1])
     assert past == 3 or pays.max() > 1
 
@@ -200,8 +201,8 @@ def test_one_seed_that_comes_again_is_only_remarked_on():
 
 @pytest.mark.parametrize("allow", [0, 0.05])
 def test_crowding_is_suspected_by_its_standard_errors(allow):
-    lot = in_units(([[0], [0]] * 3 + [[0], [1]]) * 10, 4, [2] * 40)
-    check = fed(Crowding(np.full(4, 0.25), 1, "", allow), lot)
+    chunk = in_units(([[0], [0]] * 3 + [[0], [1]]) * 10, 4, [2] * 40)
+    check = fed(Crowding(np.full(4, 0.25), 1, "", allow), chunk)
     assert len(check.expected) > 4 * 4  # lags reach over several passes through the items
     variance = (0.75 * 0.25 + 1 / 40) / 40
     due = (0.75 - 0.25 - 2 * allow) ** 2 / variance / 2 - np.log(len(check.expected))

@@ -108,10 +108,10 @@ def test_items_that_came_too_often_are_scored_up_and_counted():
 
 
 def test_items_that_never_come_are_pointed_out():
-    lots = np.random.default_rng(0).integers(60, size=(8, 50, 2))
+    chunks = np.random.default_rng(0).integers(60, size=(8, 50, 2))
     check = Scatter(np.append(np.full(200, 0.01), 0), 2, "", 0)
-    fed(check, *(Batches(lot, 201) for lot in lots))
-    never, by_chance = 200 - len(np.unique(lots)), 200 * 0.99**400
+    fed(check, *(Batches(chunk, 201) for chunk in chunks))
+    never, by_chance = 200 - len(np.unique(chunks)), 200 * 0.99**400
     advice = f"{never} items were never drawn, where about {by_chance:.0f} would be by chance."
     assert strongest(check).advice == advice
 

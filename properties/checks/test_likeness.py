@@ -1,4 +1,4 @@
-"""Pools of items, and features that are compared with those of a twin."""
+"""Pools of items, and features that are compared with those of a reference."""
 
 import re
 from collections import Counter
@@ -29,7 +29,7 @@ from batchproof.checks.likeness import (
     Copies,
     Likeness,
     LikePools,
-    Twins,
+    References,
 )
 from batchproof.checks.observations import Batches, scrambled
 from batchproof.checks.overdue import EXPECTED, Faint, LikeOverdue, Overdue
@@ -47,9 +47,9 @@ class First(Likeness):
         return "first item"
 
 
-def twins(*lots):
-    waiting = iter(lots)
-    return Twins(lambda seen: next(waiting), "twins")
+def references(*chunks):
+    waiting = iter(chunks)
+    return References(lambda seen: next(waiting), "references")
 
 
 def singles(items):
@@ -57,13 +57,13 @@ def singles(items):
 
 
 def compared(ours, theirs, allow=0.0):
-    return fed(First(twins(singles(theirs)), 1, allow, rarities=False), singles(ours))
+    return fed(First(references(singles(theirs)), 1, allow, rarities=False), singles(ours))
 
 
 def test_checks_share_one_twin_for_each_lot():
-    lot, other = singles([0]), singles([0])
-    shared = Twins(lambda seen: [seen], "")
-    assert shared.of(lot) is shared.of(lot)
+    chunk, other = singles([0]), singles([0])
+    shared = References(lambda seen: [seen], "")
+    assert shared.of(chunk) is shared.of(chunk)
     assert shared.of(other)[0] is other
 
 
@@ -73,14 +73,14 @@ def test_wins_and_losses_are_a_fair_coin_and_ties_are_passed_over():
         half = np.array([0.5])
         assert check.evidence() == close(both_ways(tally([1] * wins + [0] * losses, 1), half, half))
         assert check.suspicion() == close(35**2 / 46 / 2)
-        due = Finding("first", "The mean first item", (2 * wins + 55) / 100, 1, 100, "twins")
+        due = Finding("first", "The mean first item", (2 * wins + 55) / 100, 1, 100, "references")
         assert check.finding(0) == due
 
 
 def test_the_bet_is_fair_at_the_edge_of_what_is_allowed():
     """The claim has a low value at the rate `allow`, and the sampler a high one in its place.
 
-    It then wins when it has the high value, and also when its twin has the low one.
+    It then wins when it has the high value, and also when its reference has the low one.
     """
     allow, draws, mean = 0.2, 150, 0
     decided = 1 - (1 - allow) ** 2
@@ -93,8 +93,8 @@ def test_the_bet_is_fair_at_the_edge_of_what_is_allowed():
 
 
 def test_an_observation_of_many_batches_counts_once():
-    lot = in_units([[3], [0], [1], [5]], 9, [3, 1])
-    check = fed(First(twins(singles([1] * 4)), 1, 0), lot)
+    chunk = in_units([[3], [0], [1], [5]], 9, [3, 1])
+    check = fed(First(references(singles([1] * 4)), 1, 0), chunk)
     assert [check.draws, check.wins[0], check.losses[0]] == close([2, 4 / 3, 1 / 3])
     assert [check.seen[0], check.expected[0]] == close([4 / 3 + 5, 2])
 
@@ -103,13 +103,13 @@ def test_a_rarity_is_far_from_the_range_of_the_earlier_twins():
     early = [singles([100, 104] * 2), singles([96, 100] * 3 + [100, 104])]  # too few, then enough
     spread = np.std([100, 104] * 3 + [96, 100] * 3)
     high, low = int(100 + FAR * spread), int(100 - FAR * spread) + 1
-    check = First(twins(*early, singles([100] * 5)), 1, 0)
+    check = First(references(*early, singles([100] * 5)), 1, 0)
     fed(check, singles([0] * 4), singles([999] * 8))
     assert check.wins[1:].tolist() == [0, 0]
     check.add(singles([high, high + 1, high + 1, low, low - 1]))
     assert check.wins[1:].tolist() == [2, 1]
     what = "The rate at which the first item is far above its usual range"
-    assert check.finding(1) == Finding("first", what, 2 / 17, 0, 17, "twins")
+    assert check.finding(1) == Finding("first", what, 2 / 17, 0, 17, "references")
     assert "far below" in check.finding(2).what
 
 
@@ -130,18 +130,18 @@ def members(name, inclusion):
     return (a <= np.arange(n)) & (np.arange(n) <= b)
 
 
-@pytest.mark.parametrize(("n", "top"), [(32, 1), (53, 2)])
-def test_each_stretch_counts_the_items_that_its_name_says(n, top):
+@pytest.mark.parametrize(("n", "max_count"), [(32, 1), (53, 2)])
+def test_each_stretch_counts_the_items_that_its_name_says(n, max_count):
     rng = np.random.default_rng(n)
     inclusion = np.append(rng.choice([0.05, 0.1, 0.2], n - 1), 0)
     lists = random_lists(rng, 30, n - 1, 5, ragged=True)
-    check = fed(Stretches(inclusion, top, 5, "a test", 0.01), batches(lists, n))
+    check = fed(Stretches(inclusion, max_count, 5, "a test", 0.01), batches(lists, n))
     names = [check.name(index) for index in range(len(check.sums))]
     sets = np.array([members(name, inclusion) for name in names]).T
     assert len(set(names)) == 3 * (2 + 4 + 8 + 16)
     assert check.expected == close(inclusion @ sets)
-    assert check.tops == close(np.minimum(top * sets[:-1].sum(axis=0), 5))
-    assert check.slack == close(0.01 * check.tops)
+    assert check.ceilings == close(np.minimum(max_count * sets[:-1].sum(axis=0), 5))
+    assert check.slack == close(0.01 * check.ceilings)
     values = counts(lists, n) @ sets
     assert (check.sums, check.squares) == (close(values.sum(0)), close((values**2).sum(0)))
     assert (check.finding(5).what.endswith(names[5]), check.origin) == (True, "a test")
@@ -161,13 +161,13 @@ def test_groups_have_their_shares():
 
 
 def test_pools_are_compared_with_twins_by_their_counts_and_their_balance():
-    lot, other = batches([[0, 2]] * 100, 4), batches([[0, 1]] * 100, 4)
-    pools, shared = fed(groups(0.001), lot), twins(other)
-    like, balance = fed(LikePools(pools, shared), lot), fed(Balance(pools, shared), lot)
+    chunk, other = batches([[0, 2]] * 100, 4), batches([[0, 1]] * 100, 4)
+    pools, shared = fed(groups(0.001), chunk), references(other)
+    like, balance = fed(LikePools(pools, shared), chunk), fed(Balance(pools, shared), chunk)
     assert (like.allow, balance.allow, len(like.evidence())) == (0.001, 0.001, 2)
     assert like.finding(1).text.startswith("The mean count in a batch of group 'b' is 2 over 100")
     assert [strongest(like).seen, strongest(like).due] == [0, 1]
-    assert balance.measure(lot)[0] == close([0.5**2 / 0.6 + 0.5**2 / 1.6])
+    assert balance.measure(chunk)[0] == close([0.5**2 / 0.6 + 0.5**2 / 1.6])
     assert "by group" in balance.finding(0).what
 
 
@@ -179,13 +179,13 @@ def repeats(values):
 def test_repeats_and_clumps_are_measured(seed):
     rng, n = np.random.default_rng(seed), 96
     lists = [*random_lists(rng, 40, n, 9, repeats=True, ragged=True), [0, 1, 2, 2, 95]]
-    lot, inclusion = batches(lists, n), 4 * rng.dirichlet(np.full(n, 5))
-    copies, clumping = Copies(twins(lot), 0.01), Clumping(inclusion, twins(lot), 0.01)
-    assert copies.measure(lot).tolist() == [[repeats(batch)] for batch in lists]
+    chunk, inclusion = batches(lists, n), 4 * rng.dirichlet(np.full(n, 5))
+    copies, clumping = Copies(references(chunk), 0.01), Clumping(inclusion, references(chunk), 0.01)
+    assert copies.measure(chunk).tolist() == [[repeats(batch)] for batch in lists]
     assert clumping.widths == [2, 3, 24]  # an item of a batch to each 24
     ways = np.arange(n) // 6, inclusion.argsort().argsort() // 6, np.arange(n) % BINS
     middles = inclusion.cumsum() - inclusion / 2
-    for batch, dense, found in zip(lists, counts(lists, n), clumping.measure(lot), strict=True):
+    for batch, dense, found in zip(lists, counts(lists, n), clumping.measure(chunk), strict=True):
         pools = [(np.bincount(way, dense), np.bincount(way, inclusion)) for way in ways]
         due = [((seen - mean) ** 2 / (mean + 0.1)).sum() for seen, mean in pools]
         due += [repeats(item // width for item in batch) for width in clumping.widths]
@@ -203,13 +203,13 @@ def test_repeats_and_clumps_are_measured(seed):
     )
     assert all(word in clumping.describe(index) for index, word in enumerate(words))
     for check, features in (copies, 1), (clumping, 8):
-        assert is_quiet(fed(check, lot))
+        assert is_quiet(fed(check, chunk))
         assert (check.allow, len(check.evidence())) == (0.01, 3 * features)
 
 
 def test_a_batch_is_compared_with_an_earlier_one_that_has_its_anchor():
     early, later = [[0, 1, 2], [3, 4]], [[0, 1, 2, 3], [4, 3], [5, 6], [1, 4], [2, 6], []]
-    check = Companions(7, twins(batches(early, 7)), 0.01)
+    check = Companions(7, references(batches(early, 7)), 0.01)
     assert check.measure(batches([[], []], 7)).tolist() == [[0], [0]]
     assert not check.measure(batches(later, 7)).any()
     check.add(batches(early, 7))
@@ -224,8 +224,8 @@ def test_items_that_keep_coming_together_are_caught():
     rng = np.random.default_rng(0)
     free = [batches(random_lists(rng, 60, 40, 4), 40) for _ in range(6)]
     blocks = [Batches(4 * rng.integers(10, size=(60, 1)) + np.arange(4), 40) for _ in range(3)]
-    assert is_quiet(fed(Companions(40, twins(*free[:3]), 0), *free[3:]))
-    check = fed(Companions(40, twins(*free), 0), *blocks)
+    assert is_quiet(fed(Companions(40, references(*free[:3]), 0), *free[3:]))
+    check = fed(Companions(40, references(*free), 0), *blocks)
     assert (strongest(check).kind, check.finding(0).seen > check.finding(0).due) == ("pair", True)
     assert 4 * 40 <= check.early.size <= 5 * 40
 
@@ -246,32 +246,31 @@ def test_an_item_is_overdue_sooner_at_the_ends():
     ("drawn", "words"),
     [([0, 1], "of item 2, which"), ([1], "of 2 items that have never been drawn, [0, 2]")],
 )
-def test_overdue_items_are_bet_on_from_the_next_lot(drawn, words):
-    overdue, lot = Overdue(np.full(3, 0.5), 0), batches([drawn] * 50, 3)
-    check = LikeOverdue(overdue, twins(*[batches([[2, 1]] * 50, 3)] * 2), 0.001)
+def test_overdue_items_are_bet_on_from_the_next_chunk(drawn, words):
+    chunk = batches([drawn] * 50, 3)
+    check = LikeOverdue(np.full(3, 0.5), references(*[batches([[2, 1]] * 50, 3)] * 2), 0.001)
     for _ in range(2):
-        overdue.add(lot)
-        check.add(lot)
+        check.add(chunk)
     found = strongest(check)
     assert (found.seen, found.due, found.draws, words in found.what) == (0, 1, 50, True)
     assert (check.allow, len(check.evidence())) == (0.001, 1)
-    overdue.add(lot := batches([[0, 2]] * 50, 3))
-    assert words in fed(check, lot).finding(0).what
+    chunk = batches([[0, 2]] * 50, 3)
+    assert words in fed(check, chunk).finding(0).what
 
 
-def test_a_value_that_twins_always_have_is_no_rarity():
-    check = fed(First(twins(singles([5] * 9), singles([5] * 3)), 1, 0), singles([5] * 9))
+def test_a_value_that_references_always_have_is_no_rarity():
+    check = fed(First(references(singles([5] * 9), singles([5] * 3)), 1, 0), singles([5] * 9))
     assert fed(check, singles([4, 5, 6])).seen[1:].tolist() == [1, 1]
 
 
 @pytest.mark.parametrize(("k", "widths"), [(1, [2, 4, 32]), (4, [2, 16]), (60, [2])])
 def test_blocks_hold_two_items_at_least_and_half_of_them_at_most(k, widths):
-    assert Clumping(np.full(64, k / 64), twins(), 0).widths == widths
+    assert Clumping(np.full(64, k / 64), references(), 0).widths == widths
 
 
 def test_wins_add_up_over_lots_and_each_draw_pays_for_what_is_allowed():
-    lot, twin = singles([2] * 20 + [0] * 2), singles([1] * 22)
-    check = fed(First(twins(twin, twin), 1, 0.01, rarities=False), lot, lot)
+    chunk, reference = singles([2] * 20 + [0] * 2), singles([1] * 22)
+    check = fed(First(references(reference, reference), 1, 0.01, rarities=False), chunk, chunk)
     at_once = compared([2] * 40 + [0] * 4, [1] * 44)
     assert check.evidence() == close(at_once.evidence() - 44 * np.log(1 + 2 * 0.01))
 
@@ -279,7 +278,7 @@ def test_wins_add_up_over_lots_and_each_draw_pays_for_what_is_allowed():
 @pytest.mark.parametrize("allow", [0, 0.25])
 def test_a_bet_on_reruns_pays_one_on_average_at_the_edge_of_what_is_allowed(allow):
     def wealth(ours, theirs):
-        check = Reruns(twins(singles([8, 9]), singles([theirs])), allow)
+        check = Reruns(references(singles([8, 9]), singles([theirs])), allow)
         before = fed(check, singles([1, 2])).wealth
         return np.exp(fed(check, singles([ours])).wealth - before)
 
@@ -293,7 +292,7 @@ def test_a_bet_on_reruns_pays_one_on_average_at_the_edge_of_what_is_allowed(allo
 
 
 def test_a_rerun_may_copy_a_batch_of_its_own_lot():
-    found = fed(Reruns(twins(singles([1, 7, 1, 9])), 0), singles([1, 2, 2, 1])).finding(0)
+    found = fed(Reruns(references(singles([1, 7, 1, 9])), 0), singles([1, 2, 2, 1])).finding(0)
     assert (found.seen, found.due, found.draws) == (0.5, 0.25, 4)
 
 

@@ -27,10 +27,10 @@ from batchproof.checks.observations import Batches
 from batchproof.findings import Finding
 
 
-def coin(chance, hits, draws, allow=0.0, top=1):
+def coin(chance, hits, draws, allow=0.0, max_count=1):
     """One item, which so many batches are full of. The others are empty."""
-    rows = (np.arange(draws) >= hits).astype(int)[:, None].repeat(top, axis=1)
-    check = Items(np.array([chance * top]), top, "a test", allow)
+    rows = (np.arange(draws) >= hits).astype(int)[:, None].repeat(max_count, axis=1)
+    check = Items(np.array([chance * max_count]), max_count, "a test", allow)
     return fed(check, Batches(rows, 1))
 
 
@@ -40,7 +40,7 @@ def has_totals(check, lists, n, values):
     assert check.draws == len(lists)
     assert check.sums == close(values.sum(axis=0))
     assert check.squares == close((values**2).sum(axis=0))
-    assert (values <= check.tops).all()
+    assert (values <= check.ceilings).all()
 
 
 @seeds
@@ -66,8 +66,8 @@ def test_pairs_are_counted_and_have_their_means_under_the_claim(k, repeats):
     values = [[c[i] * c[j] if i != j else c[i] * (c[i] - 1) / 2 for i, j in pairs] for c in dense]
     check = Pairs(first, second, k if repeats else 1, "a test", 0.01)
     has_totals(check, lists, 5, values)
-    assert check.tops == close(np.max(values, axis=0))
-    assert check.slack == close(0.01 * check.tops)
+    assert check.ceilings == close(np.max(values, axis=0))
+    assert check.slack == close(0.01 * check.ceilings)
     assert check.expected == close(chances @ values)
     sums, squares = check.totals(law(lists, 5, chances))
     assert (sums, squares) == (close(check.expected), close(chances @ np.square(values)))
@@ -101,15 +101,17 @@ def test_sizes_are_counted_from_the_least_that_is_possible(seed):
     assert check.describe(5).endswith("has at most 3 items")
 
 
-@pytest.mark.parametrize(("chance", "allow", "top"), [(0.3, 0, 1), (0.3, 0.1, 3), (0.9, 0.02, 2)])
-def test_evidence_is_a_fair_bet_up_to_the_edge_of_what_is_allowed(chance, allow, top):
+@pytest.mark.parametrize(
+    ("chance", "allow", "max_count"), [(0.3, 0, 1), (0.3, 0.1, 3), (0.9, 0.02, 2)]
+)
+def test_evidence_is_a_fair_bet_up_to_the_edge_of_what_is_allowed(chance, allow, max_count):
     hits = np.arange(81)
-    found = np.array([coin(chance, h, 80, allow, top).evidence()[0] for h in hits])
+    found = np.array([coin(chance, h, 80, allow, max_count).evidence()[0] for h in hits])
     for real in chance - allow, chance, chance + allow:
         assert binom.pmf(hits, 80, real) @ np.exp(found) <= 1
-    values = top * (np.arange(80)[:, None] < hits)
-    edges = (np.full(81, top * (chance + side * allow)) for side in (1, -1))
-    due = both_ways(tally(values, top), *edges)
+    values = max_count * (np.arange(80)[:, None] < hits)
+    edges = (np.full(81, max_count * (chance + side * allow)) for side in (1, -1))
+    due = both_ways(tally(values, max_count), *edges)
     assert (due > 0).any()
     assert np.maximum(found, -2) == close(np.maximum(due, -2))
 
@@ -119,11 +121,11 @@ def test_a_finding_gives_the_mean_beside_the_claim():
     assert strongest(coin(0.25, 80, 100)) == due
 
 
-@pytest.mark.parametrize(("chance", "top"), [(0.4, 1), (0.05, 1), (0.4, MAX_COUNTED + 1)])
-def test_a_limit_is_seldom_met_at_the_tolerance_and_mostly_under_the_claim(chance, top):
+@pytest.mark.parametrize(("chance", "max_count"), [(0.4, 1), (0.05, 1), (0.4, MAX_COUNTED + 1)])
+def test_a_limit_is_seldom_met_at_the_tolerance_and_mostly_under_the_claim(chance, max_count):
     # The plan is rough, and before any draw it takes the copies of an item to be independent.
-    draws = coin(chance, 0, 1, top=top).draws_needed(0.2) * max(top, 2)
-    checks = [coin(chance, hits, draws, top=top) for hits in range(draws + 1)]
+    draws = coin(chance, 0, 1, max_count=max_count).draws_needed(0.2) * max(max_count, 2)
+    checks = [coin(chance, hits, draws, max_count=max_count) for hits in range(draws + 1)]
     is_met, hits = [check.is_within(0.2) for check in checks], np.arange(draws + 1)
     for real in {chance + 0.2, chance - 0.2} - {0.05 - 0.2}:
         assert binom.pmf(hits, draws, real) @ is_met <= 0.01
@@ -131,8 +133,8 @@ def test_a_limit_is_seldom_met_at_the_tolerance_and_mostly_under_the_claim(chanc
 
 
 def test_counts_are_bounded_up_to_a_few_copies_and_shares_above():
-    for top, is_met in (MAX_COUNTED, False), (MAX_COUNTED + 1, True):
-        assert coin(0.5, 2200, 4000, top=top).is_within(0.1) == is_met
+    for max_count, is_met in (MAX_COUNTED, False), (MAX_COUNTED + 1, True):
+        assert coin(0.5, 2200, 4000, max_count=max_count).is_within(0.1) == is_met
 
 
 def test_one_draw_meets_only_a_tolerance_that_nothing_could_miss():
@@ -151,8 +153,8 @@ def test_the_bound_is_the_least_tolerance_that_is_met(tolerance):
 
 
 def test_the_draws_that_are_planned_follow_the_variance():
-    assert coin(0.5, 75, 100, top=4).variances == close([16 * 0.75 * 0.25])
-    assert coin(0.25, 0, 1, top=4).variances == close([4 * 0.25 * 0.75])
+    assert coin(0.5, 75, 100, max_count=4).variances == close([16 * 0.75 * 0.25])
+    assert coin(0.25, 0, 1, max_count=4).variances == close([4 * 0.25 * 0.75])
     assert coin(0.1, 0, 10).variances == close([0.09])
     needed = coin(0.5, 50, 100).draws_needed(0.01)
     assert 5.5 < 0.01 / np.sqrt(0.25 / needed) < 6.5  # standard errors
@@ -178,7 +180,7 @@ def test_the_exact_test_is_two_sided_and_corrected_for_the_number_of_items(allow
 def test_a_gap_is_what_no_untraced_mass_could_close(untraced):
     check = Items(np.array([1.2, 0.5, 0.3]), 2, "a test", 0)
     gap = check.gap(law([[0, 1], [2, 2], [1, 1]], 3, [0.4, 0.3, 0.3 - untraced]), untraced)
-    assert (gap.check, gap.indices.tolist(), gap.top) == (check, [0], 2)
+    assert (gap.check, gap.indices.tolist(), gap.max_count) == (check, [0], 2)
     assert [gap.seen, gap.due, gap.distance] == close([0.2 + untraced, 0.6, 0.4 - untraced])
     assert gap.finding == Finding("inclusion", "The inclusion of item 0", 0.4, 1.2, 0, "a test")
     gap = Items(np.array([0.5, 0.1]), 1, "", 0).gap(law([[0, 1]], 2, [0.6]), untraced)
@@ -195,8 +197,8 @@ def test_established_errors_are_the_surest_on_each_side():
     ]
     assert Estimate("a", 2, 1, 4, 3).over(4) == Estimate("a", 0.5, 0.25, 1, 0.75)
     for hits in range(60, 80):
-        lot = batches([[0]] * hits + [[1]] * (100 - hits), 2)
-        check = fed(Items(np.full(2, 0.5), 1, "", 0), lot)
+        chunk = batches([[0]] * hits + [[1]] * (100 - hits), 2)
+        check = fed(Items(np.full(2, 0.5), 1, "", 0), chunk)
         assert len(check.established()) == 2 * (check.evidence()[0] >= np.log(2 / 0.01))
 
 

@@ -40,7 +40,7 @@ def test_every_pattern_of_signs_is_totalled(seed, n):
     dense = counts(lists, 3)
     means = np.vstack([dense[:4], dense[4:8].reshape(2, 2, 3).mean(axis=1), dense[8:]])
     due = tally(means @ limit.signs.T, 2 * (limit.signs > 0).any(axis=1))
-    for field in "draws", "sums", "squares", "tops":
+    for field in "draws", "sums", "squares", "ceilings":
         assert getattr(limit.tally, field) == close(getattr(due, field))
 
 
@@ -140,9 +140,9 @@ def test_nothing_is_bounded_from_too_few_blocks():
 
 
 def test_an_error_is_suspected_unless_it_is_allowed():
-    lot = favouring(np.random.default_rng(0), 2000, 0.1)
-    assert fed(BlockProducts(np.full(20, 0.4), 0), lot).suspicion() > 20
-    assert fed(BlockProducts(np.full(20, 0.4), 0.1), lot).suspicion() == 0
+    chunk = favouring(np.random.default_rng(0), 2000, 0.1)
+    assert fed(BlockProducts(np.full(20, 0.4), 0), chunk).suspicion() > 20
+    assert fed(BlockProducts(np.full(20, 0.4), 0.1), chunk).suspicion() == 0
 
 
 def test_the_noise_is_not_understated_by_few_blocks():
@@ -155,8 +155,8 @@ def test_the_noise_is_not_understated_by_few_blocks():
 
 @pytest.mark.parametrize("allow", [0, 0.01])
 def test_suspicion_is_of_the_estimate_past_what_is_allowed(allow):
-    lot = favouring(np.random.default_rng(0), 200, 0.2)
-    limit = fed(BlockProducts(np.full(20, 0.4), allow), lot)
+    chunk = favouring(np.random.default_rng(0), 200, 0.2)
+    limit = fed(BlockProducts(np.full(20, 0.4), allow), chunk)
     estimate, slope, noise = limit.chi_square
     excess = estimate - 2 * allow
     assert limit.suspicion() == close(excess**2 / (noise + slope * excess / 4) / 2)
@@ -165,8 +165,8 @@ def test_suspicion_is_of_the_estimate_past_what_is_allowed(allow):
 @pytest.mark.parametrize("tolerance", [0.01, 0.1])
 def test_the_first_plan_grows_as_the_root_of_n_and_is_in_observations(tolerance):
     def planned(n, k, lengths):
-        lot = in_units([[0] * k] * sum(lengths), n, lengths)
-        return fed(BlockProducts(np.full(n, k / n), 0), lot).draws_needed(tolerance) - rare
+        chunk = in_units([[0] * k] * sum(lengths), n, lengths)
+        return fed(BlockProducts(np.full(n, k / n), 0), chunk).draws_needed(tolerance) - rare
 
     rare = BlockProducts(np.full(20, 1e9), 0).draws_needed(tolerance)  # with no noise at all
     assert SURE / tolerance < rare < 2 * SURE / tolerance
@@ -193,7 +193,7 @@ def test_a_plan_is_made_even_while_nothing_is_bounded():
 def test_draws_too_few_to_meet_each_other_bound_nothing(k):
     """Half of 2,000 blocks of k items never come, so the misplaced share is a half."""
     rng, inclusion = np.random.default_rng(0), np.full(2000 * k, 1 / 2000)
-    lots = (k * rng.integers(1000, size=(32, 1)) + np.arange(k) for _ in range(20))
-    limits = [fed(BlockProducts(inclusion, 0), Batches(lot, 2000 * k)) for lot in lots]
+    chunks = (k * rng.integers(1000, size=(32, 1)) + np.arange(k) for _ in range(20))
+    limits = [fed(BlockProducts(inclusion, 0), Batches(chunk, 2000 * k)) for chunk in chunks]
     assert sum(limit.is_within(0.4) for limit in limits) <= binom.isf(1e-4, 20, 0.01)
     assert all(limit.draws_needed(0.4) > 32 for limit in limits)

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from checks.tiny import batches, close, counts, dealt, epochs, in_units, random_lists, seeds
 
-from batchproof.checks import views
-from batchproof.checks.epochs import seats
 from batchproof.checks.observations import Batches, of_lists, padded, scrambled
+from batchproof.kinds.epochs.checks import views
+from batchproof.kinds.epochs.checks.rules import seats
 
 
 @seeds
@@ -17,16 +17,16 @@ def test_sums_over_batches_and_over_observations(seed, ragged):
     lists = random_lists(np.random.default_rng(seed), 6, 4, 3, repeats=True, ragged=ragged)
     dense, parts = counts(lists, 4), [slice(0, 1), slice(1, 4), slice(4, 6)]
     alone = [slice(at, at + 1) for at in range(6)]
-    for lot, units in (batches(lists, 4), alone), (in_units(lists, 4, [1, 3, 2]), parts):
+    for chunk, units in (batches(lists, 4), alone), (in_units(lists, 4, [1, 3, 2]), parts):
         means = np.array([dense[unit].mean(axis=0) for unit in units])
-        assert (len(lot), lot.count) == (6, len(units))
-        assert lot.sizes.tolist() == list(map(len, lists))
-        assert lot.counts == close(dense)
-        assert lot.unit_counts == close(means)
-        assert lot.total(dense) == close(means.sum(axis=0))
-        assert lot.histogram(lot.rows, 4) == close(means.sum(axis=0))
-        assert lot.per_unit(dense[:, 0]) == close(means[:, 0])
-        assert lot.products == close(sum(dense[u].T @ dense[u] / len(dense[u]) for u in units))
+        assert (len(chunk), chunk.count) == (6, len(units))
+        assert chunk.sizes.tolist() == list(map(len, lists))
+        assert chunk.counts == close(dense)
+        assert chunk.unit_counts == close(means)
+        assert chunk.total(dense) == close(means.sum(axis=0))
+        assert chunk.histogram(chunk.rows, 4) == close(means.sum(axis=0))
+        assert chunk.per_unit(dense[:, 0]) == close(means[:, 0])
+        assert chunk.products == close(sum(dense[u].T @ dense[u] / len(dense[u]) for u in units))
 
 
 def test_lots_with_nothing_in_them():
@@ -37,8 +37,8 @@ def test_lots_with_nothing_in_them():
 
 def test_keys_are_equal_just_where_batches_are():
     lists = [list(batch) for size in range(4) for batch in product(range(4), repeat=size)]
-    lot = batches(lists, 4)
-    for keys, shapes in (lot.keys, map(sorted, lists)), (lot.ordered_keys, lists):
+    chunk = batches(lists, 4)
+    for keys, shapes in (chunk.keys, map(sorted, lists)), (chunk.ordered_keys, lists):
         pairs = set(zip(keys.tolist(), map(tuple, shapes), strict=True))
         assert len(pairs) == len(dict(pairs)) == len({shape for _, shape in pairs})
 
@@ -56,32 +56,32 @@ def test_every_bit_of_a_hash_is_like_a_coin():
 
 
 def test_short_batches_are_padded_and_chosen_rows_keep_their_values():
-    lot = of_lists([np.array([2]), np.array([], int), np.array([0, 1])], 3)
-    assert (lot.rows.tolist(), lot.n) == ([[2, 3], [3, 3], [0, 1]], 3)
+    chunk = of_lists([np.array([2]), np.array([], int), np.array([0, 1])], 3)
+    assert (chunk.rows.tolist(), chunk.n) == ([[2, 3], [3, 3], [0, 1]], 3)
     assert padded(np.array([0.5, 1.5]), np.array([0, 2]), 0).tolist() == [[0, 0], [0.5, 1.5]]
     assert padded(np.zeros(0, int), np.zeros(0, int), 0).shape == (0, 0)
-    some = Batches(lot.rows, 3, values=lot.rows / 2).only(np.array([2]))
+    some = Batches(chunk.rows, 3, values=chunk.rows / 2).only(np.array([2]))
     assert (some.rows.tolist(), some.values.tolist(), some.n) == ([[0, 1]], [[0, 0.5]], 3)
 
 
 def test_where_each_item_of_an_epoch_sat():
-    lot = epochs([[[[3, 0], [1]], [[2, 5], [0]]], [[[0, 1]], [[2, 3], [4], [5]]]], 6)
-    assert lot.ranks.tolist() == [0, 0, 1, 1, 0, 1, 1, 1]
-    assert lot.steps.tolist() == [0, 1, 0, 1, 0, 0, 1, 2]
-    assert np.flatnonzero(lot.is_last).tolist() == [1, 3, 4, 7]
-    assert lot.copies.tolist() == [[2, 1, 1, 1, 0, 1], [1] * 6]
-    found = seats(lot, ordered=True)
+    chunk = epochs([[[[3, 0], [1]], [[2, 5], [0]]], [[[0, 1]], [[2, 3], [4], [5]]]], 6)
+    assert chunk.ranks.tolist() == [0, 0, 1, 1, 0, 1, 1, 1]
+    assert chunk.steps.tolist() == [0, 1, 0, 1, 0, 0, 1, 2]
+    assert np.flatnonzero(chunk.is_last).tolist() == [1, 3, 4, 7]
+    assert chunk.copies.tolist() == [[2, 1, 1, 1, 0, 1], [1] * 6]
+    found = seats(chunk, ordered=True)
     assert found.step.tolist() == [[1, 1, 0, 0, 3, 0], [0, 0, 0, 0, 1, 2]]
     assert found.rank.tolist() == [[1, 0, 1, 0, 0, 1], [0, 0, 1, 1, 1, 1]]
     assert (found.batch == 2 * found.step + found.rank).all()
     assert found.is_spare.tolist() == [[1, 0, 0, 0, 1, 0], [0] * 6]
     assert found.place.tolist() == [[0, 0, 0, 0, 0, 1], [0, 1, 0, 1, 0, 0]]
-    assert seats(lot).place.tolist() == [[0] * 6] * 2
+    assert seats(chunk).place.tolist() == [[0] * 6] * 2
 
 
 def test_places_are_counted_among_the_full_batches():
-    lot = epochs([dealt(range(11), 2), dealt([9], 2), dealt([4, 5, 6], 2)], 11, k=2)
-    full = views.FULL_BATCHES.select(lot)
+    chunk = epochs([dealt(range(11), 2), dealt([9], 2), dealt([4, 5, 6], 2)], 11, k=2)
+    full = views.FULL_BATCHES.select(chunk)
     assert full.units.tolist() == [0, 0, 0, 0, 0, 1]
     assert full.masses == close([0.2] * 5 + [1])
     firsts = {"first": 0, "second": 2, "middle": 4, "last full": 8}

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from checks.tiny import batches, close, dealt, epochs, fault, fed
 
-from batchproof.checks.epochs import EachOnce, EvenSteps, NearlyOnce, Occasion
 from batchproof.checks.rules import Required, WellFormed, shown
 from batchproof.findings import Fault, Finding, Remark, Unsupported
+from batchproof.kinds.epochs.checks.rules import EachOnce, EvenSteps, NearlyOnce, Occasion
 
 POSSIBLE = np.array([True, True, True, True, False])
 
@@ -39,7 +39,7 @@ def test_a_long_batch_is_cut_short():
 
 
 def test_a_required_rule_names_the_batch_that_breaks_it():
-    rule = Required(lambda lot: 0 if lot.rows[0, 0] else None, is_saved=False)
+    rule = Required(lambda chunk: 0 if chunk.rows[0, 0] else None, is_saved=False)
     rule.add(batches([[0, 1]], 3))
     due = Finding("required", "The batch [2] breaks the required rule.")
     assert fault(rule.add, batches([[2], [0, 1]], 3)) == due
@@ -47,7 +47,7 @@ def test_a_required_rule_names_the_batch_that_breaks_it():
 
 @pytest.mark.parametrize("tolerance", [0.5, 0.1, 0.003])
 def test_a_rule_is_shown_once_a_break_at_that_rate_would_have_been_seen(tolerance):
-    rule = Required(lambda lot: None, is_saved=False)
+    rule = Required(lambda chunk: None, is_saved=False)
     needed = rule.draws_needed(tolerance)
     assert (1 - tolerance) ** needed <= 0.01 < (1 - tolerance) ** (needed - 1)
     assert not fed(rule, batches([[0]] * (needed - 1), 1)).is_within(tolerance)
@@ -58,7 +58,7 @@ def test_a_rule_is_shown_once_a_break_at_that_rate_would_have_been_seen(toleranc
 @pytest.mark.parametrize("is_saved", [False, True])
 def test_a_rule_of_saved_draws_is_shown_by_those_alone(is_saved):
     for rule in (
-        Required(lambda lot: None, is_saved),
+        Required(lambda chunk: None, is_saved),
         EvenSteps(1, is_saved),
         NearlyOnce(1, is_saved),
     ):
@@ -112,10 +112,10 @@ def test_an_occasion_says_how_the_epoch_came_about():
 def test_ranks_take_equal_steps_of_full_batches(epoch, kind, words):
     good = dealt(range(6), 2, ranks=2)
     rule = fed(EvenSteps(2, is_saved=False), epochs([good], 6))
-    assert rule.limited
+    assert rule.rule
     found = fault(rule.add, epochs([good, epoch], 6))
     assert (found.kind, found.place, found.what[: len(words)]) == (kind, "epoch 1", words)
-    assert fed(EvenSteps(2, is_saved=False), epochs([dealt(range(6), 2)], 6)).limited == ""
+    assert fed(EvenSteps(2, is_saved=False), epochs([dealt(range(6), 2)], 6)).rule == ""
 
 
 def ways_to_fill(n, k, ranks):
@@ -161,7 +161,7 @@ def test_items_may_go_missing_only_to_make_whole_steps_or_shards():
 def test_a_resumed_epoch_must_be_as_long_as_the_others():
     whole, cut, resumed = dealt(range(5), 2), dealt(range(4), 2), [Occasion(1, stops=(1,))]
     rule = fed(NearlyOnce(2, is_saved=False), epochs([whole], 5))
-    assert (rule.remarks(), rule.limited) == ([], NearlyOnce.limited)
+    assert (rule.remarks(), rule.rule) == ([], NearlyOnce.rule)
     what = "Item 4 never came. Filling the last step does not explain that."
     due = Finding("coverage", what, place=str(resumed[0]))
     assert fault(rule.add, epochs([cut], 5, resumed)) == due
@@ -175,7 +175,7 @@ def test_a_resumed_epoch_must_be_as_long_as_the_others():
 def test_the_most_that_filled_a_step_is_remarked_on():
     rule = fed(NearlyOnce(3, is_saved=False), epochs([dealt(range(6), 3)], 7))
     assert rule.remarks() == [Remark("To fill the last step", "up to 1 dropped in an epoch", 1)]
-    assert rule.limited.endswith("but for those that fill the last step")
+    assert rule.rule.endswith("but for those that fill the last step")
     fed(rule, epochs([dealt([*range(7), 0, 1], 3)], 7), epochs([dealt(range(7), 3)], 7))
     text = "up to 1 dropped and 2 repeated in an epoch"
     assert rule.remarks() == [Remark("To fill the last step", text, 3)]

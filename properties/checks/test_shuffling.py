@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from checks.tiny import close, dealt, epochs, fed, is_quiet, seeds, strongest
 
-from batchproof.checks.epochs import Seats, seats
-from batchproof.checks.same_order import SEEDS
-from batchproof.checks.shuffling import COINS, ORDERS, Mixing, _narrowed
+from batchproof.checks.check import SEEDS
+from batchproof.kinds.epochs.checks.rules import Seats, seats
+from batchproof.kinds.epochs.checks.shuffling import COINS, ORDERS, Mixing, _narrowed
 
 
 def signs(seat):
@@ -67,9 +67,9 @@ def test_coins_are_tossed_in_the_order_of_the_data_and_of_the_last_epoch(seed, r
 
 @pytest.mark.parametrize(("kept", "k", "ranks"), [(6, 1, 1), (5, 2, 1), (6, 2, 2)])
 def test_every_coin_is_fair_and_independent_of_its_like(kept, k, ranks):
-    lot = epochs([dealt(order[:kept], k, ranks) for order in permutations(range(6))], 6)
+    chunk = epochs([dealt(order[:kept], k, ranks) for order in permutations(range(6))], 6)
     for coin in COINS:
-        tossed = np.sign(coin.toss(seats(lot, ordered=True)))
+        tossed = np.sign(coin.toss(seats(chunk, ordered=True)))
         for stake in -0.9, 0.4:
             assert (1 + stake * tossed).prod(axis=1).mean() == close(1)
 

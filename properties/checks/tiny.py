@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from batchproof.checks.betting import Tally
-from batchproof.checks.epochs import EpochBatches, Occasion
 from batchproof.checks.observations import Batches
 from batchproof.findings import Fault
+from batchproof.kinds.epochs.checks.rules import EpochBatches, Occasion
 
 SHOWN = np.log(1e6)  # log evidence that a right sampler reaches once in a million runs
 SURE = np.log(100)  # that of a pass, which is 99% sure
@@ -65,17 +65,17 @@ def counts(lists, n):
     return np.array([[list(batch).count(item) for item in range(n)] for batch in lists], float)
 
 
-def tally(values, top):
+def tally(values, max_count):
     """Of a matrix with a row for each draw and a column for each quantity."""
     values = np.array(values, dtype=float).reshape(len(values), -1)
     ones = np.ones(values.shape[1])
-    return Tally(len(values) * ones, values.sum(axis=0), (values**2).sum(axis=0), top * ones)
+    return Tally(len(values) * ones, values.sum(axis=0), (values**2).sum(axis=0), max_count * ones)
 
 
-def every_count(draws, top=1.0):
-    """A quantity for each number of draws that could be `top`, where the rest are 0."""
+def every_count(draws, max_count=1.0):
+    """A quantity for each number of draws that could be `max_count`, where the rest are 0."""
     hits, ones = np.arange(draws + 1.0), np.ones(draws + 1)
-    return Tally(draws * ones, top * hits, top**2 * hits, top * ones)
+    return Tally(draws * ones, max_count * hits, max_count**2 * hits, max_count * ones)
 
 
 def both_ways(of, at_most, at_least):
@@ -83,9 +83,9 @@ def both_ways(of, at_most, at_least):
     return np.maximum(of.against_at_most(at_most), of.against_at_least(at_least)) - np.log(2)
 
 
-def fed(check, *lots):
-    for lot in lots:
-        check.add(lot)
+def fed(check, *chunks):
+    for chunk in chunks:
+        check.add(chunk)
     return check
 
 

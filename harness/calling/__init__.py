@@ -1,0 +1,1 @@
+"""Running the user's code, whatever kind of sampler it is."""

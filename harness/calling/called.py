@@ -1,0 +1,59 @@
+"""A sampler whose code is entered through one function, which takes some kind of randomness."""
+
+from collections.abc import Callable
+from copy import copy
+from itertools import islice
+from typing import Any, Self
+
+from batchproof.clock import Clock
+from batchproof.meter import Meter
+from batchproof.tracing import TRACED_KINDS, Untraceable, as_kind
+
+from .conventions import Caller
+from .randomness import Stream
+from .subject import Results, Running, Subject, Traceable
+
+
+class Called(Subject):
+    caller: Caller
+
+    @property
+    def takes_seeds(self) -> bool:
+        return self.caller.kind == "seed"
+
+    @property
+    def function(self) -> Any:
+        return self.caller.original
+
+    def metered(self, meter: Meter) -> Self:
+        subject = super().metered(meter)
+        # Finding its kind of randomness takes calls, which must not depend on who found it before.
+        subject.caller = copy(self.caller)
+        return subject
+
+
+class CalledSource(Running):
+    """Finds the kind of randomness that the function takes, before its first draw."""
+
+    def __init__(self, subject: Called, scenario: Any, stream: Stream) -> None:
+        super().__init__(scenario, stream, subject.meter)
+        self.subject, self.caller = subject, subject.caller
+
+    def draw(self, count: int, clock: Clock) -> Results:
+        with self.blaming():
+            self.caller.settle(self._attempt)
+        return super().draw(count, clock)
+
+    def _attempt(self, count: int) -> None:
+        source = type(self)(self.subject, self.scenario, self.stream.aside())
+        self.chunk.extend(islice(source.results(count), count))
+
+    def traced(self, afresh: Callable[[Any], Any]) -> Traceable:
+        """`afresh(randomness)` gives a copy of one result, and keeps nothing for the next."""
+        if (kind := self.caller.kind) not in TRACED_KINDS:
+            raise Untraceable(f"randomness of the kind {kind!r} is not traced")
+        names = getattr(self.caller.original, "__globals__", {})
+        return Traceable(lambda rng: afresh(as_kind(kind, rng)), names)
+
+    def mistake(self, error: BaseException) -> str:
+        return "" if self.scenario.invalid else self.caller.mistake(error)

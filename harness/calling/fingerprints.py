@@ -1,0 +1,37 @@
+"""Telling whether calling a function changes anything that it can reach."""
+
+import hashlib
+import pickle
+from types import FunctionType, ModuleType, SimpleNamespace
+from typing import Any
+
+from .installed import is_installed
+
+
+class Reaching(pickle.Pickler):
+    """Writes a function as the variables that it names. What it writes is never read."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, ModuleType):
+            return str, (value.__name__,)
+        if not isinstance(value, FunctionType):
+            return NotImplemented
+        code, cells = value.__code__, [cell.cell_contents for cell in value.__closure__ or ()]
+        # A library's globals would lead through all of it.
+        names = () if is_installed(code) else code.co_names
+        named = [value.__globals__.get(name) for name in names]
+        return list, (), None, iter([cells, named, value.__defaults__, value.__kwdefaults__])
+
+    def persistent_id(self, value: Any) -> str | None:
+        """A class goes by its name, even if it cannot be imported."""
+        return value.__qualname__ if isinstance(value, type) else None
+
+
+def fingerprint(function: Any) -> bytes | None:
+    """None if it holds something whose state cannot be seen, such as a Python generator."""
+    digest = hashlib.blake2b()
+    try:
+        Reaching(SimpleNamespace(write=digest.update)).dump(function)
+    except (pickle.PicklingError, TypeError, ValueError, RuntimeError, AttributeError):
+        return None
+    return digest.digest()

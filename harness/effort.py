@@ -1,0 +1,64 @@
+"""How much work a run does. No value here can make a right sampler fail, or loosen a pass.
+
+They trade time against the faults that are found. The constants that soundness needs stand beside
+their proofs, in `checks/` and `exact/`. The inputs themselves are in each kind's `candidates`.
+"""
+
+# Screening. The clock has no say: a call's cost is reckoned from its size and its lines of Python.
+SCREEN_WORK = 300_000  # µs for one input, so that a hundred inputs fit in half of the minute
+SMALL_SCREEN = 500  # draws, in which an error of 0.1 in a probability stands out
+BRIEF_SCREEN = 200  # draws, where only a gross fault is looked for
+LEAST_SCREEN = 4  # draws, the fewest whose spread says anything
+LONGEST_SCREEN = 3000  # draws, past which a larger k is the quicker way to the same fault
+SCATTERED_ITEMS = 200  # times √n drawn items show a misplaced share of 0.1, however it is spread
+POOLED_ITEMS = 1500  # drawn items show that share if it goes by position, weight or remainder
+SCREENED_EPOCHS, BRIEF_EPOCHS = 48, 8  # a broken rule shows in a few, and a plain bias in dozens
+SCREENED_PAIRS = 64  # items, up to which the n² pairs are cheap enough to test outside the core
+WATCHED_CALLS = 16  # at a small input, so that rare branches are seen too
+UNWATCHED_LINES = 100  # that a call is taken to run, where it cannot be watched: a usual count
+STRAIGHT_LINES = 200  # more than these in one call mean a loop, which may be over the items
+REFUSALS = 20  # calls with an invalid input, since a sampler may notice it only by chance
+STEP_TIME = 1 / 20  # of `seconds` for one step outside the core, so a few hangs leave a verdict
+CHUNK_CELLS = 1 << 21  # in the arrays made from one chunk of draws: some tens of megabytes
+SUMMING_UP = 0.5  # seconds for an input's bound once the time is out, which is ample below n = 1e6
+
+# Following a suspicion, which is roughly the log odds of a fault.
+SUSPICIOUS = 3.0  # earns more draws. Chance gives it on about one input in ten.
+LINGERING = 4.5  # earns the long chase, and is no pass if it outlasts that. Chance subsides sooner.
+BRIEF_CHASE, CHASE = 3, 8  # times the planned draws: before and after looking at nearby inputs
+LONG_CHASE, LONG_CHASE_DRAWS = 64, 30_000  # times those, or so many, convict an error of 0.02
+CLIMBS = 2  # steps towards a larger error. Each about doubles it, and so quarters the draws.
+SHARPER_INPUTS = 15  # in a run: three sets of neighbours, beyond which the suspicions are chance
+# Saved draws cannot be added to until chance subsides, so they are doubted later.
+SAVED_EVIDENCE = 6.0  # log evidence, which chance gives once in 400
+SAVED_SUSPICION = 12.0  # far above that, since a normal approximation overshoots for rare counts
+
+# Dividing `alpha`. Any division is sound, and a tenth of it costs only about an eighth more draws.
+FURTHER_SHARE, SHRINKING_SHARE = 0.25, 0.1  # for inputs that a search adds, and for simpler ones
+CORE_WEIGHT = 10  # a core input's part over another's, since it gets the most draws
+
+# Searching.
+CONSTANTS = 8  # numbers in the source that are tried, at some six inputs each
+LARGEST_CONSTANT = 1 << 24  # where float32 stops counting. It takes seconds, and over 1 GB.
+COUNTED_ADDITIONS = 1 << 18  # up to which a number is also tried as a count: about a second's worth
+FULL_REPAIRS = 8  # declined inputs get every repair. After those, only repairs that have helped.
+GROWN_ITEMS = 150_000  # are added to declined inputs in all, which reaches a usual warm-up
+
+# Loading real examples. The least of these ends it, so that cheap rows get a whole epoch.
+REAL_EXAMPLES, REAL_BYTES, REAL_TIME = 1 << 16, 1 << 28, 1 / 20  # the last is of the time left
+SCREENED_REAL = 0.01  # of those for an input outside the core, since a search has up to a hundred
+REAL_RANKS = 8  # whose loaders are compared. Ranks run the same code.
+
+# Tracing, which takes no more steps than the real draws do. A step is a line of Python.
+TRACED_ITEMS = 20  # past which even batches of three have too many paths
+CORE_PATHS, OTHER_PATHS = 3000, 400  # about as many as the input has screening draws, or a few more
+STEPS_OF_A_DRAW, STEPS_OF_AN_EPOCH = 100, 1000  # that our own reading and checking of one takes
+LEAST_TRACED_CORE = 500  # draws, at whose cost a core input may be traced even if it needs fewer
+UNEXPLORED = 1e-3  # of `allow`: the mass at which a trace ends, since it can no longer matter
+
+# Shrinking, which should not take much longer than finding the failure did.
+SHRINKS = 60  # simpler inputs, enough to halve 100,000 items down to two
+SPARE_DRAWS = 2000  # that may be spent in vain, beyond as many as the run had made
+FOR_A_HISTORY = 5  # times as many of both, since it has many more parts
+CALLS_OF_AN_ATTEMPT, ITEMS_OF_AN_ATTEMPT = 1000, 200_000  # each costs as much as a small attempt
+TRACED_DRAWS = 100  # real ones at a simpler input, until its trace is to be reported

@@ -1,0 +1,71 @@
+"""Tracing the sampler at one input, for no more steps than its real draws take."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from batchproof import effort
+from batchproof.checks.check import Check
+from batchproof.checks.observations import Batches
+from batchproof.exact.law import ExactLaw
+from batchproof.findings import Fault, Unsupported
+from batchproof.sharing import ignoring_warnings
+from batchproof.tracing import TOO_MANY_PATHS, Allowance, Trace, Untraceable
+
+from .feed import Feed
+from .protocol import Case, TraceReader
+
+
+def traced(case: Case, checks: list[Check], chunks: list[Batches], draws: int) -> ExactLaw:
+    """The sampler's law at an input that gets so many real draws, or raise Untraceable."""
+    reader = case.trace_reader(checks, chunks)
+    return reader.law(followed(case.feed, reader, draws))
+
+
+def followed(feed: Feed, reader: TraceReader, draws: int) -> Trace:
+    session, calls = feed.session, 0
+    if not session.options.trace:
+        raise Untraceable("tracing is off")
+    sample, names = feed.source.traceable()
+
+    def call(rng: np.random.Generator) -> Hashable:
+        nonlocal calls
+        calls += 1
+        try:
+            return reader.outcome(sample(rng))
+        except (Exception, SystemExit):
+            return None  # which counts only once a real call does the same
+
+    allowance, rng = _allowance(feed, draws, reader.steps), feed.stream.aside().rng
+    try:
+        with session.globals.turn(False), feed.watched("tracing", lambda: calls), ignoring_warnings:
+            return session.tracer.trace(call, names, rng, _paths(feed), allowance)
+    finally:
+        session.tracer.unspent += allowance.steps
+
+
+def _paths(feed: Feed) -> int:
+    return effort.CORE_PATHS if feed.input.core else effort.OTHER_PATHS
+
+
+def require_few_outcomes(feed: Feed, chunks: list[Batches]) -> None:
+    """If so many paths held most of the mass, two real draws would agree about once in as many."""
+    counts = np.unique_counts(np.concatenate([[], *(one.ordered_keys for one in chunks)])).counts
+    pairs, agreeing = counts.sum() * (counts.sum() - 1) / 2, counts @ (counts - 1) / 2
+    if agreeing + 2 < pairs / _paths(feed) / 4:
+        raise Untraceable(TOO_MANY_PATHS)
+
+
+def _allowance(feed: Feed, draws: int, ours: int) -> Allowance:
+    """The steps of this input's draws and, outside the core, any that other traces have left."""
+    session = feed.session
+    try:
+        of_the_first, of_another = feed.lines_afresh()
+    except (Fault, Unsupported):
+        raise Untraceable("a call raised while its steps were counted") from None
+    steps: float = draws * (ours + of_another)
+    if not feed.input.core:
+        steps += session.tracer.unspent
+        session.tracer.unspent = 0
+    negligible = max(effort.UNEXPLORED * session.options.allow, Allowance.negligible)
+    return Allowance(steps, ours + of_the_first, negligible)

@@ -1,0 +1,1 @@
+"""One folder for each kind of sampler. Each gives the engine what `engine/protocol.py` asks for."""

@@ -1,0 +1,73 @@
+"""Samplers that are functions."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import chain, repeat
+from typing import Any
+
+from batchproof.calling.called import Called, CalledSource
+from batchproof.calling.conventions import Caller
+from batchproof.calling.randomness import Stream
+from batchproof.calling.subject import Results, Source, Traceable
+from batchproof.findings import Fault, Finding, Flaw
+from batchproof.kinds.batches.search.scenario import Scenario
+from batchproof.oracle.values import Array
+
+from .reading import kept, restored, snapshot, snapshots
+from .subject import OfIndices
+
+
+class Sampler(Called, OfIndices):
+    """A function sample(weights, k, rng). Wrap it in this only to set an option.
+
+    rng:  the randomness that it takes: "generator", "random_state", "python", "seed", "torch",
+          "jax" or "global". By default the name of its third parameter tells.
+    bulk: it is sample(weights, k, rng, size), and returns `size` batches.
+    """
+
+    def __init__(self, sample: Callable[..., Any], *, rng: str | None = None, bulk: bool = False):
+        self.sample, self.rng, self.bulk = sample, rng, bulk
+
+    @cached_property
+    def caller(self) -> Caller:  # type: ignore[override]
+        """Against a reference it takes other arguments, so this waits until it is needed."""
+        return Caller(self.sample, self.rng, extra=self.bulk)
+
+    def source(self, scenario: Scenario, stream: Stream) -> Source:
+        return (BulkCalls if self.bulk else Calls)(self, scenario, stream)
+
+
+class Calls(CalledSource):
+    def results(self, count: int) -> Iterator[Array | bytes]:
+        count = self.meter.take(count)
+        weights, k = _copies(self.scenario.weights, count), repeat(self.scenario.k)
+        return kept(
+            map(self.caller.function, weights, k, self.caller.randomness(self.stream, count))
+        )
+
+    def gathered(self, results: list[Any]) -> Results:
+        return restored(results)
+
+    def traceable(self) -> Traceable:
+        return self.traced(self._one)
+
+    def _one(self, rng: Any) -> Any:
+        self.meter.take(1)
+        return snapshot(self.caller.function(self.scenario.weights.copy(), self.scenario.k, rng))
+
+
+def _copies(weights: Array, count: int) -> Iterator[Array]:
+    """An array for each call to keep. Making many at once is quicker."""
+    size = min(count, 1 + (1 << 12) // weights.size)
+    return chain.from_iterable(weights[None].repeat(size, axis=0) for _ in range(0, count, size))
+
+
+class BulkCalls(CalledSource):
+    def results(self, count: int) -> Iterator[Array]:
+        count = self.meter.take(count)
+        batches = snapshots(
+            self.caller.call(self.scenario.weights, self.scenario.k, self.stream, count)
+        )
+        if len(batches) != count:
+            raise Fault(Finding(Flaw.MALFORMED, f"A call for {count} batches gave {len(batches)}."))
+        return iter(batches)

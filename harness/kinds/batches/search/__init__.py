@@ -1,0 +1,1 @@
+"""Choosing the weights and the k that a run tries."""

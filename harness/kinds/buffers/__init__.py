@@ -1,0 +1,1 @@
+"""Samplers whose weights change: through updates, and through additions that evict."""

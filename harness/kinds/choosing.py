@@ -1,0 +1,103 @@
+"""From what a user passes to the kind of sampler that it is."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from batchproof.claims.claim import Claim
+from batchproof.claims.entry import Entry
+from batchproof.clock import Clock
+from batchproof.impls import Design, Poisson
+from batchproof.kinds.batches.kind import BatchKind
+from batchproof.kinds.batches.search.scenario import Scenario
+from batchproof.kinds.batches.search.space import AnyInputs, InputSpace, space_of
+from batchproof.kinds.epochs.claims import WholeEpochs
+from batchproof.kinds.epochs.loaders.live import LiveLoader, as_subject, live_input
+from batchproof.kinds.epochs.logs import as_saved
+from batchproof.meter import UNLIMITED, Meter
+from batchproof.options import Options
+from batchproof.oracle import InputError, Law
+from batchproof.oracle.arithmetic import floats
+from batchproof.oracle.inputs import whole
+from batchproof.oracle.values import Indices
+
+from .names import lookup
+
+
+def batch_kind(
+    sample: Any,
+    claim: Any,
+    weights: Any,
+    k: int | None,
+    inputs: AnyInputs,
+    groups: Any,
+    require: Callable[[Indices], object] | None,
+    options: Options,
+    clock: Clock,
+) -> BatchKind:
+    entry, subject = lookup(claim), as_subject(sample)
+    if isinstance(claim, Design | Claim):
+        if inputs is not None:
+            raise InputError("A design is for one input. To search, give `lambda weights, k: ...`.")
+        weights, k = _own_input(claim, weights, k)
+    if subject.is_live:
+        weights, k, rate = live_input(subject, entry, weights, k)
+        if rate:  # the expected size need not be whole, as k must be
+            entry = replace(entry, build=lambda weights, k: Poisson(np.full(len(weights), rate)))
+    if isinstance(subject, LiveLoader) and (subset := subject.subset) is not None:
+        # The user's labels and rule go by the whole data set.
+        if groups is not None and len(groups) != len(subset):
+            groups = np.asarray(groups)[subset]
+        require = require and partial(_on_the_subset, require, subset)
+    if groups is not None and weights is None and inputs is None and entry.given == "ones":
+        weights = np.ones(np.size(groups))
+    subject = subject.under(entry).metered(Meter(int(options.calls or UNLIMITED)))
+    space = space_of(subject, entry, weights, k, inputs, options, clock)
+    return BatchKind(subject, space, groups, require)
+
+
+def saved_kind(
+    draws: Any,
+    claim: Any,
+    weights: Any,
+    k: int | None,
+    epoch: int | None,
+    ranks: int | None,
+    groups: Any,
+    require: Callable[[Indices], object] | None,
+) -> BatchKind:
+    if isinstance(claim, Design | Claim | Law):
+        entry = Entry(type(claim).__name__, lambda weights, k: claim)  # type: ignore[arg-type, return-value]
+        weights, k = np.ones(claim.n), claim.size if isinstance(claim, Claim) else claim.k
+    else:
+        entry = lookup(claim)
+        if weights is None or (k is None and not isinstance(entry, WholeEpochs)):
+            missing = "weights=, such as np.ones(n) for n items" if weights is None else "k="
+            raise InputError(f"With a named claim, give {missing}. Or give a design as the claim.")
+        weights, k = entry.read(weights), None if k is None else whole(k, "k")
+    size = None if entry.has_any_size else k
+    saved, size = as_saved(
+        draws, ranks, epoch, weights.shape[-1], size, isinstance(entry, WholeEpochs)
+    )
+    space = InputSpace(entry, [], subject := saved.under(entry))
+    scenario = subject.fitted(Scenario(weights, k or size or 1, core=True, name="the draws"), space)
+    assert scenario
+    return BatchKind(subject, replace(space, scenarios=[scenario]), groups, require)
+
+
+def _own_input(claim: Design | Claim, weights: Any, k: int | None) -> tuple[Any, int]:
+    """The input from which a design was built, unless another is given."""
+    if weights is None:
+        own = (getattr(claim.law, name, None) for name in ("given", "weights", "kernel", "matrix"))
+        weights = next((floats(values) for values in own if values is not None), None)
+    if weights is None:
+        weights = np.ones(claim.n) if isinstance(claim, Design) else claim.inclusion
+    size = claim.k if isinstance(claim, Design) else claim.size
+    return weights, k or size or max(round(np.sum(weights)), 1)
+
+
+def _on_the_subset(require: Callable[[Indices], object], subset: Indices, batch: Indices) -> object:
+    return require(subset[batch])

@@ -1,0 +1,202 @@
+"""A sampler of epochs and its claim, at one input."""
+
+import math
+from collections.abc import Callable, Hashable
+from copy import copy, deepcopy
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any, Self
+
+import numpy as np
+
+from batchproof import effort
+from batchproof.calling.subject import Misuse, Results
+from batchproof.checks.check import Check
+from batchproof.checks.means import Means
+from batchproof.checks.observations import Batches
+from batchproof.checks.rules import WellFormed
+from batchproof.claims.checklist import Terms
+from batchproof.claims.claim import Claim
+from batchproof.claims.entry import Entry
+from batchproof.engine.feed import Feed
+from batchproof.engine.protocol import Case, TraceReader
+from batchproof.engine.trial import Trial
+from batchproof.findings import Fault, Finding, Flaw, Unsupported
+from batchproof.kinds.batches.case import BatchCase
+from batchproof.kinds.batches.kind import BatchKind
+from batchproof.kinds.batches.reading import Reader, WithValues
+from batchproof.kinds.batches.search.screening import screening_draws
+from batchproof.kinds.batches.subject import OfIndices
+from batchproof.kinds.epochs.checks.rules import EpochBatches, EvenSteps, NearlyOnce, Occasion
+from batchproof.kinds.epochs.checks.views import RankView
+from batchproof.kinds.epochs.loaders.indexed import ASK
+from batchproof.oracle import InputError
+from batchproof.report.result import Failure, Result
+from batchproof.tracing import Trace, Untraceable
+
+from .checklist import epoch_checks
+from .claims import WholeEpochs
+from .exact import EpochLaw
+from .launches import Epoch
+
+
+class InEpochs(OfIndices):
+    """A subject whose results are epochs."""
+
+    unit = "epochs"
+    is_under_a_rule = False  # whether its claim is about whole epochs, rather than a law of batches
+
+    def under(self, entry: Entry) -> Self:
+        if not entry.is_traced and not isinstance(entry, WholeEpochs):
+            raise InputError(
+                "Reported values are checked on single batches. Use Stateful, not Epochs."
+            )
+        subject = copy(self)
+        subject.is_under_a_rule = isinstance(entry, WholeEpochs)
+        return subject
+
+    def case(self, kind: BatchKind, feed: Feed) -> Case:
+        return (WholeEpochsCase if self.is_under_a_rule else EpochCase)(kind, feed)
+
+    def confirm(self, epochs: EpochBatches, claim: Claim) -> None:
+        """Raise if these epochs belie what was read from the subject."""
+
+
+class EpochCase(BatchCase):
+    """Under a law. A rank's last batch may be short, and is then only checked for its form."""
+
+    replayed_draws = 2
+
+    def __init__(self, kind: BatchKind, feed: Feed) -> None:
+        super().__init__(kind, feed)
+        # An epoch may be large. But among one or two items, only many draws tell masks apart.
+        self.first_chunk = 4 if self.scenario.n > 2 else math.inf
+
+    def checklist(self, entry: Entry, claim: Claim, terms: Terms) -> list[Check]:
+        return epoch_checks(claim, terms, self.scenario.ranks)
+
+    def screening_draws(self) -> int:
+        return screening_draws(self.scenario, self.lines_of_a_call(1), self.scenario.n)
+
+    def read_by(self, reader: Reader, results: Results) -> EpochBatches:
+        size, ranks = self.claim.size or 0, len(results[0].ranks)
+        if not all(any(epoch.ranks) for epoch in results):
+            if self.claim.n < size * ranks:
+                raise Unsupported("there are too few items for one step")
+            raise Fault(Finding(Flaw.MALFORMED, "An epoch has no batch."))
+        epochs = self.epochs(reader, results, self.claim.inclusion.sum())
+        if np.all(epochs.is_short):
+            raise Unsupported("an epoch is shorter than one batch")
+        return epochs
+
+    def epochs(self, reader: Reader, results: Results, mean_size: float) -> EpochBatches:
+        claim, subject = self.claim, self.kind.subject
+        if claim.order and not all(epoch.is_in_order for epoch in results):
+            raise Misuse(
+                f"Order is claimed, but real batches have another than their indices. {ASK}"
+            )
+        lengths = np.array([[len(batches) for batches in epoch.ranks] for epoch in results])
+        batches = [batch for epoch in results for of_rank in epoch.ranks for batch in of_rank]
+        read = partial(reader.batches, n=claim.n, size=mean_size)
+        try:
+            rows = read(batches).rows if batches else np.zeros((0, 1), np.int64)
+        except Fault:
+            _blame_a_rank(results, read)
+            raise
+        units = np.arange(len(results)).repeat(lengths.sum(axis=1))
+        occasions = [epoch.occasion for epoch in results]
+        epochs = EpochBatches(rows, claim.n, units=units, lengths=lengths, occasions=occasions)
+        assert isinstance(subject, InEpochs)
+        subject.confirm(epochs, claim)
+        return replace(epochs, is_short=epochs.is_last & (epochs.sizes < (claim.size or 0)))
+
+    def trace_reader(self, checks: list[Check], chunks: list[Batches]) -> TraceReader:
+        self.require_traceable()
+        # Copies, since these rules count what they are shown.
+        rules = deepcopy(
+            [one for one in checks if isinstance(one, WellFormed | EvenSteps | NearlyOnce)]
+        )
+
+        @cache
+        def formed(*batches: tuple[Any, ...]) -> Hashable:
+            epoch = self.read_by(self.kind.reader.settled(), [_as_epoch(batches)])
+            for rule in rules:
+                rule.add(epoch)
+            return tuple(tuple(row[row < epoch.n].tolist()) for row in epoch.rows)
+
+        def outcome(epoch: Epoch) -> Hashable:
+            (batches,) = epoch.ranks
+            items = (batch[0] if isinstance(batch, WithValues) else batch for batch in batches)
+            return formed(*(tuple(batch.ravel().tolist()) for batch in items))
+
+        return TraceReader(outcome, self.law, effort.STEPS_OF_AN_EPOCH)
+
+    def law(self, trace: Trace) -> EpochLaw:
+        size = self.claim.size or 0
+        if not all(max(map(len, batches), default=-1) >= size for batches in trace.masses):
+            raise Untraceable("an epoch may have no full batch")
+        # These are indices, even if the loader gives masks.
+        epochs = self.read_by(Reader(gives_masks=False), list(map(_as_epoch, trace.masses)))
+        return EpochLaw.of(epochs, trace)
+
+    def described(self, result: Result) -> Result:
+        return replace(super().described(result), averaged=" in the mean over an epoch")
+
+    def explained(self, failure: Failure, trial: Trial) -> Failure:
+        failure, finding = super().explained(failure, trial), failure.finding
+        of_ranks = [one for one in trial.evidence.of_kind(Means) if isinstance(one.view, RankView)]
+        worst = max(of_ranks, key=lambda check: check.suspicion(), default=None)
+        if not worst or worst.suspicion() <= effort.LINGERING or worst.view.place == finding.place:
+            return failure
+        advice = f"It shows most in {worst.view.place}. {finding.advice}"
+        return replace(failure, finding=replace(finding, advice=advice))
+
+    def diagnosed(self, failure: Failure, trial: Trial, others: list[Trial]) -> Failure:
+        return self.with_the_law_that_fits(failure, trial, others)
+
+
+class WholeEpochsCase(EpochCase):
+    """Under a rule for whole epochs, such as `each-once`."""
+
+    def checklist(self, entry: Entry, claim: Claim, terms: Terms) -> list[Check]:
+        return entry.checks(claim, terms)
+
+    def screening_draws(self) -> int:
+        """A broken rule shows in a few epochs, and a slight bias in hundreds."""
+        n = self.scenario.n
+        affordable = effort.SCREEN_WORK / (100 + 0.2 * self.lines_of_a_call(1) + 0.3 * n)
+        if self.scenario.is_brief:
+            wanted = effort.BRIEF_EPOCHS
+        elif not self.kind.space.is_searched and n <= 32:  # a search has smaller inputs for that
+            wanted, affordable = effort.LONGEST_SCREEN, 2 * affordable
+        else:
+            wanted = effort.SMALL_SCREEN if n < 11 else effort.SCREENED_EPOCHS
+        return int(np.clip(affordable, effort.LEAST_SCREEN, wanted))
+
+    def read_by(self, reader: Reader, results: Results) -> EpochBatches:
+        return self.epochs(reader, results, self.claim.n)  # a size of n is never read as a mask
+
+    def law(self, trace: Trace) -> EpochLaw:
+        return super().law(trace).with_its_orders(ordered=bool(self.claim.order))
+
+    def explained(self, failure: Failure, trial: Trial) -> Failure:
+        return replace(super().explained(failure, trial), untraced="")
+
+    def diagnosed(self, failure: Failure, trial: Trial, others: list[Trial]) -> Failure:
+        return failure
+
+
+def _as_epoch(batches: tuple[Any, ...]) -> Epoch:
+    return Epoch([[np.array(batch) for batch in batches]], Occasion(0))
+
+
+def _blame_a_rank(epochs: Results, read: Callable[[Results], object]) -> None:
+    """Read each rank's batches alone, to say whose are malformed."""
+    for epoch in epochs:
+        for rank, batches in enumerate(epoch.ranks):
+            try:
+                if batches and len(epoch.ranks) > 1:
+                    read(batches)
+            except Fault as fault:
+                place = f"{epoch.occasion}, on rank {rank}"
+                raise Fault(replace(fault.finding, place=place)) from None

@@ -1,0 +1,1 @@
+"""Checks of whole epochs, and the parts of an epoch that other checks are shown."""

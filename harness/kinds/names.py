@@ -1,0 +1,30 @@
+"""Every claim that has a name, over all kinds of sampler."""
+
+from batchproof import impls
+from batchproof.catalog import NAMED
+from batchproof.claims.claim import Claim
+from batchproof.claims.entry import Builder, Entry
+from batchproof.claims.reported import Reported
+from batchproof.kinds.epochs.claims import EPOCHS
+from batchproof.oracle import InputError
+
+# These need no law: the sampler's own word is checked.
+REPORTED = [Reported(values).entry for values in ("probabilities", "inclusion", "weights")]
+CLAIMS = NAMED | {entry.name: entry for entry in REPORTED + EPOCHS}
+
+
+def lookup(claim: str | Builder | Reported | impls.Design | Claim) -> Entry:
+    if isinstance(claim, Reported):
+        return claim.entry
+    if isinstance(claim, impls.Design | Claim):
+        return Entry(type(claim).__name__, lambda weights, k: claim, given="anything")
+    if callable(claim):
+        return Entry("the claimed law", claim, repeats=None)
+    if not isinstance(claim, str):
+        raise InputError(
+            f"A {type(claim).__name__} is not a claim. Give the name of a law, or a function such "
+            "as `lambda weights, k: Multinomial(weights, k)`."
+        )
+    if (name := claim.lower().replace("_", "-")) not in CLAIMS:
+        raise InputError(f"There is no law named {claim!r}. Choose from: {', '.join(CLAIMS)}.")
+    return CLAIMS[name]

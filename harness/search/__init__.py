@@ -1,1 +1,0 @@
-"""Choosing the inputs of a run."""
