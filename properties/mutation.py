@@ -40,8 +40,8 @@ GROUPS = {
         ],
         tests=[
             "properties",
-            "tests/test_exact_answers.py",
-            "tests/test_bad_input.py",
+            "tests/oracle/test_exact_answers.py",
+            "tests/impls/test_bad_input.py",
             "--ignore=properties/checks",
             "--ignore=properties/test_stand_ins.py",
             "--ignore=properties/test_variance.py",

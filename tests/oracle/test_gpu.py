@@ -128,7 +128,7 @@ def fills(design):
 
 
 def test_the_manual_gives_the_rule():
-    page = (Path(__file__).parents[1] / "docs/scaling.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/scaling.md").read_text(encoding="utf-8")
     sizes, fewest = (
         [int(cell) for cell in re.search(rf"^\| {label} \|(.*)\|$", page, re.M)[1].split("|")]
         for label in ("k", "least n")

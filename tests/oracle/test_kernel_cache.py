@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 FOLDERS = {"harness": "batchproof", "impls": "batchproof/impls", "oracle": "batchproof/oracle"}
 SCRIPT = """
 import json

@@ -20,7 +20,7 @@ ONE = {"weights": np.ones(5), "k": 2, "tolerance": 0.1, "seconds": 600}
 
 @pytest.fixture
 def processes(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parent)
+    monkeypatch.syspath_prepend(Path(__file__).parents[1])
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         yield pool
 

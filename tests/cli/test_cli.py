@@ -16,7 +16,7 @@ from batchproof.engine.session import unobserved
 from batchproof.options import Options
 from batchproof.report import Result
 
-NUMPY = f"{Path(__file__).parents[1] / 'examples/libraries/with_numpy.py'}:choice"
+NUMPY = f"{Path(__file__).parents[2] / 'examples/libraries/with_numpy.py'}:choice"
 
 
 def test_demo(command):

@@ -85,7 +85,7 @@ def test_batch_weights_are_unbiased():
 
 
 def test_the_training_example_converges(torch):
-    ended = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "train_with_a_design.py"))
+    ended = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "train_with_a_design.py"))
     assert_allclose(ended["slopes"].detach(), 1, atol=0.05)
 
 

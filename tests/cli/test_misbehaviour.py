@@ -10,7 +10,7 @@ import pytest
 
 import batchproof as bp
 
-SAMPFORD = Path(__file__).parents[1] / "examples" / "sampford.R"
+SAMPFORD = Path(__file__).parents[2] / "examples" / "sampford.R"
 
 
 @pytest.mark.parametrize(
