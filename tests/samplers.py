@@ -4,6 +4,7 @@ import heapq
 import math
 import os
 import random
+from functools import cache
 from itertools import accumulate, count
 
 import numpy as np
@@ -251,3 +252,12 @@ class TiringLoader:
 
     def __iter__(self):
         yield self.draw(*self.arguments)
+
+
+@cache
+def the_tiring_one():
+    return Tiring()
+
+
+def tires_behind_a_cache(weights, k, rng):
+    return the_tiring_one()(weights, k, rng)

@@ -1,5 +1,6 @@
 """Telling whether calling a function changes anything that it can reach."""
 
+import gc
 import hashlib
 import pickle
 from types import FunctionType, ModuleType, SimpleNamespace
@@ -14,6 +15,8 @@ class Reaching(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, ModuleType):
             return str, (value.__name__,)
+        if hasattr(type(value), "cache_info"):  # which would be written as its name alone
+            return list, (), None, iter(gc.get_referents(value))
         if not isinstance(value, FunctionType):
             return NotImplemented
         code, cells = value.__code__, [cell.cell_contents for cell in value.__closure__ or ()]

@@ -18,10 +18,12 @@ from multiprocessing.queues import Queue
 from multiprocessing.sharedctypes import SynchronizedBase
 from socket import socket
 from threading import Thread
-from types import MemberDescriptorType, MethodType, ModuleType, SimpleNamespace
+from types import FunctionType, MemberDescriptorType, MethodType, ModuleType, SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
+
+from .installed import is_installed
 
 # These keep the cost apart from the size of a data set, whose bulk no pass changes.
 MAX_OBJECTS, MAX_MEMBERS, MAX_BYTES = 20_000, 256, 1 << 28
@@ -51,7 +53,8 @@ class Snapshot:
         """Note how to put this one object back, and give those that it holds."""
         if undo := _of_a_generator(value) or self._of_an_array(value):
             self.undos.append(undo)
-            return []
+            bits = getattr(value, "bit_generator", value)
+            return [getattr(bits, "seed_seq", None)]  # which counts the children that it spawns
         if isinstance(value, dict | list | set | deque):
             self.undos.append(partial(_refill, value, _contents(value)))
             members = value.values() if isinstance(value, dict) else value
@@ -64,8 +67,10 @@ class Snapshot:
             return [value.func, value.args, value.keywords]
         if isinstance(value, SynchronizedBase):
             return [value.get_obj()]
-        if isinstance(value, type | ModuleType):
+        if isinstance(value, ModuleType):
             return []
+        if isinstance(value, type):
+            return self._save_a_class(value)
         if _is_out_of_reach(value):
             self.is_whole = False
             return []
@@ -73,7 +78,17 @@ class Snapshot:
             return []
         slots = _slots(value)
         self.undos += [partial(object.__setattr__, value, *slot) for slot in slots.items()]
-        return [getattr(value, "__dict__", None), *slots.values()]
+        return [getattr(value, "__dict__", None), *slots.values(), type(value)]
+
+    def _save_a_class(self, kind: type) -> Iterable[Any]:
+        """One of the user's own may keep a counter for all its objects."""
+        codes = [one.__code__ for one in vars(kind).values() if isinstance(one, FunctionType)]
+        if all(map(is_installed, codes)):
+            return []
+        plain = {name: one for name, one in vars(kind).items() if not name.startswith("__")}
+        data = {name: one for name, one in plain.items() if not hasattr(one, "__get__")}
+        self.undos += [partial(setattr, kind, *pair) for pair in data.items()]
+        return data.values()
 
     def _of_an_array(self, value: Any) -> Undo | None:
         torch = sys.modules.get("torch")
@@ -96,6 +111,8 @@ def _of_a_generator(value: Any) -> Undo | None:
         return partial(value.set_state, value.get_state(legacy=False))
     if isinstance(value, random.Random) and not isinstance(value, random.SystemRandom):
         return partial(value.setstate, value.getstate())
+    if isinstance(value, np.random.SeedSequence):
+        return partial(np.random.SeedSequence.__init__, value, **value.state)
     bits = value.bit_generator if isinstance(value, np.random.Generator) else value
     if isinstance(bits, np.random.BitGenerator):
         return partial(setattr, bits, "state", bits.state)

@@ -67,6 +67,7 @@ class Entry:
     checks: Callable[[Claim, Terms], list[Check]] = law_checks
     has_any_size: bool = False  # whether k is only the expected size, as for independent coins
     is_traced: bool = True  # whether the law of the indices is all that is claimed
+    reports_values: bool = False  # whether it is about what the sampler returns beside them
 
     def require_batches(self) -> None:
         """Raise unless a sampler of single batches can meet it."""

@@ -62,7 +62,13 @@ class Reported:
 
     @property
     def entry(self) -> Entry:
-        return Entry(f"reported-{self.values}", self._open, checks=self._checks, is_traced=False)
+        return Entry(
+            f"reported-{self.values}",
+            self._open,
+            checks=self._checks,
+            is_traced=False,
+            reports_values=True,
+        )
 
     def _open(self, weights: Floats, k: int) -> Claim:
         if self.values == "weights" and k == 1 and self.normalised != "buffer":

@@ -19,7 +19,7 @@ from batchproof.kinds.batches.functions import Sampler
 from batchproof.kinds.batches.search.inputs import Inputs, require_feasible
 from batchproof.kinds.batches.search.literals import shortest
 from batchproof.kinds.epochs.claims import WholeEpochs
-from batchproof.kinds.names import REPORTED, lookup
+from batchproof.kinds.names import lookup
 from batchproof.options import Options
 from batchproof.oracle import InputError
 from batchproof.oracle.inputs import whole
@@ -111,7 +111,7 @@ class Request:
             raise InputError(
                 "--draws needs the --weights from which the batches were drawn, or -n."
             )
-        if self.entry in REPORTED:
+        if self.entry.reports_values:
             raise InputError("A file of draws has no reported values. Name a law instead.")
         if self.weights and Path(self.weights) in self.draws:
             raise InputError("--key names one array, so save the draws and the weights apart.")

@@ -29,6 +29,7 @@ class Evidence:
         self.strongest = -np.inf  # the most log evidence of any check
         self.largest_chunk = effort.CHUNK_CELLS // max([32, *(check.width for check in checks)])
         self.pointer: tuple[Statistic, int]  # to the quantity that has it
+        self.failed: Statistic | None = None  # the check whose evidence has sufficed
         self.fed: set[View] = set()
 
     def add(self, batches: Batches) -> None:
@@ -52,6 +53,7 @@ class Evidence:
                 index = int(evidence.argmax())
                 strength = evidence[index] - np.log(len(evidence))
                 if strength >= -np.log(alpha):
+                    self.failed = check
                     raise Fault(check.located(check.finding(index)))
                 if strength > self.strongest:
                     self.strongest, self.pointer = strength, (check, index)

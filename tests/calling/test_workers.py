@@ -32,10 +32,11 @@ def test_live_samplers_work_on_processes(processes):
     assert report.verdict == "fail"
 
 
-@pytest.mark.parametrize("kind", ["a global", "an object", "a state", "a loader"])
+@pytest.mark.parametrize("kind", ["a global", "a cache", "an object", "a state", "a loader"])
 def test_a_fault_that_begins_late_is_found_with_an_executor_too(processes, kind):
     sample = {
         "a global": s.tires_by_a_global,
+        "a cache": s.tires_behind_a_cache,
         "an object": s.Tiring(),
         "a state": bp.Stateful(lambda w, k, rng: partial(s.Tiring(), w, k, rng), lambda f: f()),
         "a loader": bp.Epochs(lambda w, k, rng: s.TiringLoader(w, k, rng)),

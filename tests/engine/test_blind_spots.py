@@ -53,6 +53,23 @@ def test_what_is_reported_of_light_items_is_checked(claim, report, no_grid):
     assert found.finding.kind == "reported"
 
 
+@pytest.mark.slow
+def test_importance_weights_that_are_clipped_at_a_hundred():
+    def sample(weights, k, rng):
+        items = s.inverse_cdf(weights, k, rng)
+        return items, np.minimum(weights.mean() / weights[items], 100)
+
+    found = bp.validate(sample, "reported-weights", inputs=bp.Inputs(max_n=3000), **QUICK)
+    assert found.verdict == "fail"
+
+
+def test_a_sampler_that_stops_at_a_large_constant(no_grid):
+    def sample(weights, k, rng):
+        return rng.integers(min(len(weights), 200_000), size=k)
+
+    assert bp.validate(sample, "uniform-with-replacement", **QUICK).verdict == "fail"
+
+
 WEIGHTS = np.repeat([1, 1e-8, 0], [50, 1200, 7])
 
 

@@ -47,7 +47,20 @@ def test_errors_on_two_ranks_do_not_cancel():
 
     report = bp.validate(on_ranks(epoch), "uniform-with-replacement", **ONE)
     assert report.verdict == "fail"
-    assert "the batches of rank" in report.reason
+    assert "of rank" in report.reason
+
+
+def test_a_rank_that_is_stuck_is_named():
+    loader = on_ranks(lambda w, rng, r: by_weight(w, np.random.default_rng(0) if r == 2 else rng))
+    assert "rank 2" in bp.validate(loader, "multinomial", **ONE).reason
+
+
+def test_ranks_that_share_a_seed_are_named():
+    def build(weights, k, seed, rank, ranks):
+        return iter(by_weight(weights, np.random.default_rng([seed, min(rank, 1)])))
+
+    reason = bp.validate(bp.Epochs(build, ranks=3), "multinomial", **ONE).reason
+    assert "ranks 1 and 2 gave the same batches" in reason
 
 
 def test_right_ranks_pass():

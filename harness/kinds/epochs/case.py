@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from copy import copy, deepcopy
 from dataclasses import replace
 from functools import cache, partial
+from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
@@ -28,7 +29,7 @@ from batchproof.kinds.batches.reading import Reader, WithValues
 from batchproof.kinds.batches.search.screening import screening_draws
 from batchproof.kinds.batches.subject import OfIndices
 from batchproof.kinds.epochs.checks.rules import EpochBatches, EvenSteps, NearlyOnce, Occasion
-from batchproof.kinds.epochs.checks.views import RankView
+from batchproof.kinds.epochs.checks.views import PLACES, RankView
 from batchproof.kinds.epochs.loaders.indexed import ASK
 from batchproof.oracle import InputError
 from batchproof.report.result import Failure, Result
@@ -45,14 +46,16 @@ class InEpochs(OfIndices):
 
     unit = "epochs"
     is_under_a_rule = False  # whether its claim is about whole epochs, rather than a law of batches
+    is_weighted = False  # whether its claim tells the items apart
 
     def under(self, entry: Entry) -> Self:
-        if not entry.is_traced and not isinstance(entry, WholeEpochs):
+        if entry.reports_values:
             raise InputError(
                 "Reported values are checked on single batches. Use Stateful, not Epochs."
             )
         subject = copy(self)
         subject.is_under_a_rule = isinstance(entry, WholeEpochs)
+        subject.is_weighted = entry.given != "ones"
         return subject
 
     def case(self, kind: BatchKind, feed: Feed) -> Case:
@@ -71,12 +74,19 @@ class EpochCase(BatchCase):
         super().__init__(kind, feed)
         # An epoch may be large. But among one or two items, only many draws tell masks apart.
         self.first_chunk = 4 if self.scenario.n > 2 else math.inf
+        self.latest: EpochBatches | None = None
 
     def checklist(self, entry: Entry, claim: Claim, terms: Terms) -> list[Check]:
         return epoch_checks(claim, terms, self.scenario.ranks)
 
     def screening_draws(self) -> int:
         return screening_draws(self.scenario, self.lines_of_a_call(1), self.scenario.n)
+
+    def read(self, results: Results) -> Batches:
+        epochs = super().read(results)
+        assert isinstance(epochs, EpochBatches)
+        self.latest = epochs if self.scenario.ranks > 1 else None
+        return epochs
 
     def read_by(self, reader: Reader, results: Results) -> EpochBatches:
         size, ranks = self.claim.size or 0, len(results[0].ranks)
@@ -144,12 +154,28 @@ class EpochCase(BatchCase):
 
     def explained(self, failure: Failure, trial: Trial) -> Failure:
         failure, finding = super().explained(failure, trial), failure.finding
-        of_ranks = [one for one in trial.evidence.of_kind(Means) if isinstance(one.view, RankView)]
-        worst = max(of_ranks, key=lambda check: check.suspicion(), default=None)
-        if not worst or worst.suspicion() <= effort.LINGERING or worst.view.place == finding.place:
-            return failure
-        advice = f"It shows most in {worst.view.place}. {finding.advice}"
-        return replace(failure, finding=replace(finding, advice=advice))
+        if whose := self.scenario.ranks > 1 and self._whose(finding, trial):
+            finding = replace(finding, advice=f"{whose} {finding.advice}")
+        return replace(failure, finding=finding)
+
+    def _whose(self, finding: Finding, trial: Trial) -> str:
+        """A sentence on the ranks in which a finding shows, if the draws tell."""
+        epochs, evidence = self.latest, trial.evidence
+        view = evidence.failed and evidence.failed.view  # a broken rule names its rank itself
+        if not view or isinstance(view, RankView) or not epochs:
+            return ""
+        if view in PLACES:
+            ranks = np.unique(view.of(replace(epochs, rows=epochs.ranks[:, None])).rows)
+            return f"That batch is of rank {ranks[0]}." if len(ranks) == 1 else ""
+        last = epochs.units == epochs.count - 1
+        of_ranks = [epochs.rows[last & (epochs.ranks == r)] for r in range(self.scenario.ranks)]
+        for (one, ours), (other, theirs) in combinations(enumerate(of_ranks), 2):
+            if ours.size >= 8 and np.array_equal(ours, theirs):
+                return f"In the last epoch, ranks {one} and {other} gave the same batches."
+        checks = [one for one in evidence.of_kind(Means) if isinstance(one.view, RankView)]
+        worst = max(checks, key=lambda check: check.suspicion(), default=None)
+        is_clear = worst and worst.suspicion() > effort.LINGERING
+        return f"It shows most in {worst.view.place}." if worst and is_clear else ""
 
     def diagnosed(self, failure: Failure, trial: Trial, others: list[Trial]) -> Failure:
         return self.with_the_law_that_fits(failure, trial, others)

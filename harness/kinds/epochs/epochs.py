@@ -18,7 +18,7 @@ from batchproof.clock import Clock
 from batchproof.findings import Remark
 from batchproof.kinds.batches.search.scenario import Scenario
 from batchproof.kinds.batches.search.space import InputSpace
-from batchproof.kinds.epochs.loaders.examining import Examined, Examiner
+from batchproof.kinds.epochs.loaders.examining import Examined, Examiner, require_one_data_set
 from batchproof.kinds.epochs.loaders.indexed import ASK, indexed
 from batchproof.kinds.epochs.loaders.parts import is_map_style, restarts_workers, setting
 from batchproof.meter import Meter
@@ -86,7 +86,10 @@ class Epochs(Called, InEpochs):
 
     def metered(self, meter: Meter) -> Self:
         subject = super().metered(meter)
-        subject.examiner, subject.endings = Examiner(self.each_epoch, meter), Endings()
+        subject.examiner, subject.endings = (
+            Examiner(self.each_epoch, meter, self.is_weighted),
+            Endings(),
+        )
         return subject
 
     @property
@@ -149,6 +152,7 @@ def _built(subject: Epochs, scenario: Scenario, stream: Stream, seed: int, rank:
     if is_map_style(loader) and not subject.index and scenario.identity not in found:
         with keeping_globals():
             found[scenario.identity] = list(_examined(subject, scenario, stream.aside(), seed))
+        require_one_data_set(found[scenario.identity])
     return _as_examined(subject, scenario, loader, rank)
 
 

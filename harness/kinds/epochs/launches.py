@@ -88,7 +88,8 @@ class Launch:
         if isinstance(loader, list | tuple | np.ndarray):
             return "`build` gave a sequence. If that is just one epoch, return an iterator."
         holders = [*parts(loader), getattr(loader, "dataset", None)]
-        if not self.recipe.each_epoch and any(hasattr(one, "set_epoch") for one in holders):
+        shufflers = [one for one in holders if getattr(one, "shuffle", True) is not False]
+        if not self.recipe.each_epoch and any(hasattr(one, "set_epoch") for one in shufflers):
             return "is `set_epoch` called? The loader has one, and no each_epoch= is given."
         return ""
 

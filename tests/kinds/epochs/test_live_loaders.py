@@ -121,6 +121,25 @@ class ThroughAClosure:
         return iter(np.random.default_rng(self.seed()).permutation(N).tolist())
 
 
+class Spawning:
+    def __init__(self):
+        self.rng = np.random.default_rng(0)
+
+    def __iter__(self):
+        return iter(self.rng.spawn(1)[0].permutation(N).tolist())
+
+
+def counting_on_its_class():
+    class Counting:
+        epoch = 0
+
+        def __iter__(self):
+            Counting.epoch += 1
+            return iter(np.random.default_rng(self.epoch).permutation(N).tolist())
+
+    return loading(Counting())
+
+
 class SharedCounter(data.IterableDataset):
     def __init__(self):
         self.epoch = multiprocessing.Value("i", 0)
@@ -156,6 +175,8 @@ WITH_STATE = {
     "a list": lambda: loading(InPlace(list(range(N)), random.Random(0).shuffle)),
     "an array": lambda: loading(InPlace(np.arange(N), np.random.RandomState(0).shuffle)),
     "a closure": lambda: loading(ThroughAClosure()),
+    "spawned generators": lambda: loading(Spawning()),
+    "a class": counting_on_its_class,
     "shared memory": lambda: data.DataLoader(SharedCounter(), 4),
     "a checkpoint": stateful,
 }

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import batchproof as bp
+from batchproof import effort
+from batchproof.kinds.epochs.loaders import indexed
 
 torch = pytest.importorskip("torch")
 data = torch.utils.data
@@ -54,6 +56,7 @@ FAITHFUL = {
     "padded on the left": (SEQUENCES, lambda rows: pad(rows, True, -100, "left")),
     "sorted and padded": (SEQUENCES, longest_first),
     "joined": (SEQUENCES, torch.cat),
+    "packed": (SEQUENCES, lambda rows: torch.nn.utils.rnn.pack_sequence(rows, False)),
     "objects": (Computed(lambda i: Record(ROWS[i]["x"])), list),
     "augmented, beside labels": (Computed(lambda i: (torch.randn(3), i % 5)), None),
     "all alike": (data.TensorDataset(torch.zeros(N, 2)), None),
@@ -86,6 +89,7 @@ UNFAITHFUL = {
     "a joined batch is cut": (SEQUENCES, lambda rows: torch.cat(rows)[:20]),
     "a neighbour for a bad one": (Computed(lambda i: ROWS[i + (i == 9)]), None),
     "half of the data twice": (Computed(lambda i: ROWS[i // 2]), None),
+    "always the first": (Computed(lambda i: ROWS[0]), None),
     "the index is ignored": (Computed(lambda i: ROWS[torch.randint(N, ())]), None),
     "a bulk read loses one": (Dropping(ROWS.__getitem__), None),
     "nothing comes through": (ROWS, lambda rows: column("x")(rows) + 1),
@@ -142,6 +146,47 @@ def test_a_data_set_that_shuffles_itself_is_not_failed_for_its_sampler():
     loader = bp.Epochs(lambda w, k: Loader(Reordered(ROWS.__getitem__), k), each_epoch=set_epoch)
     with pytest.raises(bp.InputError, match="index="):
         bp.validate(loader, "shuffle", weights=np.ones(N), k=6)
+
+
+def test_a_data_set_may_need_its_epoch_before_it_loads():
+    def set_epoch(loader, epoch):
+        loader.dataset.example = ROWS.__getitem__
+
+    loader = bp.Epochs(lambda w, k: Loader(Computed(None), k), each_epoch=set_epoch)
+    bp.assert_follows(loader, "each-once", weights=np.ones(N), k=6, **QUICK)
+
+
+@pytest.mark.parametrize("is_sharded", [False, True])
+def test_ranks_that_list_their_files_in_other_orders(is_sharded):
+    def build(weights, k, rank, ranks):
+        files = [f"{i}.jpg" for i in np.random.default_rng(rank).permutation(N)]
+        places = range(rank, N, ranks)
+        return (
+            Loader(data.Subset(files, places), k)
+            if is_sharded
+            else Loader(files, k, sampler=places)
+        )
+
+    with pytest.raises(bp.InputError, match="Ranks 0 and 1 hold different examples"):
+        bp.validate(bp.Epochs(build, ranks=2), "each-once", weights=np.ones(N), k=6)
+
+
+def test_a_pass_says_if_no_real_epoch_ended(monkeypatch):
+    monkeypatch.setattr(effort, "REAL_EXAMPLES", 10)
+    monkeypatch.setattr(indexed, "RELOADED", 10)
+    reason = bp.assert_follows(Loader(ROWS, 6), "each-once", **QUICK).reason
+    assert "in a field with 12 values. Not every real epoch was run to its end." in reason
+
+
+@pytest.mark.parametrize("is_built", [False, True])
+def test_a_weight_for_each_listing_makes_each_an_item(is_built):
+    weights = np.arange(1.0, 2 * N + 1)
+    sampler = data.WeightedRandomSampler(weights, 2 * N)
+    loader = Loader(data.ConcatDataset([PAIRS, PAIRS]), 12, sampler=sampler)
+    stated = {"weights": weights, "k": 12} if is_built else {}
+    bp.assert_follows(
+        bp.Epochs(lambda w, k: loader) if is_built else loader, "multinomial", **stated, **QUICK
+    )
 
 
 def test_real_batches_come_through_the_workers():

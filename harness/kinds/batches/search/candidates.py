@@ -114,6 +114,8 @@ def _with_light_items(entry: Entry, rng: np.random.Generator) -> Iterator[Scenar
         np.where(places < 20_000, 1, 2e-3), 4096, least_items=500_000
     )  # so that some return
     yield Scenario(np.where(places < 200, 1, 1e-4), 1500 if entry.repeats else 64)
+    if entry.reports_values:  # each comes a few times, and has 400 times the usual importance
+        yield Scenario(np.where(rng.permutation(3000) < 600, 1, 5e-4), 128, least_items=500_000)
     if entry.repeats:
         yield Scenario(np.where(places < 1, 1, 2e-7), 1500)
 

@@ -32,8 +32,12 @@ def around(constant: float, rng: np.random.Generator) -> Iterator[Scenario]:
         if 8 < size < 30_000:  # or a ratio, of n to k or among weights
             yield at(3 * size + size // 2, 2)
     elif constant % 1 == 0 and SIZES[-1] <= constant <= effort.LARGEST_CONSTANT:
-        # Each costs seconds, and the smaller inputs are all on the lower side already.
-        yield from (at(int(constant) + step, 4096) for step in (1, 0))
+        # Each costs seconds. The grid is all on the lower side, and has nothing well above it.
+        size = int(constant)
+        sizes = (
+            [size + 1, size + size // 8, size] if size < 1 << 22 else [size + 1, size + size // 8]
+        )
+        yield from (at(n, 4096) for n in sizes)
     elif 1e-4 <= constant < 1:
         n = int(max(200, 10 / constant))
         yield from (at(n, max(int(constant * n) + step, 1)) for step in (-1, 1))

@@ -53,6 +53,13 @@ def items_of(data: Any, n: int) -> Indices | None:
     return items if n in (len(items), items.max(initial=-1) + 1) else None
 
 
+def unsharded(data: Any, n: int) -> Any:
+    """The data set of all n items, if this one is a Subset of that."""
+    while _is_plain(data, "Subset") and len(data) != n and items_of(data.dataset, n) is not None:
+        data = data.dataset
+    return data
+
+
 def as_numbers(data: Any) -> Indices | None:
     """The examples, if every one is a whole number."""
     if isinstance(data, range):

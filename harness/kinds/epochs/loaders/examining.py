@@ -1,7 +1,7 @@
 """Where indices stand in for a DataLoader's examples, and what shows that they may."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +15,11 @@ from batchproof.meter import Meter
 from batchproof.oracle.values import Indices
 
 from . import datasets
+from .examples import fields_of
 from .indexed import ASK, RealWork, Rehearsal
 
 REHEARSED_PASSES = 2
+PROBES = 32  # items, whose examples are compared between ranks
 LABELS = (
     "The data set's examples are whole numbers, and were read as item indices. If they are, say "
     "so with index=lambda batch: batch. If they are labels, give each example its index too."
@@ -30,26 +32,36 @@ class Examined(NamedTuple):
     is_indexed: bool  # rather than run as it is, since its examples are indices
     is_in_order: bool = True
     doubt: str = ""
+    augmented: frozenset[str] = frozenset()  # the fields that an index does not decide
+    probes: Mapping[tuple[int, str], int] = {}  # a few items' other fields, as keys
 
 
 class Examiner:
     """Examines the DataLoaders of one run, and counts what it has loaded for real."""
 
-    def __init__(self, each_epoch: Callable[[Any, int], object] | None, meter: Meter) -> None:
-        self.each_epoch, self.meter = each_epoch, meter
+    def __init__(
+        self, each_epoch: Callable[[Any, int], object] | None, meter: Meter, is_weighted: bool
+    ) -> None:
+        self.each_epoch, self.meter, self.is_weighted = each_epoch, meter, is_weighted
         self.found: dict[tuple[int, ...], list[Examined]] = {}  # by input, then by rank
         self.batches = self.examples = 0
+        self.variety = 0  # the most examples that a witness has told apart
+        self.has_ended = True  # whether every loader has finished a real epoch
         self.clock = Clock(math.inf)
 
     def items(self, data: Any, n: int) -> Indices | None:
+        if self.is_weighted and len(data) == n > len(np.unique(datasets.listed(data, {}))):
+            return np.arange(n)  # each listing has a weight of its own
         return datasets.items_of(data, n)
 
     def examined(self, loader: Any, n: int, part: float) -> Examined:
         data = loader.dataset
         has_items = self.items(data, n) is not None
+        if self.each_epoch:
+            self.each_epoch(loader, 0)
         try:
             numbers = datasets.as_numbers(data)
-        except (OSError, LookupError):  # as where the data is missing, which a rehearsal reports
+        except Exception:  # as where the data is missing, which a rehearsal reports
             numbers = None
         if numbers is not None:
             are_in_range = ((numbers >= 0) & (numbers < n)).all()
@@ -62,7 +74,8 @@ class Examiner:
                 f"The data set has {len(data):,} examples, and nothing tells which of the {n:,} "
                 f"items they are. {ASK}"
             )
-        return self.rehearsed(loader, part)
+        examined = self.rehearsed(loader, part)
+        return examined._replace(probes=_probes(data, n, examined.augmented))
 
     def rehearsed(self, loader: Any, part: float) -> Examined:
         """`part` is how much of the most real loading it may have."""
@@ -79,11 +92,40 @@ class Examiner:
             before.restore()
         self.batches += rehearsal.agreement.batches
         self.examples += rehearsal.agreement.examples
-        return Examined(is_indexed=True, is_in_order=rehearsal.is_in_order)
+        self.has_ended &= rehearsal.has_ended
+        self.variety = max(self.variety, rehearsal.variety)
+        augmented = frozenset(rehearsal.agreement.augmented)
+        return Examined(is_indexed=True, is_in_order=rehearsal.is_in_order, augmented=augmented)
 
     def remarks(self) -> list[Remark]:
         text = (
             f"Indices stood in for the examples, after {counted(self.examples, 'example')} in "
-            f"{counted(self.batches, 'batch', 'batches')} had run for real and agreed with them."
+            f"{counted(self.batches, 'batch', 'batches')} had run for real and agreed with them, "
+            f"in a field with {counted(self.variety, 'value')}."
         )
+        text += "" if self.has_ended else " Not every real epoch was run to its end."
         return [Remark("Stand-in", text, self.batches, is_caveat=True)] if self.batches else []
+
+
+def _probes(data: Any, n: int, augmented: frozenset[str]) -> dict[tuple[int, str], int]:
+    whole = datasets.unsharded(data, n)
+    items = datasets.items_of(whole, n)
+    assert items is not None
+    (places,) = np.nonzero(items % max(n // PROBES, 1) == 0)
+    return {
+        (int(items[place]), name): hash(value.tobytes())
+        for place in places.tolist()
+        for name, (value,) in fields_of([whole[place]]).items()
+        if name not in augmented
+    }
+
+
+def require_one_data_set(ranks: list[Examined]) -> None:
+    """An index stands for the same example on every rank, or it stands for none."""
+    for rank, examined in enumerate(ranks):
+        for (item, name), key in examined.probes.items():
+            if ranks[0].probes.get((item, name), key) != key:
+                raise Misuse(
+                    f"Ranks 0 and {rank} hold different examples as item {item}, so their data "
+                    f"sets differ, or are in different orders. {ASK}"
+                )

@@ -1,13 +1,13 @@
 """Whether real batches hold the examples that their indices name.
 
 Nothing is known of a batch's layout. So each field of the examples is looked for in each column of
-the batch: stacked, listed, joined or padded, and in any order. The field that tells the most
+the batch: stacked, listed, joined, packed or padded, in any order. The field that tells the most
 examples apart is the witness, and must then be whole in every batch.
 """
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import compress, islice
 from numbers import Real
@@ -26,9 +26,11 @@ LEAST_VARIED = 16  # distinct examples, below which they may well be labels
 def _nodes(value: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
     """The value and all that it holds, each with the code that reaches it."""
     yield path, value
-    if depth == MAX_DEPTH or hasattr(value, "__array__") or isinstance(value, Real | str | bytes):
+    is_mapping = hasattr(value, "keys") and hasattr(value, "items")  # as a table or its row is
+    is_leaf = hasattr(value, "__array__") or isinstance(value, Real | str | bytes)
+    if depth == MAX_DEPTH or (is_leaf and not is_mapping):
         return
-    if isinstance(value, Mapping):
+    if is_mapping:
         parts = [(f"[{key!r}]", part) for key, part in islice(value.items(), MAX_KEYS)]
     elif isinstance(value, list | tuple):
         parts = [(f"[{place}]", part) for place, part in enumerate(value[:MAX_ENTRIES])]
@@ -49,12 +51,16 @@ def _numbers(value: Any) -> Floats | None:
     elif isinstance(value, list | tuple):
         if not all(isinstance(entry, Real) for entry in value):
             return None
-    elif not isinstance(value, Real) and not hasattr(value, "__array_interface__"):
+    elif not isinstance(value, Real) and not _is_array(value):
         return None
     array = np.asarray(value)
     if array.dtype.kind not in "biuf":
         return None
     return (array.astype(np.float32) if array.dtype.kind == "f" else array).astype(np.float64)
+
+
+def _is_array(value: Any) -> bool:
+    return hasattr(value, "__array__") or hasattr(value, "__array_interface__")  # as an image has
 
 
 def fields_of(examples: list[Any] | tuple[Any, ...]) -> dict[str, list[Floats]]:
@@ -95,6 +101,9 @@ class Values:
         if np.array_equal(self.joined, column.joined, equal_nan=True):
             return self.keys, self.keys
         spare = len(column.joined) - len(self.joined)
+        is_rearranged = not spare and set(self.keys).isdisjoint(column.keys)
+        if is_rearranged and np.array_equal(np.sort(self.joined), np.sort(column.joined)):
+            return self.keys, self.keys[::-1]  # as packing has them
         if spare <= 0 or len(column.rows) != len(self.rows) or len(self.joined) == len(self.rows):
             return self.keys, column.keys
         # If the rest is padding, its value is the mean of the rest, and some row ends in it.
@@ -163,13 +172,13 @@ class Agreement:
         return max(found, key=lambda one: (len(one.values), one.wholly, one.in_order), default=None)
 
     def alike(self) -> tuple[int, int] | None:
-        """Two items with one example, where examples are too varied for that to be usual."""
+        """Two items with one example, unless the examples could well be labels."""
         if self.augmented:  # what is left, such as a label, may well be shared
             return None
         items = set().union(*self.known.values())
         holders = defaultdict(list)
         for item in sorted(items):
             holders[tuple(known.get(item) for known in self.known.values())].append(item)
-        if len(holders) < max(len(items) / 4, LEAST_VARIED):
+        if 1 < len(holders) < max(len(items) / 4, LEAST_VARIED):
             return None
         return next(((same[0], same[1]) for same in holders.values() if len(same) > 1), None)

@@ -142,6 +142,8 @@ class Rehearsal:
         self.listed = datasets.listed(self.data, self.sources)
         self.agreement = Agreement()
         self.places: dict[int, int] = {}  # of each example that has come, in the order seen
+        self.has_ended = False  # whether a real epoch has
+        self.variety = 0  # of the examples, as the witness tells them apart
         self.is_in_order = True  # whether real batches have their examples in the sampler's order
 
     def run(self, work: RealWork) -> None:
@@ -155,7 +157,8 @@ class Rehearsal:
         if not (witness := self.agreement.witness()):
             raise Misuse(
                 "Nothing shows that the loader's real batches hold the examples that its sampler "
-                f"names: no field that tells examples apart comes through unchanged. {ASK}"
+                "names. Either many are lost, or no field that tells them apart comes through "
+                f"unchanged. {ASK}"
             )
         if wrong := self.agreement.batches - witness.wholly:
             raise Misuse(
@@ -163,7 +166,7 @@ class Rehearsal:
                 "examples that the sampler named. So the data set, collate_fn or __iter__ drops, "
                 f"adds or changes some. {ASK}"
             )
-        self.is_in_order = witness.in_order == witness.wholly
+        self.is_in_order, self.variety = witness.in_order == witness.wholly, len(witness.values)
         if self._has_its_own_lookup and (alike := self.agreement.alike()):
             one, other = (self.places[example] for example in alike)
             raise Misuse(
@@ -196,6 +199,7 @@ class Rehearsal:
                     f"in place of its examples. {ASK}"
                 )
             if batch is END:
+                self.has_ended = True
                 break
             items = self.listed[places].tolist()
             self.places |= zip(items, places, strict=True)

@@ -102,7 +102,7 @@ class LiveLoader(Epochs):
         subject.examiner = LiveExaminer(self.items, meter)
         return subject
 
-    def count_items(self, stated: int | None) -> int | None:
+    def count_items(self, stated: int | None, is_weighted: bool = False) -> int | None:
         """Number the items, of which the user may state how many there are."""
         if not loaders.is_map_style(self.loader):
             design = setting(self.loader, "design")
@@ -110,6 +110,9 @@ class LiveLoader(Epochs):
             own = design.n if isinstance(design, Design) else loaders.length(weights)
             return stated or self.places or own
         data = self.loader.dataset
+        if is_weighted and len(data) == (stated or loaders.length(setting(self.loader, "weights"))):
+            self.items = np.arange(len(data))  # each listing has a weight of its own
+            return len(data)
         self.items = datasets.in_order_of_listing(data)
         n = int(self.items.max(initial=-1)) + 1
         if stated not in (None, n) and (items := datasets.items_of(data, stated)) is not None:
@@ -141,7 +144,9 @@ class LiveLoader(Epochs):
         self, entry: Entry, weights: Any, k: int | None
     ) -> tuple[Any, int | None, float | None]:
         """The weights, k and any rate. What the user states is never overruled."""
-        n = self.count_items(None if weights is None else np.shape(weights)[-1])
+        n = self.count_items(
+            None if weights is None else np.shape(weights)[-1], entry.given != "ones"
+        )
         if weights is None and self.items is not None:
             n = self.keep_to_its_subset() or n
         if isinstance(entry, WholeEpochs):
@@ -213,7 +218,7 @@ class LiveExaminer(Examiner):
     """The items of a loader that is passed as it is are its examples, even if those are numbers."""
 
     def __init__(self, items: Indices | None, meter: Meter) -> None:
-        super().__init__(None, meter)
+        super().__init__(None, meter, is_weighted=False)
         self.numbered = items
 
     def items(self, data: Any, n: int) -> Indices | None:
