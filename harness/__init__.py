@@ -35,6 +35,8 @@ from batchproof.kinds.batches.search.inputs import Inputs
 from batchproof.kinds.buffers.buffer import Buffer
 from batchproof.kinds.buffers.stateful import Stateful
 from batchproof.kinds.epochs.epochs import Epochs
+from batchproof.kinds.outcomes.claims import Probabilities, Reference
+from batchproof.kinds.outcomes.reference import exact_law
 from batchproof.loading import BatchSampler
 from batchproof.measuring import measure
 from batchproof.optimal import optimal_design
@@ -58,6 +60,8 @@ __all__ = [
     "Inputs",
     "Multinomial",
     "Poisson",
+    "Probabilities",
+    "Reference",
     "Report",
     "Reported",
     "Residual",
@@ -74,6 +78,7 @@ __all__ = [
     "assert_follows",
     "capped_marginals",
     "compare",
+    "exact_law",
     "learn_dpp",
     "measure",
     "optimal_design",

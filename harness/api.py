@@ -16,15 +16,15 @@ from batchproof.engine.session import Observer, Session, unobserved
 from batchproof.impls import Design
 from batchproof.kinds.batches.formulas import Formula, FormulaKind
 from batchproof.kinds.batches.search.space import AnyInputs, space_of
-from batchproof.kinds.choosing import batch_kind, saved_kind
+from batchproof.kinds.choosing import kind_of, saved_kind
 from batchproof.kinds.names import lookup
+from batchproof.kinds.outcomes.claims import Probabilities, Reference
 from batchproof.options import Options, naming_options
 from batchproof.oracle import InputError, Law
 from batchproof.oracle.parallel import as_executor
-from batchproof.oracle.values import Indices
 from batchproof.report import Report
 
-AnyClaim: TypeAlias = str | Builder | Reported | Design | Claim
+AnyClaim: TypeAlias = str | Builder | Reported | Design | Claim | Reference | Probabilities
 
 
 class Inconclusive(Exception):
@@ -42,9 +42,9 @@ def validate(
     *,
     weights: Any = None,
     k: int | None = None,
-    inputs: AnyInputs = None,
+    inputs: Any = None,
     groups: Any = None,
-    require: Callable[[Indices], object] | None = None,
+    require: Callable[[Any], object] | None = None,
     alpha: float = Options.alpha,
     allow: float = Options.allow,
     tolerance: float = Options.tolerance,
@@ -62,7 +62,9 @@ def validate(
     sample: a function (weights, k, rng); a Sampler, Stateful, Buffer, Epochs or Exec; or something
             live: a function of no arguments, or a PyTorch DataLoader or Sampler.
     claim:  the name of a law; a function of (weights, k) that gives a design or a Claim; Reported;
-            or, for one input, a design or a Claim.
+            or, for one input, a design or a Claim. With a Reference or Probabilities, the sampler
+            is any function of discrete outcomes, and `inputs` has its keywords: a list of
+            dictionaries, or a Hypothesis strategy of them.
 
     The run searches over inputs, unless `weights` and `k` fix one, or `inputs` lists several or
     narrows the search. `groups` has a label for each item, and each label's share is tested and
@@ -72,7 +74,7 @@ def validate(
     """
     options = Options.among(locals())
     clock = Clock(options.seconds)
-    kind = batch_kind(sample, claim, weights, k, inputs, groups, require, options, clock)
+    kind = kind_of(sample, claim, weights, k, inputs, groups, require, options, clock)
     if executor and kind.subject.is_local:
         raise InputError("A program runs on this machine, and cannot be sent to an executor.")
     session = Session(
@@ -93,9 +95,9 @@ def assert_follows(
     *,
     weights: Any = None,
     k: int | None = None,
-    inputs: AnyInputs = None,
+    inputs: Any = None,
     groups: Any = None,
-    require: Callable[[Indices], object] | None = None,
+    require: Callable[[Any], object] | None = None,
     alpha: float = Options.alpha,
     allow: float = Options.allow,
     tolerance: float = Options.tolerance,
@@ -142,7 +144,7 @@ def validate_draws(
     epoch: int | None = None,
     ranks: int | None = None,
     groups: Any = None,
-    require: Callable[[Indices], object] | None = None,
+    require: Callable[[Any], object] | None = None,
     alpha: float = Options.alpha,
     allow: float = Options.allow,
     tolerance: float = Options.tolerance,

@@ -44,6 +44,12 @@ COUNTED_ADDITIONS = 1 << 18  # up to which a number is also tried as a count: ab
 FULL_REPAIRS = 8  # declined inputs get every repair. After those, only repairs that have helped.
 GROWN_ITEMS = 150_000  # are added to declined inputs in all, which reaches a usual warm-up
 
+# Outcomes.
+STRATEGY_EXAMPLES, STRATEGY_INPUTS = 200, 48  # that are generated, and screened in a few seconds
+PROBES = 64  # draws of the claim, enough to tell a few outcomes from one and from many
+REFERENCE_DRAWS, CORE_REFERENCE_DRAWS = 100, 1000  # that a traced reference is first checked on
+PAIRED_DRAWS = 5000  # of a known law, after which the outcomes' own counts show any fault sooner
+
 # Loading real examples. The least of these ends it, so that cheap rows get a whole epoch.
 REAL_EXAMPLES, REAL_BYTES, REAL_TIME = 1 << 16, 1 << 28, 1 / 20  # the last is of the time left
 SCREENED_REAL = 0.01  # of those for an input outside the core, since a search has up to a hundred
@@ -60,5 +66,6 @@ UNEXPLORED = 1e-3  # of `allow`: the mass at which a trace ends, since it can no
 SHRINKS = 60  # simpler inputs, enough to halve 100,000 items down to two
 SPARE_DRAWS = 2000  # that may be spent in vain, beyond as many as the run had made
 FOR_A_HISTORY = 5  # times as many of both, since it has many more parts
+FOR_A_STRATEGY = 3  # likewise, since Hypothesis takes small steps
 CALLS_OF_AN_ATTEMPT, ITEMS_OF_AN_ATTEMPT = 1000, 200_000  # each costs as much as a small attempt
 TRACED_DRAWS = 100  # real ones at a simpler input, until its trace is to be reported

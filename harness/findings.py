@@ -23,6 +23,7 @@ class Flaw(StrEnum):
     PAIR = "pair"
     OUTCOME = "outcome"
     LAW = "law"
+    PART = "part"
     SIZE = "size"
     ORDER = "order"
     SCATTER = "scatter"
@@ -53,6 +54,8 @@ class Bounded(StrEnum):
     INCLUSION = "inclusion"
     PAIR = "pair probability"
     ENTRY = "entry"
+    VARIATION = "total variation"
+    PART = "part"
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,10 @@ class Input(ABC):
         """Any further lines of a report, by their labels."""
         return {}
 
+    def portable(self) -> Self:
+        """As it is shown, in a form that a process without the user's code can load."""
+        return self
+
     def rng(self, seed: int) -> np.random.Generator:
         """The same for the same input and seed, so that one input can be replayed alone."""
         return np.random.default_rng([seed, *self.identity])

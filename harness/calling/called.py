@@ -9,13 +9,13 @@ from batchproof.clock import Clock
 from batchproof.meter import Meter
 from batchproof.tracing import TRACED_KINDS, Untraceable, as_kind
 
-from .conventions import Caller
+from .conventions import Convention
 from .randomness import Stream
 from .subject import Results, Running, Subject, Traceable
 
 
 class Called(Subject):
-    caller: Caller
+    caller: Convention
 
     @property
     def takes_seeds(self) -> bool:

@@ -83,54 +83,19 @@ def takes_an_input(function: Callable[..., Any]) -> bool:
     return first.name in WEIGHT_NAMES or first.kind is first.VAR_POSITIONAL
 
 
-class Caller:
-    """A user's function as one of (weights, k, rng), however it takes its randomness."""
+class Convention:
+    """The kinds of randomness that a function may take, and which it has been seen to."""
 
-    def __init__(
-        self,
-        function: Callable[..., Any],
-        kind: str | None,
-        extra: int = 0,
-        named: Iterable[str] = (),
-    ) -> None:
-        """`extra` counts further arguments, which come last. `named` ones are keywords."""
-        if kind not in (None, *KINDS):
-            raise InputError(f"rng is {kind!r}, but must be one of: {', '.join(KINDS)}.")
-        own = [one for name, one in parameters(function).items() if name not in named]
-        self.original = self.passing = function
-        self.first = own[0].name if own else ""
-        offers = []  # the kinds that it can be given, the likeliest first
-        name = next((one.name for one in own[2:] if _may_be_randomness(one)), None)
-        if name and accepts(function, 2 + extra, [name, *named]) and not _is_third(name, own):
-            self.passing, offers = partial(_by_keyword, function, name), BY_NAME[name]
-        elif accepts(function, 3 + extra, named):
-            offers = BY_NAME.get(name or "", ["generator"])
-        self.kinds = [kind] if kind and offers else offers
-        if accepts(function, 2 + extra, named) and kind in (None, "global"):
-            if kind or not offers:
-                self.kinds = ["global"]
-            elif not name and not extra and len(own) > 2 and own[2].default is not own[2].empty:
-                # An option, such as a temperature, keeps its default. None may be for randomness.
-                self.kinds = ["global", *offers] if own[2].default is None else ["global"]
-        elif not offers or kind == "global":
-            raise InputError(
-                f"{function!r} cannot be called with (weights, k, rng{', size' * extra}). "
-                "Wrap it in a function that can, and that returns item indices."
-            )
-        self.kind = self.kinds[0]
-        self.is_stated = kind is not None
-        self.is_settled = self.is_stated or self.kinds == ["global"]
-
-    @property
-    def function(self) -> Callable[..., Any]:
-        return partial(_without_rng, self.original) if self.kind == "global" else self.passing
+    def __init__(self, function: Callable[..., Any], kinds: list[str], stated: str | None) -> None:
+        """The likeliest of the `kinds` comes first."""
+        if stated not in (None, *KINDS):
+            raise InputError(f"rng is {stated!r}, but must be one of: {', '.join(KINDS)}.")
+        self.original, self.kinds, self.kind = function, kinds, kinds[0]
+        self.is_stated = stated is not None
+        self.is_settled = self.is_stated or kinds == ["global"]
 
     def randomness(self, stream: Stream, count: int) -> Iterable[Any]:
         return KINDS[self.kind](stream, count)
-
-    def call(self, weights: Floats, k: int, stream: Stream, *rest: Any, **named: Any) -> Any:
-        (rng,) = self.randomness(stream, 1)
-        return self.function(weights.copy(), k, rng, *rest, **named)
 
     def settle(self, attempt: Callable[[int], object]) -> None:
         """Find the kind that the function accepts. `attempt(count)` makes so many draws."""
@@ -153,17 +118,63 @@ class Caller:
 
     def mistake(self, error: BaseException) -> str:
         """What to do, if the error shows that the function wanted other arguments."""
-        if self.first in OTHER_NAMES and isinstance(error, TypeError | ValueError | AttributeError):
-            return f"Its first parameter is `{self.first}`, but it is given (weights, k, rng)."
         if self.kind == "generator" and not self.is_stated and _refuses_a_generator(error):
             return (
-                "Its third argument was a NumPy Generator. Say what it takes with rng=, one of: "
+                "It was given a NumPy Generator. Say what it takes with rng=, one of: "
                 f"{', '.join(KINDS)}. If that parameter is an option, give it a default."
             )
         return ""
 
 
-def _may_be_randomness(parameter: inspect.Parameter) -> bool:
+class Caller(Convention):
+    """A user's function as one of (weights, k, rng), however it takes its randomness."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        kind: str | None,
+        extra: int = 0,
+        named: Iterable[str] = (),
+    ) -> None:
+        """`extra` counts further arguments, which come last. `named` ones are keywords."""
+        own = [one for name, one in parameters(function).items() if name not in named]
+        self.passing = function
+        self.first = own[0].name if own else ""
+        offers = []  # the kinds that it can be given, the likeliest first
+        name = next((one.name for one in own[2:] if may_be_randomness(one)), None)
+        if name and accepts(function, 2 + extra, [name, *named]) and not _is_third(name, own):
+            self.passing, offers = partial(_by_keyword, function, name), BY_NAME[name]
+        elif accepts(function, 3 + extra, named):
+            offers = BY_NAME.get(name or "", ["generator"])
+        self.kinds = [kind] if kind and offers else offers
+        if accepts(function, 2 + extra, named) and kind in (None, "global"):
+            if kind or not offers:
+                self.kinds = ["global"]
+            elif not name and not extra and len(own) > 2 and own[2].default is not own[2].empty:
+                # An option, such as a temperature, keeps its default. None may be for randomness.
+                self.kinds = ["global", *offers] if own[2].default is None else ["global"]
+        elif not offers or kind == "global":
+            raise InputError(
+                f"{function!r} cannot be called with (weights, k, rng{', size' * extra}). "
+                "Wrap it in a function that can, and that returns item indices."
+            )
+        super().__init__(function, self.kinds, kind)
+
+    @property
+    def function(self) -> Callable[..., Any]:
+        return partial(_without_rng, self.original) if self.kind == "global" else self.passing
+
+    def call(self, weights: Floats, k: int, stream: Stream, *rest: Any, **named: Any) -> Any:
+        (rng,) = self.randomness(stream, 1)
+        return self.function(weights.copy(), k, rng, *rest, **named)
+
+    def mistake(self, error: BaseException) -> str:
+        if self.first in OTHER_NAMES and isinstance(error, TypeError | ValueError | AttributeError):
+            return f"Its first parameter is `{self.first}`, but it is given (weights, k, rng)."
+        return super().mistake(error)
+
+
+def may_be_randomness(parameter: inspect.Parameter) -> bool:
     """Not a flag or a word, such as random=True or key="length"."""
     return parameter.name in BY_NAME and not isinstance(parameter.default, bool | str)
 

@@ -1,6 +1,7 @@
 """What validation needs of a sampler of any kind."""
 
 import math
+import reprlib
 import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -75,6 +76,8 @@ class Source(ABC):
 class Running(Source):
     """A source that runs the user's code, and asks the meter before it does."""
 
+    role = "sampler"  # what a finding calls that code
+
     def __init__(self, scenario: Any, stream: Stream, meter: Meter) -> None:
         super().__init__(scenario, stream)
         self.meter = meter
@@ -104,7 +107,7 @@ class Running(Source):
     @contextmanager
     def blaming(self) -> Iterator[None]:
         try:
-            with blaming_the_user("sampler"):
+            with blaming_the_user(self.role):
                 yield
         except Fault as fault:
             if fault.__cause__ and (advice := self.mistake(fault.__cause__)):
@@ -167,3 +170,14 @@ def blaming_the_user(role: str) -> Iterator[None]:
         what = f"The {role} raised {error!r} at {where.filename}:{where.lineno}."
         notes = " ".join(getattr(error, "__notes__", []))
         raise Fault(Finding(Flaw.EXCEPTION, what, advice=notes)) from error
+
+
+def keeps(require: Callable[[Any], object], drawn: Any) -> bool:
+    """Whether a draw keeps the user's own rule."""
+    try:
+        is_kept = require(drawn)
+        if is_kept is not None:
+            return bool(is_kept)
+    except Exception as error:
+        raise Misuse(f"The rule raised {error!r} on {reprlib.repr(drawn)}. Mend it.") from None
+    raise Misuse("require gave None. It must return whether a draw is right.")

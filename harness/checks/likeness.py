@@ -35,6 +35,17 @@ class References:
         return self.last[1]
 
 
+def fair_coins(wins: Floats, losses: Floats, allow: float, draws: int) -> Floats:
+    """Ties are passed over, but each draw pays for what a law within `allow` could win.
+
+    That law may turn so many losses into wins, which tilts a coin by twice `allow`.
+    """
+    half = np.full(len(wins), 0.5)
+    tally = Tally(wins + losses, wins, wins, 2 * half)
+    fair = np.maximum(tally.against_at_most(half), tally.against_at_least(half))
+    return fair - np.log(2) - np.log1p(2 * allow) * draws
+
+
 class Likeness(Statistic):
     """Is a feature larger, or far from its usual range, more often than in the references?"""
 
@@ -80,14 +91,7 @@ class Likeness(Statistic):
         return np.hstack([features, features > self.mean + margin, features < self.mean - margin])
 
     def evidence(self) -> Floats:
-        """Ties are passed over, but each draw pays for what a law within `allow` could win.
-
-        That law may turn so many losses into wins, which tilts a coin by twice `allow`.
-        """
-        half = np.full(self.quantities, 0.5)
-        tally = Tally(self.wins + self.losses, self.wins, self.wins, 2 * half)
-        fair = np.maximum(tally.against_at_most(half), tally.against_at_least(half))
-        return fair - np.log(2) - np.log1p(2 * self.allow) * self.draws
+        return fair_coins(self.wins, self.losses, self.allow, self.draws)
 
     def suspicion(self) -> float:
         slack = 2 * self.allow * self.draws

@@ -151,7 +151,7 @@ class Means(Statistic):
         return Gap(self, np.array([index]), max_count, nearest[index] / max_count, due, finding)
 
 
-class Probabilities(Means, Limit):
+class BoundedMeans(Means, Limit):
     """Means that a pass holds to `tolerance` times their `scale`."""
 
     scale = 1.0

@@ -125,7 +125,7 @@ class BlockProducts(Limit):
     def chi_square(self) -> ChiSquare:
         if not self.known:
             products = self._products()
-            self.known = _chi_square(products)
+            self.known = chi_square_of(products)
             variance = max(products.diagonal().mean() - self.known.estimate, 0)  # of a block
             self.grain = 2 * variance / (len(products) * self.draws)
         return self.known
@@ -179,7 +179,7 @@ class BlockProducts(Limit):
         return int(self.draws * (now / tolerance) ** 2 + 1.3 * SURE / tolerance)
 
 
-def _chi_square(products: Floats) -> ChiSquare:
+def chi_square_of(products: Floats) -> ChiSquare:
     """The variance of this U-statistic is 4·μᵀΣμ / B + 2·tr Σ² / (B(B − 1)), for B blocks.
 
     μᵀΣμ is at most χ² times Σ's largest eigenvalue. That is taken, so the limit holds whichever

@@ -7,13 +7,13 @@ import numpy as np
 from batchproof.findings import Bounded, Flaw
 from batchproof.oracle.values import Array, Floats
 
-from .means import Counts, Means, Probabilities
+from .means import BoundedMeans, Counts, Means
 from .observations import Batches
 
 MAX_COUNTED = 4  # with repeats, the largest k at which a pass bounds counts rather than shares
 
 
-class Items(Probabilities, Counts):
+class Items(BoundedMeans, Counts):
     """c_i for each item, which is at most `max_count`."""
 
     kind, share, limited = Flaw.INCLUSION, 3.0, Bounded.INCLUSION
@@ -42,7 +42,7 @@ class Items(Probabilities, Counts):
         return f"The inclusion of {self.noun} {index}"
 
 
-class Pairs(Probabilities):
+class Pairs(BoundedMeans):
     """c_i·c_j for each two items and, with repeats, the c_i(c_i − 1)/2 pairs of copies of one."""
 
     kind, share, limited = Flaw.PAIR, 8, Bounded.PAIR

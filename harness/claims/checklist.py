@@ -139,8 +139,11 @@ def recurrence_checks(claim: Claim, terms: Terms) -> list[Check]:
 
 def lawless_independence(n: int, k: int, terms: Terms) -> list[Check]:
     """The same tests, where nothing is claimed of single batches."""
-    echoes = OwnEchoes(terms.alpha, _damning(terms))
-    return [Lags(), echoes, OwnOverlaps(n, k, ROUNDING), OwnCatchingUp(n, k, ROUNDING)]
+    return [*lawless_recurrences(terms), OwnOverlaps(n, k, ROUNDING), OwnCatchingUp(n, k, ROUNDING)]
+
+
+def lawless_recurrences(terms: Terms) -> list[Check]:
+    return [Lags(), OwnEchoes(terms.alpha, _damning(terms))]
 
 
 def _damning(terms: Terms) -> float:

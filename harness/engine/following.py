@@ -1,6 +1,7 @@
 """Tracing the sampler at one input, for no more steps than its real draws take."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from typing import Any
 
 import numpy as np
 
@@ -13,16 +14,22 @@ from batchproof.sharing import ignoring_warnings
 from batchproof.tracing import TOO_MANY_PATHS, Allowance, Trace, Untraceable
 
 from .feed import Feed
-from .protocol import Case, TraceReader
+from .protocol import Case
 
 
 def traced(case: Case, checks: list[Check], chunks: list[Batches], draws: int) -> ExactLaw:
     """The sampler's law at an input that gets so many real draws, or raise Untraceable."""
     reader = case.trace_reader(checks, chunks)
-    return reader.law(followed(case.feed, reader, draws))
+    return reader.law(followed(case.feed, reader.outcome, draws, paths_at(case.feed), reader.steps))
 
 
-def followed(feed: Feed, reader: TraceReader, draws: int) -> Trace:
+def followed(
+    feed: Feed,
+    outcome: Callable[[Any], Hashable],
+    draws: float,
+    paths: int,
+    steps: int = effort.STEPS_OF_A_DRAW,
+) -> Trace:
     session, calls = feed.session, 0
     if not session.options.trace:
         raise Untraceable("tracing is off")
@@ -32,31 +39,31 @@ def followed(feed: Feed, reader: TraceReader, draws: int) -> Trace:
         nonlocal calls
         calls += 1
         try:
-            return reader.outcome(sample(rng))
+            return outcome(sample(rng))
         except (Exception, SystemExit):
             return None  # which counts only once a real call does the same
 
-    allowance, rng = _allowance(feed, draws, reader.steps), feed.stream.aside().rng
+    allowance, rng = _allowance(feed, draws, steps), feed.stream.aside().rng
     try:
         with session.globals.turn(False), feed.watched("tracing", lambda: calls), ignoring_warnings:
-            return session.tracer.trace(call, names, rng, _paths(feed), allowance)
+            return session.tracer.trace(call, names, rng, paths, allowance)
     finally:
         session.tracer.unspent += allowance.steps
 
 
-def _paths(feed: Feed) -> int:
+def paths_at(feed: Feed) -> int:
     return effort.CORE_PATHS if feed.input.core else effort.OTHER_PATHS
 
 
-def require_few_outcomes(feed: Feed, chunks: list[Batches]) -> None:
+def require_few_outcomes(chunks: list[Batches], paths: int) -> None:
     """If so many paths held most of the mass, two real draws would agree about once in as many."""
     counts = np.unique_counts(np.concatenate([[], *(one.ordered_keys for one in chunks)])).counts
     pairs, agreeing = counts.sum() * (counts.sum() - 1) / 2, counts @ (counts - 1) / 2
-    if agreeing + 2 < pairs / _paths(feed) / 4:
+    if agreeing + 2 < pairs / paths / 4:
         raise Untraceable(TOO_MANY_PATHS)
 
 
-def _allowance(feed: Feed, draws: int, ours: int) -> Allowance:
+def _allowance(feed: Feed, draws: float, ours: int) -> Allowance:
     """The steps of this input's draws and, outside the core, any that other traces have left."""
     session = feed.session
     try:

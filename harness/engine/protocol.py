@@ -106,6 +106,10 @@ class Case(ABC):
         """Raise Untraceable, with the reason if a user should know it."""
         raise Untraceable("")
 
+    def doubt(self, draws: int) -> str:
+        """What to ask, if a fail after so many draws could come of something that we inferred."""
+        return self.feed.source.doubt
+
     def described(self, result: Result) -> Result:
         """The result of a trial that has drawn, with what only this kind knows."""
         return result

@@ -155,7 +155,7 @@ class Run:
     def _judge(self, trial: Trial) -> None:
         if not trial.finding:
             return
-        if doubt := trial.feed.source.doubt:
+        if doubt := trial.case.doubt(trial.draws):
             raise InputError(f"{trial.finding.text} But that may be no fault. {doubt}")
         if not trial.session.executor or self._recurs_at_home(trial):
             raise Failed

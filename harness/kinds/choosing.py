@@ -10,13 +10,16 @@ import numpy as np
 from batchproof.claims.claim import Claim
 from batchproof.claims.entry import Entry
 from batchproof.clock import Clock
+from batchproof.engine.protocol import Kind
 from batchproof.impls import Design, Poisson
 from batchproof.kinds.batches.kind import BatchKind
 from batchproof.kinds.batches.search.scenario import Scenario
-from batchproof.kinds.batches.search.space import AnyInputs, InputSpace, space_of
+from batchproof.kinds.batches.search.space import InputSpace, space_of
 from batchproof.kinds.epochs.claims import WholeEpochs
 from batchproof.kinds.epochs.loaders.live import LiveLoader, as_subject, live_input
 from batchproof.kinds.epochs.logs import as_saved
+from batchproof.kinds.outcomes.claims import Probabilities, Reference
+from batchproof.kinds.outcomes.kind import OutcomeKind
 from batchproof.meter import UNLIMITED, Meter
 from batchproof.options import Options
 from batchproof.oracle import InputError, Law
@@ -27,17 +30,23 @@ from batchproof.oracle.values import Indices
 from .names import lookup
 
 
-def batch_kind(
+def kind_of(
     sample: Any,
     claim: Any,
     weights: Any,
     k: int | None,
-    inputs: AnyInputs,
+    inputs: Any,
     groups: Any,
     require: Callable[[Indices], object] | None,
     options: Options,
     clock: Clock,
-) -> BatchKind:
+) -> Kind:
+    if isinstance(claim, Reference | Probabilities):
+        others = {"weights": weights, "k": k, "groups": groups}
+        others |= {"ordered": options.ordered or None, "extreme": options.extreme or None}
+        if name := next((name for name, value in others.items() if value is not None), None):
+            raise InputError(f"{name} is for batches of items. Here all keywords go in inputs=.")
+        return OutcomeKind(sample, claim, inputs, require, options)
     entry, subject = lookup(claim), as_subject(sample)
     if isinstance(claim, Design | Claim):
         if inputs is not None:

@@ -38,10 +38,8 @@ def passed_report(
     sentences += [f"{note[0].upper()}{note[1:]}." for note in {one.note for one in core} if note]
     if screened := statuses["screened"]:
         largest = max(result.items for result in results if result.status == "screened")
-        sentences.append(
-            f"{_inputs(screened, 'other')} screened, with up to {counted(largest, 'item')}, "
-            "and showed no fault."
-        )
+        sizes = f", with up to {counted(largest, 'item')}," if largest else ""
+        sentences.append(f"{_inputs(screened, 'other')} screened{sizes} and showed no fault.")
     if declined := statuses["unsupported"]:
         sentences.append(f"{_inputs(declined, 'other')} declined, and the pass leaves those out.")
     if unchecked := statuses["unchecked"]:
@@ -108,10 +106,18 @@ def _promises(core: list[Result], tolerance: float) -> list[str]:
     percent, sure = f"{100 * tolerance:g}%", f"at {CONFIDENCE:.0%} confidence"
     bounds, promises = [], []
     if Bounded.SHARE in limited:
-        limited.remove(Bounded.SHARE)
         bounds.append(f"at most {percent} of the items drawn are misplaced")
-    if limited:
-        bounds.append(f"no {' or '.join(limited)} is off by more than {tolerance:g}")
+    if each := [one for one in limited if one in (Bounded.INCLUSION, Bounded.PAIR)]:
+        bounds.append(f"no {' or '.join(each)} is off by more than {tolerance:g}")
+    if Bounded.VARIATION in limited:
+        where = " where its outcomes are few enough" if Bounded.PART in limited else ""
+        bounds.append(f"its law is within {tolerance:g} of the claim in total variation{where}")
+    if Bounded.PART in limited:
+        bounds.append(
+            f"{'elsewhere' if bounds else 'the outcomes are too many to bound, but'} no element or "
+            f"value at a place has a probability that is off by more than {tolerance:g}, and at "
+            f"most {percent} of those are misplaced"
+        )
     if bounds:
         promises.append(f"{', and '.join(bounds)}{core[0].averaged}, {sure}")
     # A rule may be worded more fully at one input than at another.

@@ -10,3 +10,7 @@ class Untraceable(Exception):
 
 class Stopped(BaseException):
     """Interrupts a call that is postponed, or that has left the path which it replays."""
+
+
+class NoRandomness(Untraceable):
+    """No generator moved in the call."""

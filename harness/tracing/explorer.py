@@ -13,7 +13,7 @@ import numpy as np
 
 from . import pytorch, seeding
 from .allowance import PER_TRACE, TOO_COSTLY, Allowance
-from .errors import Stopped, Untraceable
+from .errors import NoRandomness, Stopped, Untraceable
 from .paths import CURRENT, TOO_MANY_PATHS, Branch, BranchingCall, ReplayedCall, Spares, TracedCall
 from .replacing import Namespace, importers, with_stand_ins
 from .stand_ins import BranchingGenerator
@@ -155,7 +155,7 @@ class Walk:
         """Most samplers that have no trace show it at once."""
         self.watch.check()
         if not path.decisions and not path.variables:
-            raise Untraceable("it uses no randomness that a trace can see")
+            raise NoRandomness("it uses no randomness that a trace can see")
         if not path.is_stopped and path.mass * paths < 0.3:
             raise Untraceable(TOO_MANY_PATHS)
 

@@ -80,7 +80,7 @@ def test_the_estimate_is_the_mean_product_of_two_blocks(draws, monkeypatch):
 def test_the_variance_of_the_estimate_is_that_of_its_formula(dimensions, spike):
     rng, variances = np.random.default_rng(0), np.append(spike, np.ones(dimensions - 1))
     samples = (3 + np.sqrt(variances) * rng.normal(size=(32, dimensions)) for _ in range(150))
-    _, slope, noise = np.mean([misplaced._chi_square(d @ d.T) for d in samples], axis=0)
+    _, slope, noise = np.mean([misplaced.chi_square_of(d @ d.T) for d in samples], axis=0)
     # Each is a mean of 150 estimates whose relative error is about a half at most.
     assert noise == close(2 * (variances**2).sum() / (32 * 31), rel=0.2)
     assert slope >= 0.8 * 4 * spike / 32
@@ -148,7 +148,7 @@ def test_an_error_is_suspected_unless_it_is_allowed():
 def test_the_noise_is_not_understated_by_few_blocks():
     """Overstating it, as few blocks do by a little, only delays a pass."""
     samples = np.random.default_rng(0).normal(size=(600, 8, 50))
-    noise = np.mean([misplaced._chi_square(d @ d.T).noise for d in samples])
+    noise = np.mean([misplaced.chi_square_of(d @ d.T).noise for d in samples])
     # Each has about 20 degrees of freedom, so this is five standard errors.
     assert noise >= 2 * 50 / (8 * 7) * (1 - 5 * np.sqrt(2 / 20 / 600))
 

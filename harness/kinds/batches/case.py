@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from batchproof import effort
-from batchproof.calling.subject import Misuse, Results, blaming_the_user
+from batchproof.calling.subject import Results, keeps
 from batchproof.checks.check import ROUNDING, Check
 from batchproof.checks.observations import Batches, of_lists
 from batchproof.checks.rules import Required, WellFormed
@@ -18,7 +18,7 @@ from batchproof.claims.checklist import Terms
 from batchproof.claims.claim import PAIR_LIMIT, Claim
 from batchproof.claims.entry import Entry
 from batchproof.engine.feed import Feed
-from batchproof.engine.following import require_few_outcomes
+from batchproof.engine.following import paths_at, require_few_outcomes
 from batchproof.engine.protocol import Case, TraceReader, Unclaimed
 from batchproof.engine.trial import Trial
 from batchproof.exact.law import ExactLaw
@@ -86,18 +86,12 @@ class BatchCase(Case):
 
     def _first_break(self, batches: Batches) -> int | None:
         """The first row that breaks the user's own rule."""
-        require, sizes = self.kind.require, batches.sizes.tolist()
+        require = self.kind.require
         assert require
-        try:
-            with blaming_the_user("rule"):
-                for row, size in enumerate(sizes):
-                    if (is_kept := require(batches.rows[row, :size].copy())) is None:
-                        raise Misuse("require gave None. It must return whether a batch is right.")
-                    if not is_kept:
-                        return row
-                return None
-        except Fault as fault:
-            raise InputError(f"{fault.finding.what} It is given an array of indices.") from None
+        for row, size in enumerate(batches.sizes.tolist()):
+            if not keeps(require, batches.rows[row, :size].copy()):
+                return row
+        return None
 
     def screening_draws(self) -> int:
         calls = effort.WATCHED_CALLS if self.scenario.n <= 12 else 1
@@ -123,7 +117,7 @@ class BatchCase(Case):
 
     def trace_reader(self, checks: list[Check], chunks: list[Batches]) -> TraceReader:
         self.require_traceable()
-        require_few_outcomes(self.feed, chunks)
+        require_few_outcomes(chunks, paths_at(self.feed))
         forms, reader = [one for one in checks if isinstance(one, WellFormed)], self.kind.reader
 
         @cache

@@ -38,6 +38,8 @@ class Sampler(Called, OfIndices):
 
 
 class Calls(CalledSource):
+    caller: Caller
+
     def results(self, count: int) -> Iterator[Array | bytes]:
         count = self.meter.take(count)
         weights, k = _copies(self.scenario.weights, count), repeat(self.scenario.k)
@@ -63,6 +65,8 @@ def _copies(weights: Array, count: int) -> Iterator[Array]:
 
 
 class BulkCalls(CalledSource):
+    caller: Caller
+
     def results(self, count: int) -> Iterator[Array]:
         count = self.meter.take(count)
         batches = snapshots(

@@ -37,6 +37,7 @@ class Stateful(Called, OfIndices):
     """
 
     has_state = True
+    caller: Caller
 
     def __init__(
         self,

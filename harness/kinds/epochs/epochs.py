@@ -51,6 +51,7 @@ class Epochs(Called, InEpochs):
     """
 
     has_state = True
+    caller: Caller
     doubt = ""  # as `Source.doubt`
     # Each run has its own.
     examiner: Examiner
@@ -180,6 +181,7 @@ def _as_examined(subject: Epochs, scenario: Scenario, loader: Any, rank: int) ->
 
 class Passes(CalledSource):
     subject: Epochs
+    caller: Caller
 
     def __init__(self, subject: Epochs, scenario: Scenario, stream: Stream) -> None:
         super().__init__(subject, scenario, stream)

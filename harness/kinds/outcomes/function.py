@@ -1,0 +1,82 @@
+"""Calling a function with one input's keywords, and with whatever randomness it takes."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cached_property, partial
+from typing import Any
+
+from batchproof.calling.called import Called, CalledSource
+from batchproof.calling.conventions import (
+    BY_NAME,
+    Convention,
+    accepts,
+    may_be_randomness,
+    parameters,
+)
+from batchproof.calling.randomness import Stream
+from batchproof.calling.subject import Source, Traceable
+from batchproof.oracle import InputError
+
+from .arguments import Arguments
+from .values import frozen
+
+
+class KeywordCaller(Convention):
+    def __init__(self, function: Any, kind: str | None, keywords: Iterable[str]) -> None:
+        keywords, self.name = list(keywords), ""  # of the parameter that takes the randomness
+        spare = [
+            one
+            for name, one in parameters(function).items()
+            if name not in keywords and one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)
+        ]
+        named = [one for one in spare if may_be_randomness(one)]
+        # Another name may well be a keyword that the input lacks, unless its kind is stated.
+        if takers := [] if kind == "global" else named or (spare[-1:] if kind else []):
+            self.name = takers[0].name
+        if not callable(function) or not accepts(
+            function, 0, keywords + [self.name] * bool(takers)
+        ):
+            raise InputError(
+                f"{function!r} cannot be called with the keywords {keywords}, and `rng` if it "
+                "takes that. Give inputs=[{...}] with its parameters, or wrap it in a lambda."
+            )
+        kinds = ([kind] if kind else BY_NAME[self.name]) if takers else ["global"]
+        super().__init__(function, kinds, kind)
+
+
+class OfOutcomes(Called):
+    def __init__(self, function: Any, rng: str | None, keywords: Iterable[str], role: str) -> None:
+        self.caller, self.role = KeywordCaller(function, rng, keywords), role
+
+    def source(self, scenario: Arguments, stream: Stream) -> Source:
+        return KeywordCalls(self, scenario, stream)
+
+
+class KeywordCalls(CalledSource):
+    subject: OfOutcomes
+    caller: KeywordCaller
+
+    @property
+    def role(self) -> str:  # type: ignore[override]
+        return self.subject.role
+
+    @cached_property
+    def keywords(self) -> Callable[[], dict[str, Any]]:
+        return self.scenario.copier()
+
+    def results(self, count: int) -> Iterator[Hashable]:
+        return self._outcomes(self.caller.randomness(self.stream, self.meter.take(count)))
+
+    def _outcomes(self, randomness: Iterable[Any]) -> Iterator[Hashable]:
+        function, keywords, name = self.caller.original, self.keywords, self.caller.name
+        given, last = function, None
+        for rng in randomness:
+            if name and rng is not last:  # most kinds are one object for many calls
+                given, last = partial(function, **{name: rng}), rng
+            yield frozen(given(**keywords()))
+
+    def traceable(self) -> Traceable:
+        return self.traced(self._one)
+
+    def _one(self, rng: Any) -> Hashable:
+        self.meter.take(1)
+        return next(self._outcomes([rng]))

@@ -1,0 +1,95 @@
+"""Samplers of outcomes, as the engine takes them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from batchproof import effort
+from batchproof.calling.subject import Subject
+from batchproof.engine.feed import Feed
+from batchproof.engine.protocol import Case, Kind, Search
+from batchproof.engine.session import Session
+from batchproof.findings import MISHAPS
+from batchproof.kinds.batches.functions import Sampler
+from batchproof.meter import UNLIMITED, Meter
+from batchproof.options import Options
+from batchproof.oracle import InputError
+
+from .arguments import Arguments
+from .case import OutcomeCase
+from .claims import Probabilities, Reference
+from .function import OfOutcomes
+from .reference import Plain
+from .strategy import Examples, StrategySearch
+
+
+class OutcomeKind(Kind):
+    def __init__(
+        self,
+        sample: Any,
+        promise: Reference | Probabilities,
+        inputs: Any,
+        require: Callable[[Any], object] | None,
+        options: Options,
+    ) -> None:
+        self.promise, self.require = promise, require
+        self.examples, self.listed = None, list[Arguments]()
+        if hasattr(inputs, "example") and hasattr(inputs, "flatmap"):  # without loading Hypothesis
+            self.examples = Examples(inputs, options.seed)
+        else:
+            self.listed = _listed(inputs)
+        every = self.examples.found if self.examples else self.listed
+        keywords = dict.fromkeys(name for one in every for name in one.arguments)
+        if isinstance(sample, Subject) and (not isinstance(sample, Sampler) or sample.bulk):
+            raise InputError(
+                "Against a reference or a law, give a function that draws one outcome."
+            )
+        function, rng = (
+            (sample.sample, sample.rng) if isinstance(sample, Sampler) else (sample, None)
+        )
+        subject = OfOutcomes(function, rng, keywords, role="sampler")
+        self.subject = subject.metered(Meter(int(options.calls or UNLIMITED)))
+        self.claim, self.reference = "the claimed law", None
+        if isinstance(promise, Reference):
+            self.claim = "the reference"
+            self.reference = OfOutcomes(promise.plain, promise.rng, keywords, role="reference")
+
+    @property
+    def is_searched(self) -> bool:
+        return self.examples is not None
+
+    def search(self, session: Session) -> Search:
+        if not self.examples:
+            return Search(self.listed)
+        return StrategySearch(self.examples, partial(self._variety, session), session.watch)
+
+    def _variety(self, session: Session, at: Arguments) -> int:
+        """How many outcomes come in a few draws. One that nearly always comes leaves no variety."""
+        with suppress(InputError, *MISHAPS):
+            rng = at.rng(session.options.seed + 1)
+            if isinstance(self.promise, Probabilities):
+                with session.clock.watching():
+                    chances = list(self.promise.at(at.copier()()).values())
+                counts = rng.multinomial(effort.PROBES, chances).tolist()
+            else:
+                assert self.reference
+                feed = Feed(replace(session, executor=None), self.reference, at, rng)
+                counts = list(Counter(Plain(feed).outcomes(effort.PROBES)).values())
+            return int(np.count_nonzero(counts)) if max(counts) < 0.9 * effort.PROBES else 1
+        return 0
+
+    def case(self, feed: Feed) -> Case:
+        return OutcomeCase(self, feed)
+
+
+def _listed(inputs: Any) -> list[Arguments]:
+    if inputs is None or isinstance(inputs, Mapping) or not isinstance(inputs, Iterable):
+        inputs = [{} if inputs is None else inputs]
+    if not (listed := [replace(Arguments.of(one), core=True) for one in inputs]):
+        raise InputError("inputs is empty. Give a dictionary of keywords for each input.")
+    return listed

@@ -1,0 +1,96 @@
+"""Searching the inputs that a Hypothesis strategy gives."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from random import Random
+from typing import Any
+
+from batchproof import effort
+from batchproof.calling.watch import SourceWatch
+from batchproof.engine.protocol import Search
+from batchproof.findings import Remark
+from batchproof.input import Input
+from batchproof.oracle import InputError
+
+from .arguments import Arguments
+
+CORE_OUTCOMES = (2, 4, 8)  # the core has the smallest input with at least so many, for each
+
+
+class StrategySearch(Search):
+    further_share, shrinking_share = effort.FURTHER_SHARE, effort.SHRINKING_SHARE
+
+    def __init__(
+        self, examples: "Examples", variety: Callable[[Arguments], int], watch: SourceWatch
+    ) -> None:
+        """`variety` gives the number of outcomes that the claim gives often, at an input."""
+        self.examples, self.variety, self.watch = examples, cache(variety), watch
+        core: list[Arguments] = []
+        for least in CORE_OUTCOMES:
+            found = next((one for one in examples.found if self.variety(one) >= least), None)
+            if (
+                found
+                and found not in core
+                and (not core or self.variety(found) < effort.PROBES / 2)
+            ):
+                core.append(found)
+        self.varies = bool(core)
+        core = core or [max(examples.found, key=self.variety)]
+        rest = [one for one in examples.found if one not in core]
+        half = effort.STRATEGY_INPUTS // 2  # the smallest, and as many from all sizes
+        larger = rest[half:][:: -max(len(rest[half:]) // half, 1)][:half][::-1]
+        super().__init__([*(replace(one, core=True) for one in core), *rest[:half], *larger])
+
+    def promoted(self, accepted: list[Arguments]) -> Input | None:
+        found = next((one for one in accepted if self.variety(one) > 1), None)
+        return replace(found, core=True) if found else None
+
+    def shrink(self, failed: Arguments, fails: Callable[[Input], bool]) -> None:
+        """Hypothesis comes to the failed input again, as at first, and goes on from there."""
+        known: dict[tuple[int, ...], bool] = {}
+        smallest = failed.size
+
+        def does_fail(one: Arguments) -> bool:
+            nonlocal smallest
+            if one.identity == failed.identity:
+                known[one.identity] = True
+            elif known and one.identity not in known:
+                known[one.identity] = one.size <= smallest and fails(one)
+                smallest = one.size if known[one.identity] else smallest
+            return known.get(one.identity, False)
+
+        self.examples.find(does_fail)
+
+    def remarks(self, accepted: list[Arguments]) -> list[Remark]:
+        text = "On none of the inputs does the outcome vary, so no randomness was checked."
+        return [Remark("Constant", text, is_caveat=True)] * (not self.varies) + self.watch.remarks()
+
+
+class Examples:
+    """The inputs that a strategy gives for a seed, the smallest first."""
+
+    def __init__(self, strategy: Any, seed: int) -> None:
+        self.strategy, self.seed = strategy, seed
+        distinct: dict[tuple[int, ...], Arguments] = {}
+        self.find(lambda one: distinct.setdefault(one.identity, one) is None)
+        if not distinct:
+            raise InputError("The strategy gave no input. Loosen its filters.")
+        self.found = sorted(distinct.values(), key=lambda one: one.size)
+
+    def find(self, condition: Callable[[Arguments], bool]) -> None:
+        from hypothesis import HealthCheck, Phase, Verbosity, errors, find, settings
+
+        chosen = settings(
+            max_examples=effort.STRATEGY_EXAMPLES,
+            phases=[Phase.generate, Phase.shrink],
+            database=None,
+            deadline=None,
+            derandomize=False,
+            verbosity=Verbosity.quiet,
+            suppress_health_check=list(HealthCheck),
+        )
+        inputs = self.strategy.map(Arguments.of)
+        with suppress(errors.NoSuchExample, errors.Unsatisfiable, errors.Flaky):
+            find(inputs, condition, settings=chosen, random=Random(self.seed))
