@@ -12,9 +12,10 @@ from batchproof.oracle.values import Floats
 from .parts import UNLISTED, Catalogue
 from .values import written
 
-Z = 2.6  # standard errors. One look would need 2.33, and a run takes a few that are close together.
+Z = 3.05  # standard errors. At 99% one look would need 2.33, and a run may take twenty.
 MEAN_GAP = 0.4  # times Σ √p / √draws is what chance adds to the total variation that is seen
-MAX_OUTCOMES, MAX_COST = 10_000, 416  # the second is their draws, times the tolerance squared
+MAX_OUTCOMES = 10_000
+OFTEN, LIKELY = 10, 1 / 100  # a count that is about normal, and a chance that soon gives it
 
 
 class KnownOutcomes(WholeBatches):
@@ -88,6 +89,30 @@ class Variation(Limit):
         return draws_for_variation(self.chances, tolerance, sides=1)
 
 
+class VariationOfLikely(Variation):
+    """The total variation is at most half the root of χ², which takes fewer draws to bound.
+
+    Where each outcome is expected often, Pearson's statistic has the noncentral χ² law.
+    """
+
+    def bound(self, tolerance: float) -> float:
+        draws = int(self.counts.sum())
+        due = draws * self.chances[:-1]
+        if due.min() < OFTEN:
+            return 1
+        pearson = ((self.counts[:-1] - due) ** 2 / due).sum()
+        return float(min(self._spread(pearson) / np.sqrt(draws) + self.counts[-1] / draws, 1))
+
+    def _spread(self, pearson: float = 0) -> float:
+        from scipy.special import chndtrinc, ndtr
+
+        freedom = len(self.chances) - 2  # a statistic below this mean is luck, and earns nothing
+        return float(np.sqrt(chndtrinc(max(pearson, freedom), freedom, ndtr(-Z))) / 2)
+
+    def draws_needed(self, tolerance: float) -> int:
+        return int(max((self._spread() / tolerance) ** 2, OFTEN / self.chances[:-1].min()))
+
+
 class VariationOfMany(BlockProducts):
     """An outcome is a batch of one, whose misplaced share is the total variation."""
 
@@ -100,7 +125,10 @@ class VariationOfMany(BlockProducts):
 
 def variation_limit(chances: Floats, allow: float) -> Limit | None:
     """Whichever takes fewer draws. None if the outcomes are too many for either."""
-    few, many = draws_for_variation(chances, 1, sides=1), 16 + 4 * np.sqrt(len(chances))
-    if few <= min(many, MAX_COST):
+    if len(chances) > MAX_OUTCOMES:
+        return None
+    if len(chances) > 2 and chances.min() >= LIKELY:
+        return VariationOfLikely(chances)
+    if draws_for_variation(chances, 1, sides=1) <= 16 + 4 * np.sqrt(len(chances)):
         return Variation(chances)
-    return VariationOfMany(np.append(chances, 0), allow) if len(chances) <= MAX_OUTCOMES else None
+    return VariationOfMany(np.append(chances, 0), allow)
