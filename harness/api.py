@@ -151,8 +151,6 @@ def validate_draws(
     seconds: float = Options.seconds,
     seed: int = Options.seed,
     ordered: bool = Options.ordered,
-    extreme: bool = Options.extreme,
-    trace: bool = Options.trace,
 ) -> Report:
     """Do these batches follow the claim? They must be in the order drawn.
 
@@ -176,14 +174,10 @@ def validate_formula(
     weights: Any = None,
     k: int | None = None,
     inputs: AnyInputs = None,
-    alpha: float = Options.alpha,
     allow: float = Options.allow,
-    tolerance: float = Options.tolerance,
     seconds: float = Options.seconds,
     seed: int = Options.seed,
-    ordered: bool = Options.ordered,
     extreme: bool = Options.extreme,
-    trace: bool = Options.trace,
     observer: Observer = unobserved,
 ) -> Report:
     """Is formula(weights, k) the claim's inclusion, or its matrix of pairs, to within `allow`?"""

@@ -40,6 +40,7 @@ class Input(ABC):
         """Any further lines of a report, by their labels."""
         return {}
 
+    @property
     def portable(self) -> Self:
         """As it is shown, in a form that a process without the user's code can load."""
         return self

@@ -1,5 +1,6 @@
 """Turning the words of a command line into functions and arrays."""
 
+import ast
 import importlib.machinery
 import importlib.util
 import os
@@ -52,6 +53,16 @@ def _run_file(path: Path) -> ModuleType:
     loader.exec_module(module)
     _LOADED.append(path)
     return module
+
+
+def listed(text: str) -> Any:
+    """Inputs, written out as a replay has them, or named as a function is."""
+    if not text.startswith(("[", "{")):
+        return function(text)
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        raise InputError(f"{text} is not a plain Python value. Name it as FILE.py:NAME.") from None
 
 
 def cluster(address: str) -> Any:

@@ -70,11 +70,20 @@ def demo(as_json: AsJson = False) -> None:
 @app.command()
 @guarded
 def validate(
-    law: Annotated[
-        str, Option(metavar="NAME", help=f"FILE.py:FUNC that builds a design, or: {LAWS}.")
-    ],
     sampler: Annotated[
         str | None, Argument(metavar="[FILE.py:FUNC|MODULE:FUNC]", help="The sampler.")
+    ] = None,
+    law: Annotated[
+        str | None, Option(metavar="NAME", help=f"FILE.py:FUNC that builds a design, or: {LAWS}.")
+    ] = None,
+    reference: Annotated[
+        str | None, Option(metavar="FILE.py:FUNC", help="In place of a law: a plain sampler.")
+    ] = None,
+    probabilities: Annotated[
+        str | None, Option(metavar="FILE.py:FUNC", help="Or what gives {outcome: probability}.")
+    ] = None,
+    inputs: Annotated[
+        str | None, Option(metavar="FILE.py:NAME", help="A list of inputs, or a strategy for them.")
     ] = None,
     command: Annotated[
         str | None, Option("--exec", metavar="COMMAND", help="A program that speaks JSON lines.")
@@ -135,6 +144,9 @@ def validate(
         hints = Hints(header, index, decimal, key, empty_batches, base, epoch)
         request = Request(
             law=law,
+            reference=reference,
+            probabilities=probabilities,
+            inputs=inputs,
             sampler=sampler,
             command=command,
             draws=draws or None,
@@ -153,7 +165,7 @@ def validate(
             report = request.of_draws(options)
         else:
             is_inside = not (command or scheduler)
-            report = isolation.supervised(request.of_sampler, law, options, is_inside)
+            report = isolation.supervised(request.of_sampler, request.claimed, options, is_inside)
             report = request.with_replay(report)
         if page:
             html.of_report(report).save(page)

@@ -82,13 +82,19 @@ def _work(job: Callable[..., Report], options: Options, sender: Connection) -> N
     os.dup2(2, 1)  # whatever the sampler prints, even from C, stays out of the result
     sys.stdout = sys.stderr
     try:
-        report = job(options, lambda event: sender.send(("event", event)))
+        report = job(options, lambda event: sender.send(("event", _portable(event))))
         _flush()
-        sender.send(("result", report))
+        sender.send(("result", _portable(report)))
     except BaseException as error:  # which would end the process, as if the sampler had
         text = explained(error)
         _flush()
         sender.send(("error", text))
+
+
+def _portable(event: Step | Report) -> Step | Report:
+    if isinstance(event, Step):
+        return replace(event, scenario=event.scenario.portable)
+    return replace(event, counterexample=event.counterexample and event.counterexample.portable)
 
 
 def _flush() -> None:

@@ -1,5 +1,6 @@
 """What `batchproof validate` does, once its options are read."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from batchproof import api, files
+from batchproof.calling.conventions import parameters
 from batchproof.claims.entry import Entry
 from batchproof.engine.session import Observer
 from batchproof.files.hints import Hints, Kind
@@ -18,8 +20,11 @@ from batchproof.kinds.batches.external import Exec
 from batchproof.kinds.batches.functions import Sampler
 from batchproof.kinds.batches.search.inputs import Inputs, require_feasible
 from batchproof.kinds.batches.search.literals import shortest
+from batchproof.kinds.batches.search.scenario import Scenario
 from batchproof.kinds.epochs.claims import WholeEpochs
 from batchproof.kinds.names import lookup
+from batchproof.kinds.outcomes.arguments import Arguments
+from batchproof.kinds.outcomes.claims import Probabilities, Reference
 from batchproof.options import Options
 from batchproof.oracle import InputError
 from batchproof.oracle.inputs import whole
@@ -31,7 +36,10 @@ from . import arguments, saved_draws
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    law: str
+    law: str | None
+    reference: str | None
+    probabilities: str | None
+    inputs: str | None
     sampler: str | None
     command: str | None
     draws: list[Path] | None
@@ -51,12 +59,31 @@ class Request:
             raise InputError("Give either a sampler, as FILE.py:FUNC, or --exec, or --draws.")
         if self.n is not None and self.weights is not None:
             raise InputError("-n stands for equal weights. Give it or --weights, not both.")
-        if ":" not in self.law:
+        if [self.law, self.reference, self.probabilities].count(None) != 2:
+            raise InputError("Give one claim: --law, or --reference, or --probabilities.")
+        if self.inputs and (self.draws or self.max_n is not None):
+            raise InputError("--inputs goes with neither --draws nor --max-n. Drop one.")
+        of_batches = [self.command, self.draws, self.n, self.weights, self.groups, self.max_n]
+        if not self.law and (self.formula or any(one is not None for one in of_batches)):
+            raise InputError(
+                "--reference and --probabilities take a sampler, as FILE.py:FUNC, and all its "
+                "arguments from --inputs. Drop the options that are for batches of items."
+            )
+        if self.law and ":" not in self.law:
             lookup(self.law)
 
     @property
+    def claimed(self) -> str:
+        return self.law or self.reference or self.probabilities or ""
+
+    @property
     def claim(self) -> Any:
-        return arguments.function(self.law) if ":" in self.law else self.law
+        if self.law and ":" not in self.law:
+            return self.law
+        named = arguments.function(self.claimed)
+        if self.law or isinstance(named, Reference | Probabilities):
+            return named
+        return Reference(named) if self.reference else Probabilities(named)
 
     @property
     def entry(self) -> Entry:
@@ -88,11 +115,11 @@ class Request:
         )
         subject = Sampler(subject, rng=self.rng) if self.rng else subject
         inputs = None if self.max_n is None else Inputs(max_n=self.max_n)
+        inputs = arguments.listed(self.inputs) if self.inputs else inputs
         where: dict[str, Any] = {"weights": values, "k": self.k, "inputs": inputs}
         if self.formula:
-            return api.validate_formula(
-                subject, self.claim, observer=observer, **where, **_uncounted(options, "--formula")
-            )
+            where |= _taken(options, api.validate_formula, "--formula")
+            return api.validate_formula(subject, self.claim, observer=observer, **where)
         with arguments.cluster(self.scheduler) if self.scheduler else nullcontext() as client:
             return api.validate(
                 subject,
@@ -135,52 +162,52 @@ class Request:
             ranks=len(logs),
             groups=self._labels(values),
             require=self.rule,
-            **_uncounted(options, "--draws"),
+            **_taken(options, api.validate_draws, "--draws"),
         )
         readings = ", ".join(filter(None, [*draws.readings, report.notes.get("Read as")]))
         return replace(report, notes=report.notes | {"Read as": readings}) if readings else report
 
     def with_replay(self, report: Report) -> Report:
         """The report with its replay as a shell command."""
-        if not (case := report.counterexample):
+        if not report.counterexample:
             return report
-        words = (
-            ["batchproof", "validate", self.sampler]
-            if self.sampler
-            else ["batchproof", "validate", "--exec", self.command]
-        )
-        words += [
-            "--law",
-            self.law,
-        ]
-        words += ["--formula"] if self.formula else []
-        weights, n, k = self.weights, self.n, self.k
-        if case.weights.ndim == 1 and (case.weights == 1).all() and case.n > 8 and not case.history:
-            weights, n, k = None, case.n, case.k
-        elif case.is_small and not case.history:
-            rows = (",".join(map(shortest, row)) for row in np.atleast_2d(case.weights))
-            weights, n, k = ";".join(rows), None, case.k
-        flags = {
-            "weights": weights,
-            "groups": self.groups,
-            "require": self.require,
-            "rng": self.rng,
-            "max-n": None if weights or n else self.max_n,
-        }
-        words += [f"--{name}={value}" for name, value in flags.items() if value]
-        words += ["-n", str(n)] if n else []
-        words += ["-k", str(k)] if k else []
+        words = ["batchproof", "validate"]
+        words += [self.sampler] if self.sampler else ["--exec", self.command or ""]
+        claims = {"law": self.law, "reference": self.reference, "probabilities": self.probabilities}
+        words += [f"--{next(name for name in claims if claims[name])}", self.claimed]
         hints = {name: value for name, value in vars(self.hints).items() if value is not None}
-        for name, value in (report.options.stated() | hints).items():
-            name = name.replace("_", "-")
-            words.append(
-                f"--{'no-' * (not value)}{name}" if isinstance(value, bool) else f"--{name}={value}"
-            )
+        flags = {"formula": self.formula or None} | self._where(report.counterexample)
+        flags |= {"groups": self.groups, "require": self.require, "rng": self.rng}
+        for name, value in (flags | report.options.stated() | hints).items():
+            words += [] if value is None else _flag(name, value)
         return replace(report, replay=joined(words))
 
+    def _where(self, case: Scenario | Arguments) -> dict[str, Any]:
+        """The failed input if it can be written out, and otherwise the search that found it."""
+        if isinstance(case, Arguments):
+            # A shell needs less quoting for double quotes.
+            code = case.literal if '"' in case.literal else case.literal.replace("'", '"')
+            return {"inputs": f"[{code}]" if code else self.inputs}
+        if case.weights.ndim == 1 and (case.weights == 1).all() and case.n > 8 and not case.history:
+            return {"n": case.n, "k": case.k}
+        if case.is_small and not case.history:
+            rows = (",".join(map(shortest, row)) for row in np.atleast_2d(case.weights))
+            return {"weights": ";".join(rows), "k": case.k}
+        search = {"inputs": self.inputs, "max_n": self.max_n}
+        return {"weights": self.weights, "n": self.n, "k": self.k} | search
 
-def _uncounted(options: Options, flag: str) -> dict[str, Any]:
-    """The options as keywords, for a run that calls no sampler."""
-    if options.calls:
-        raise InputError(f"--calls limits the calls of a sampler, and {flag} makes none. Drop it.")
-    return {name: value for name, value in vars(options).items() if name != "calls"}
+
+def _flag(name: str, value: Any) -> list[str]:
+    name = name.replace("_", "-")
+    if isinstance(value, bool):
+        return [f"--{'no-' * (not value)}{name}"]
+    return [f"-{name}", str(value)] if len(name) == 1 else [f"--{name}={value}"]
+
+
+def _taken(options: Options, function: Callable[..., Report], mode: str) -> dict[str, Any]:
+    """The options as keywords of a function that takes only some."""
+    taken = parameters(function)
+    for name, value in options.stated().items():
+        if name not in taken:
+            raise InputError(f"{_flag(name, value)[0]} does nothing with {mode}. Drop it.")
+    return {name: value for name, value in vars(options).items() if name in taken}

@@ -23,7 +23,7 @@ from batchproof.calling.subject import Misuse
 from batchproof.input import BY_REFERENCE, Input
 from batchproof.oracle import InputError
 
-from .values import written
+from .values import without_address, written
 
 MAX_WRITTEN = 200  # characters, up to which a replay has the input itself
 IMMUTABLE = (Number, str, bytes, range, Enum, type, FunctionType, BuiltinFunctionType, type(None))
@@ -69,16 +69,25 @@ class Arguments(Input):
         keywords = (f"{name}={written(value)}" for name, value in self.arguments.items())
         return self.text or ", ".join(keywords) or "no arguments"
 
-    def as_keywords(self) -> str:
+    @cached_property
+    def literal(self) -> str:
+        """Python that stands for it with no imports, if there is a short one."""
         with suppress(ValueError, SyntaxError):
-            if self.size <= MAX_WRITTEN and ast.literal_eval(code := repr(self.arguments)):
-                return f"inputs=[{code}]"
-        return BY_REFERENCE if self.arguments else "inputs=[{}]"
+            if not self.text and self.size <= MAX_WRITTEN:
+                ast.literal_eval(code := repr(self.arguments))
+                return code
+        return ""
+
+    def as_keywords(self) -> str:
+        return f"inputs=[{self.literal}]" if self.literal else BY_REFERENCE
 
     def as_json(self) -> dict[str, Any]:
         return {"arguments": _for_json(self.arguments)}
 
+    @cached_property
     def portable(self) -> "Arguments":
+        if self.literal:
+            return replace(self, arguments=ast.literal_eval(self.literal))
         return replace(self, arguments=_for_json(self.arguments), text=str(self))
 
     def copier(self) -> Callable[[], dict[str, Any]]:
@@ -129,7 +138,7 @@ def _copier(value: Any) -> Callable[[], Any]:
 
 
 def _for_json(value: Any) -> Any:
-    """What JSON has no form for becomes text, without the address that differs in each process."""
+    """What JSON has no form for becomes text."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, Mapping):
         return {str(key): _for_json(part) for key, part in value.items()}
@@ -139,4 +148,4 @@ def _for_json(value: Any) -> Any:
         return sorted(map(_for_json, value), key=repr)
     if isinstance(value, int | str | None) or (isinstance(value, float) and math.isfinite(value)):
         return value
-    return re.sub(r" at 0x\w+", "", repr(value))
+    return without_address(value)

@@ -17,7 +17,7 @@ from batchproof.calling.subject import Source, Traceable
 from batchproof.oracle import InputError
 
 from .arguments import Arguments
-from .values import frozen
+from .values import frozen, written
 
 
 class KeywordCaller(Convention):
@@ -36,8 +36,8 @@ class KeywordCaller(Convention):
             function, 0, keywords + [self.name] * bool(takers)
         ):
             raise InputError(
-                f"{function!r} cannot be called with the keywords {keywords}, and `rng` if it "
-                "takes that. Give inputs=[{...}] with its parameters, or wrap it in a lambda."
+                f"{written(function)} cannot be called with the keywords {keywords}, and `rng` "
+                "if it takes that. Give inputs=[{...}] with its parameters, or wrap it in a lambda."
             )
         kinds = ([kind] if kind else BY_NAME[self.name]) if takers else ["global"]
         super().__init__(function, kinds, kind)

@@ -48,7 +48,10 @@ class StrategySearch(Search):
         return replace(found, core=True) if found else None
 
     def shrink(self, failed: Arguments, fails: Callable[[Input], bool]) -> None:
-        """Hypothesis comes to the failed input again, as at first, and goes on from there."""
+        """Hypothesis comes to the failed input again, as at first, and goes on from there.
+
+        The smaller ones on its way have been screened, unless a core input failed before them.
+        """
         known: dict[tuple[int, ...], bool] = {}
         smallest = failed.size
 
@@ -56,7 +59,7 @@ class StrategySearch(Search):
             nonlocal smallest
             if one.identity == failed.identity:
                 known[one.identity] = True
-            elif known and one.identity not in known:
+            elif (known or failed.core) and one.identity not in known:
                 known[one.identity] = one.size <= smallest and fails(one)
                 smallest = one.size if known[one.identity] else smallest
             return known.get(one.identity, False)

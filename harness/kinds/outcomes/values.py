@@ -1,5 +1,6 @@
 """An outcome as a value that can be compared, and as text."""
 
+import re
 import reprlib
 from collections.abc import Hashable, Iterable, Mapping, Set
 from enum import Enum
@@ -55,6 +56,11 @@ def _rarer(value: Any) -> Hashable:
     )
 
 
+def without_address(value: Any) -> str:
+    """The address in an object's text differs in each process."""
+    return re.sub(r" at 0x\w+", "", repr(value))
+
+
 class Writer(reprlib.Repr):
     def __init__(self) -> None:
         super().__init__()
@@ -68,7 +74,7 @@ class Writer(reprlib.Repr):
         return self.repr_dict(dict(record), level)
 
     def repr_instance(self, value: Any, level: int) -> str:
-        return " ".join(super().repr_instance(value, level).split())
+        return " ".join(without_address(value).split())[: self.maxother]
 
 
 written = Writer().repr  # on one line, cut short if it is long, and the same in every process
