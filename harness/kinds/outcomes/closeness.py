@@ -54,7 +54,7 @@ class Closeness(Limit):
 
     @property
     def _chances(self) -> Floats:
-        return self.outcomes.counts[:2].mean(axis=0) / self.outcomes.draws
+        return self.outcomes.counts[:2].mean(axis=0) / max(self.outcomes.draws, 1)
 
     @property
     def is_of_parts(self) -> bool:
@@ -69,7 +69,7 @@ class Closeness(Limit):
 
     def bound(self, tolerance: float) -> float:
         if not self.is_of_parts:
-            (ours, theirs, _), draws = self.outcomes.counts, self.outcomes.draws
+            (ours, theirs, _), draws = self.outcomes.counts, max(self.outcomes.draws, 1)
             return variation_bound((ours - theirs) / draws, draws, sides=2)
         (ours, theirs, both), draws = self.parts.counts[:, self.is_bounded], self.parts.draws
         # A pass needs every part within its limit, so their number takes no correction.

@@ -79,7 +79,7 @@ class Variation(Limit):
         self.counts += np.bincount(cells, minlength=len(self.counts))
 
     def bound(self, tolerance: float) -> float:
-        draws = int(self.counts.sum())
+        draws = max(int(self.counts.sum()), 1)
         return variation_bound(self.counts / draws - self.chances, draws, sides=1)
 
     def is_within(self, tolerance: float) -> bool:
