@@ -54,11 +54,12 @@ def test_the_table_of_inputs_is_printed_only_if_asked_for(monkeypatch):
     assert "Status" in verbose
 
 
-def test_saved_draws_take_no_budget_of_calls(tmp_path):
+@pytest.mark.parametrize("flag", ["--calls=9", "--no-trace", "--extreme"])
+def test_saved_draws_take_no_option_that_would_do_nothing(tmp_path, flag):
     np.save(path := tmp_path / "a.npy", [[0, 1], [1, 2]])
-    words = ["validate", f"--draws={path}", "--law=uniform", "-n3", "--calls=9"]
+    words = ["validate", f"--draws={path}", "--law=uniform", "-n3", flag]
     done = CliRunner().invoke(app, words)
-    assert (done.exit_code, "--draws makes none" in done.output) == (2, True)
+    assert (done.exit_code, f"{flag} does nothing" in done.output) == (2, True)
 
 
 def test_a_module_that_prints_leaves_the_json_valid(command, tmp_path):

@@ -5,7 +5,9 @@ import os
 import signal
 import subprocess
 import sys
+from functools import wraps
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 import pytest
@@ -49,6 +51,7 @@ def files(tmp_path, monkeypatch):
     ],
 )
 def test_an_error_in_any_command(monkeypatch, words, place, error, status, said):
+    @wraps(resolve_name(f"batchproof.{place}"))
     def crash(*arguments, **keywords):
         raise error
 
