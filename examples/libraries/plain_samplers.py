@@ -23,3 +23,25 @@ def any_non_edges(edges, nodes, k, rng):
 
 def any_non_neighbour(edges, nodes, rng):
     return [rng.choice([v for v in range(nodes) if (u, v) not in edges]) for u, _ in edges]
+
+
+# Slices of episodes
+
+episodes = [{"lengths": [2, 5], "size": 2}]
+overhanging = [{"lengths": [6], "size": 4, "overhang": 1}]
+
+
+def slices(lengths, size, overhang):
+    """Each episode's slices, of which up to `overhang` steps may be cut off by its end."""
+    for episode, length in enumerate(lengths):
+        steps = range(sum(lengths[:episode]), sum(lengths[: episode + 1]))
+        yield [tuple(steps[at : at + size]) for at in range(length - size + overhang + 1)]
+
+
+def every_slice(lengths, size, overhang=0):
+    return uniform(one for episode in slices(lengths, size, overhang) for one in episode)
+
+
+def episode_then_slice(lengths, size, overhang=0):
+    episodes = slices(lengths, size, overhang)
+    return {one: 1 / len(lengths) / len(episode) for episode in episodes for one in episode}
