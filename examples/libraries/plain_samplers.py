@@ -45,3 +45,15 @@ def every_slice(lengths, size, overhang=0):
 def episode_then_slice(lengths, size, overhang=0):
     episodes = slices(lengths, size, overhang)
     return {one: 1 / len(lengths) / len(episode) for episode in episodes for one in episode}
+
+
+# Stratified splits
+
+whole_shares = [{"labels": [0, 1, 0, 0, 1, 0], "k": 3}]
+rare_class = [{"labels": [0] * 8 + [1] * 2, "k": 2}]
+
+
+def stratified(labels, k, rng):
+    """Systematic sampling, by class: each class gets its share, rounded up or down at random."""
+    order = sorted(rng.permutation(len(labels)), key=lambda item: labels[item])
+    return set(order[rng.integers(len(labels) // k) :: len(labels) // k])
