@@ -1,6 +1,8 @@
 """Plain references, laws and inputs, for the adapters that are checked against them."""
 
-from itertools import permutations
+from collections import Counter
+from itertools import permutations, product
+from math import prod
 
 
 def uniform(outcomes):
@@ -57,3 +59,28 @@ def stratified(labels, k, rng):
     """Systematic sampling, by class: each class gets its share, rounded up or down at random."""
     order = sorted(rng.permutation(len(labels)), key=lambda item: labels[item])
     return set(order[rng.integers(len(labels) // k) :: len(labels) // k])
+
+
+# Masked tokens
+
+WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "cat", "dog"]
+VOCABULARY = {word: token for token, word in enumerate(WORDS)}
+sentences = [{"tokens": [2, 5, 6, 3], "rate": 0.5}]
+single_tokens = [{"tokens": [5, 6, 5, 6], "rate": 0.25, "longest": 1}]
+
+
+def eighty_ten_ten(tokens, rate):
+    """The law of (inputs, labels), where special tokens are left alone."""
+
+    def fates(token):
+        if WORDS[token].startswith("["):
+            return {(token, -100): 1}
+        law = Counter({(other, token): 0.1 * rate / len(WORDS) for other in range(len(WORDS))})
+        law.update({(VOCABULARY["[MASK]"], token): 0.8 * rate, (token, token): 0.1 * rate})
+        return {**law, (token, -100): 1 - rate}
+
+    laws = [fates(token) for token in tokens]
+    return {
+        tuple(zip(*row, strict=True)): prod(law[fate] for law, fate in zip(laws, row, strict=True))
+        for row in product(*laws)
+    }
