@@ -1,7 +1,7 @@
 """Plain references, laws and inputs, for the adapters that are checked against them."""
 
 from collections import Counter
-from itertools import permutations, product
+from itertools import combinations, permutations, product
 from math import prod
 
 
@@ -84,3 +84,21 @@ def eighty_ten_ten(tokens, rate):
         tuple(zip(*row, strict=True)): prod(law[fate] for law, fate in zip(laws, row, strict=True))
         for row in product(*laws)
     }
+
+
+# Random graphs
+
+six_nodes = [{"degree": 2, "nodes": 6}]
+triangle = [{"edges": [(0, 1, 1), (0, 2, 2), (1, 2, 3)]}]
+
+
+def every_regular_graph(degree, nodes):
+    graphs = combinations(combinations(range(nodes), 2), degree * nodes // 2)
+    return uniform(frozenset(g) for g in graphs if set(Counter(sum(g, ())).values()) == {degree})
+
+
+def by_product_of_weights(edges):
+    """In a cycle, a spanning tree is all the edges but one."""
+    trees = combinations(edges, len(edges) - 1)
+    weights = {frozenset(e[:2] for e in tree): prod(e[2] for e in tree) for tree in trees}
+    return {tree: weight / sum(weights.values()) for tree, weight in weights.items()}
