@@ -79,6 +79,7 @@ class Finding:
     advice: str = ""
     unit: str = "draws"
     may_be_favour: bool = False  # whether a wrong law would show as this dependence too
+    rival: str = ""  # such as "the reference", if `due` is only the mean of as many draws of that
 
     @property
     def is_exact(self) -> bool:
@@ -99,7 +100,9 @@ class Finding:
         if self.seen is not None and self.due is not None:
             seen, due = _distinguished(self.seen, self.due)
             over = f" over {self.draws:,} {self.unit}" if self.draws else ""
-            text = f"{text} is {seen}{over}, where {self.limit}{due} is expected."
+            claimed = f"where {self.limit}{due} is expected"
+            claimed = f"against {due} over as many of {self.rival}" if self.rival else claimed
+            text = f"{text} is {seen}{over}, {claimed}."
         if self.place:
             text = f"In {self.place}: {text}"
         return f"{text} {self.advice}".rstrip()

@@ -46,7 +46,7 @@ def fair_coins(wins: Floats, losses: Floats, allow: float, draws: int) -> Floats
     return fair - np.log(2) - np.log1p(2 * allow) * draws
 
 
-class Likeness(Statistic):
+class Matched(Statistic):
     """Is a feature larger, or far from its usual range, more often than in the references?"""
 
     def __init__(
@@ -60,15 +60,12 @@ class Likeness(Statistic):
         self.width = 4 * self.quantities
 
     @abstractmethod
-    def measure(self, batches: Batches) -> Array:
-        """A row of features for each batch."""
+    def both(self, batches: Batches) -> tuple[Array, Array]:
+        """A row of features for each batch, and one for its reference."""
 
     @abstractmethod
     def describe(self, feature: int) -> str:
         """The feature in words, in lower case."""
-
-    def both(self, batches: Batches) -> tuple[Array, Array]:
-        return self.measure(batches), self.measure(self.references.of(batches))
 
     def add(self, batches: Batches) -> None:
         seen, reference = self.both(batches)
@@ -108,6 +105,17 @@ class Likeness(Statistic):
             what = f"The rate at which the {self.describe(feature)} is {RARITIES[rarity]}"
         seen, due = self.seen[index] / self.draws, self.expected[index] / self.draws
         return Finding(self.kind, what, float(seen), float(due), self.draws, self.references.origin)
+
+
+class Likeness(Matched):
+    """Both sides are measured alike, each by itself."""
+
+    @abstractmethod
+    def measure(self, batches: Batches) -> Array:
+        """A row of features for each batch."""
+
+    def both(self, batches: Batches) -> tuple[Array, Array]:
+        return self.measure(batches), self.measure(self.references.of(batches))
 
 
 class LikePools(Likeness):

@@ -90,5 +90,5 @@ class Spread(Statistic):
         worst = outcomes.finding(
             int((errors**2 / (outcomes.expected + 1 / outcomes.draws)).argmax())
         )
-        what = f"The law of the whole batch is off, over many outcomes. {worst.what}"
+        what = f"The law as a whole is off, over many outcomes. {worst.what}"
         return replace(worst, kind=self.kind, what=what)

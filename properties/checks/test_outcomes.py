@@ -81,7 +81,7 @@ def test_a_law_that_is_off_is_shown_with_its_worst_outcome():
     wrong = batches([[0, 1]] * 45 + [[2]] * 41 + [[0, 2]] * 14, 3)
     found = strongest(spread_after(Spread(outcomes()), *[wrong] * 5))
     assert (found.kind, found.seen, found.due) == ("law", 0.14, 0.02)
-    assert found.what.startswith("The law of the whole batch is off")
+    assert found.what.startswith("The law as a whole is off")
     assert found.what.endswith("batch [0, 2]")
 
 

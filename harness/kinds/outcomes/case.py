@@ -27,20 +27,15 @@ from batchproof.tracing import Trace, Untraceable
 
 from .arguments import Arguments
 from .claims import Probabilities
-from .closeness import Closeness
+from .closeness import TOO_VARIED, Closeness
 from .known import KnownOutcomes, Possible, variation_limit
-from .paired import Features, Pairing, SameOutcomes, SamePairs, SameParts
+from .paired import Events, Features, Pairing, SameOutcomes, SamePairs, SameParts
 from .parts import Catalogue
 from .reference import Plain, fits
 from .values import written
 
 if TYPE_CHECKING:
     from .kind import OutcomeKind
-
-TOO_VARIED = (
-    "no fault showed, but neither its outcomes nor their parts come again often enough to be "
-    "bounded. Give a smaller input, or return something coarser"
-)
 
 
 class OutcomeCase(Case):
@@ -94,11 +89,15 @@ class OutcomeCase(Case):
         checks, limit = self._against_the_law(allow)
         # Where the law itself is bounded, references serve only to find a fault early.
         most = effort.PAIRED_DRAWS if limit else math.inf
-        pairing = Pairing(self.catalogue, References(self._references, self.origin), most)
+        references = References(self._references, self.origin)
+        pairing = Pairing(self.catalogue, references, self.kind.claim, most)
         if not limit:
             limit = self.closeness = Closeness(pairing)
-        checks += [] if self.law else [SameOutcomes(pairing, allow)]
-        checks += [SameParts(pairing, allow), SamePairs(pairing, allow), Features(pairing, allow)]
+        kinds: list[type[Events]] = (
+            [SameParts, SamePairs] if self.law else [SameOutcomes, SameParts, SamePairs]
+        )
+        events = [kind(pairing, allow) for kind in kinds]
+        checks += [*events, Features(pairing, allow, events)]
         checks += [Required(self._first_break, is_saved=False)] if self.kind.require else []
         return [*checks, *lawless_recurrences(terms), limit]
 

@@ -9,8 +9,8 @@ from batchproof.checks.betting import SURE
 from batchproof.checks.check import Limit
 from batchproof.checks.misplaced import ChiSquare, chi_square_of
 from batchproof.checks.observations import Batches
-from batchproof.findings import Bounded, Flaw
-from batchproof.oracle.values import Floats
+from batchproof.findings import Bounded, Flaw, Unchecked
+from batchproof.oracle.values import Array, Floats
 
 from .known import Z, draws_for_variation, variation_bound
 from .paired import Pairing, SameOutcomes, SameParts, grown
@@ -19,6 +19,10 @@ from .parts import MAX_PARTS
 BLOCKS = 32
 MAX_COST = 65  # draws times the tolerance squared, which is what a hundred even outcomes take
 HOPELESS = 4000  # of the same, which is ten million draws at the usual tolerance
+TOO_VARIED = (
+    "no fault showed, but neither its outcomes nor their parts come again often enough to be "
+    "bounded. Give a smaller input, or return something coarser, such as a set"
+)
 
 
 class Closeness(Limit):
@@ -34,12 +38,14 @@ class Closeness(Limit):
         self.pairing = pairing
         self.outcomes, self.parts = SameOutcomes(pairing, 0), SameParts(pairing, 0)
         self.blocks = np.zeros((BLOCKS, 1), dtype=np.float32)  # ours less theirs, of each part
-        self.is_bounded = np.zeros(0, dtype=bool)
 
     def add(self, batches: Batches) -> None:
         from scipy.sparse import csr_array
 
         sides, before = self.pairing.of(batches), self.parts.draws
+        # Parts keep coming that there is no room for. More draws would only fill the memory.
+        if self.parts.counts[:2, 0].min() > 2 * effort.SMALL_SCREEN:
+            raise Unchecked(TOO_VARIED)
         self.outcomes.add(batches)
         self.parts.add(batches)
         vars(self).pop("_share", None)
@@ -49,8 +55,11 @@ class Closeness(Limit):
             dealt = csr_array((ones, ((before + draws) % BLOCKS, draws)), (BLOCKS, len(draws)))
             gaps = (dealt @ (sides.our_parts - sides.their_parts)).toarray()
             self.blocks = grown(self.blocks, gaps.shape[1]) + gaps
-            new = self.pairing.catalogue.is_bounded(len(self.is_bounded))
-            self.is_bounded = np.append(self.is_bounded, new)[: gaps.shape[1]]
+
+    @property
+    def is_bounded(self) -> Array:
+        """For each part that it has counted. Another check may have been given newer draws."""
+        return self.pairing.catalogue.is_bounded[: self.blocks.shape[1]]
 
     @property
     def _chances(self) -> Floats:

@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from batchproof import effort
 from batchproof.checks.check import Statistic, surprise
-from batchproof.checks.likeness import Likeness, References, fair_coins
+from batchproof.checks.likeness import Matched, References, fair_coins
 from batchproof.checks.observations import Batches
 from batchproof.findings import Finding, Flaw
 from batchproof.oracle.values import Array, Floats, Indices
 
-from .parts import MAX_PARTS, Catalogue
+from .parts import Catalogue
 from .values import written
 
 FEW_OUTCOMES = 16  # up to which each comes so often that its parts say no more
 MAX_PAIRED = 192  # of the commonest parts, each two of which are tested
-MAX_NUMBERED = 1 << 24  # outcomes, among which alpha is shared
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,12 @@ class Sides:
 class Pairing:
     """Draws from the reference and splits both sides, once for all the checks that ask."""
 
-    def __init__(self, catalogue: Catalogue, references: References, most: float) -> None:
-        """After the `most` draws, it pairs no more."""
-        self.catalogue, self.references, self.most = catalogue, references, most
+    def __init__(
+        self, catalogue: Catalogue, references: References, rival: str, most: float
+    ) -> None:
+        """The `rival` is the claim's name. After the `most` draws, it pairs no more."""
+        self.catalogue, self.references = catalogue, references
+        self.rival, self.most = rival, most
         self.latest: tuple[Batches, Sides | None] | None = None
         self.draws = 0
 
@@ -55,13 +58,8 @@ class Pairing:
         ours, theirs = batches.rows[:, 0], others.rows[:, 0]
         if len(self.catalogue.outcomes) <= FEW_OUTCOMES:
             return Sides(ours, theirs)
-        parts, magnitudes = self.catalogue.matrix(
-            replace(batches, rows=np.r_[ours, theirs][:, None])
-        )
-        parts.resize(2 * len(ours), len(self.catalogue.parts))
-        return Sides(
-            ours, theirs, parts[: len(ours)], parts[len(ours) :], magnitudes.reshape(2, -1)
-        )
+        parts, magnitudes = self.catalogue.matrix(np.column_stack([ours, theirs]))
+        return Sides(ours, theirs, parts[0::2], parts[1::2], magnitudes.reshape(-1, 2).T)
 
 
 def grown(counts: Array, length: int) -> Array:
@@ -75,8 +73,6 @@ def totals(matrix: Any) -> Indices:
 
 class Events(Statistic):
     """Does each of many events come as often in the sampler as in the reference?"""
-
-    most: int  # events that there can ever be
 
     def __init__(self, pairing: Pairing, allow: float) -> None:
         self.pairing, self.catalogue, self.allow, self.draws = pairing, pairing.catalogue, allow, 0
@@ -96,7 +92,10 @@ class Events(Statistic):
 
     def evidence(self) -> Floats:
         wins, losses = self.counts[:2] - self.counts[2]
-        return fair_coins(wins, losses, self.allow, self.draws) - np.log(self.most / len(wins))
+        # There may be any number of events. These shares of alpha sum to less than 1.
+        ranks = np.arange(1, len(wins) + 1)
+        shares = 1 / (2 * ranks * (1 + np.log(ranks)) ** 2)
+        return fair_coins(wins, losses, self.allow, self.draws) + np.log(shares * len(wins))
 
     def suspicion(self) -> float:
         return surprise(*self._deviations)
@@ -106,30 +105,33 @@ class Events(Statistic):
         ours, theirs, both = self.counts
         return abs(ours - theirs) - 2 * self.allow * self.draws, ours + theirs - 2 * both + 1
 
-    def suspected(self) -> str:
+    def worst(self) -> Finding:
         deviations, variances = self._deviations
-        return self.finding(int((deviations / np.sqrt(variances)).argmax())).text
+        return self.finding(int((deviations / np.sqrt(variances)).argmax()))
+
+    def suspected(self) -> str:
+        return self.worst().text
 
     def finding(self, index: int) -> Finding:
         seen, due = (self.counts[:2, index] / self.draws).tolist()
         what, origin = f"The probability {self.describe(index)}", self.pairing.references.origin
-        return Finding(self.kind, what, seen, due, self.draws, origin)
+        return Finding(self.kind, what, seen, due, self.draws, origin, rival=self.pairing.rival)
 
 
 class SameOutcomes(Events):
-    kind, most = Flaw.OUTCOME, MAX_NUMBERED
+    kind = Flaw.OUTCOME
 
     def counted(self, sides: Sides) -> list[Array]:
-        length = min(len(self.catalogue.outcomes), self.most)
+        length = len(self.catalogue.outcomes)
         drawn = sides.ours, sides.theirs, sides.ours[sides.ours == sides.theirs]
-        return [np.bincount(numbers, minlength=length)[:length] for numbers in drawn]
+        return [np.bincount(numbers, minlength=length) for numbers in drawn]
 
     def describe(self, index: int) -> str:
         return f"of {written(self.catalogue.outcomes[index])}"
 
 
 class SameParts(Events):
-    kind, most = Flaw.PART, MAX_PARTS
+    kind = Flaw.PART
 
     def counted(self, sides: Sides) -> list[Array] | None:
         ours, theirs = sides.our_parts, sides.their_parts
@@ -140,7 +142,7 @@ class SameParts(Events):
 
 
 class SamePairs(Events):
-    kind, most = Flaw.PAIR, MAX_PAIRED * (MAX_PAIRED - 1) // 2
+    kind = Flaw.PAIR
     chosen: Indices | None = None
 
     def counted(self, sides: Sides) -> list[Array] | None:
@@ -161,30 +163,28 @@ class SamePairs(Events):
         return f"that {self.catalogue.describe(one)} and {self.catalogue.describe(other)}"
 
 
-class Features(Likeness):
+class Features(Matched):
     """Numbers that sum an outcome up, some of them in the light of the sampler's earlier ones."""
 
     NAMES = (
         (Flaw.DEPENDENCE, "number of earlier calls that gave the same outcome"),
         (Flaw.DEPENDENCE, "number of parts that an outcome shares with that of the last call"),
-        (Flaw.SIZE, "number of parts in an outcome"),
+        (Flaw.SIZE, "number of elements and values in an outcome"),
         (Flaw.PART, "sum of the numbers in an outcome"),
         (Flaw.SCATTER, "score of an outcome by how much too often its parts have come so far"),
         (Flaw.SCATTER, "score of an outcome by how much too often it has come so far"),
     )
     kind = Flaw.LAW
 
-    def __init__(self, pairing: Pairing, allow: float) -> None:
+    def __init__(self, pairing: Pairing, allow: float, events: list[Events]) -> None:
+        """The `events` serve only to put a finding more plainly."""
         super().__init__(pairing.references, len(self.NAMES), allow)
-        self.pairing = pairing
+        self.pairing, self.events = pairing, events
         self.outcomes, self.parts = np.zeros((2, 2, 0))  # how often each side has had each
 
     def add(self, batches: Batches) -> None:
         if self.pairing.of(batches):
             super().add(batches)
-
-    def measure(self, batches: Batches) -> Array:
-        raise NotImplementedError("Each side is measured against the sampler's own past.")
 
     def both(self, batches: Batches) -> tuple[Array, Array]:
         sides = self.pairing.of(batches)
@@ -200,7 +200,8 @@ class Features(Likeness):
             last, scores = sides.our_parts[:-1], _scores(self.parts)
             for side, parts in enumerate((sides.our_parts, sides.their_parts)):
                 features[side, 1:, 1] = np.diff(parts[1:].multiply(last).indptr)
-                features[side, :, 2], features[side, :, 4] = np.diff(parts.indptr), parts @ scores
+                features[side, :, 2] = parts @ self.pairing.catalogue.is_bounded
+                features[side, :, 4] = parts @ scores
                 self.parts[side] += totals(parts)
             features[..., 3] = sides.magnitudes
         return features[0], features[1]
@@ -210,9 +211,16 @@ class Features(Likeness):
 
     def finding(self, index: int) -> Finding:
         kind = self.NAMES[index % self.features][0]
-        advice = "Either calls are not independent, or some outcomes are favoured."
-        is_open = kind is Flaw.DEPENDENCE
-        return replace(super().finding(index), kind=kind, advice=advice if is_open else "")
+        found = replace(super().finding(index), kind=kind, rival=self.pairing.rival)
+        if kind is Flaw.DEPENDENCE:
+            found = replace(found, advice="Calls depend on each other, or favour some outcomes.")
+        plainest = max(
+            (one for one in self.events if one.draws), key=Events.suspicion, default=None
+        )
+        if plainest and (kind is Flaw.SCATTER or plainest.suspicion() > effort.LINGERING):
+            worst = plainest.worst()
+            return replace(worst, what=f"The law as a whole is off. {worst.what}")
+        return found
 
 
 def _scores(counts: Floats) -> Floats:

@@ -1,20 +1,19 @@
 """Numbering outcomes, and their parts: sizes, elements, values at places, and neighbours."""
 
-import math
 from collections.abc import Hashable, Iterable, Iterator
 from enum import Enum
-from itertools import pairwise
+from itertools import pairwise, repeat
 from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from batchproof.checks.observations import Batches
-from batchproof.oracle.values import Array, Floats, Indices
+from batchproof.oracle.values import Floats, Indices
 
 from .values import Record, written
 
-MAX_PARTS = 1 << 18  # that are told apart. All later ones count as one.
+MAX_PARTS = 1 << 18  # that are told apart, of those that a pass bounds and of the others
 UNLISTED = 1 << 40  # stands for the number of outcomes, which is not known
 WHOLE_NUMBERS = {int, bool}  # whose sets list alike in every process, as those of text do not
 NESTED = {tuple, frozenset, Record}
@@ -30,6 +29,10 @@ class Aspect(Enum):
     DISTINCT = "{where} has {what} distinct entries"
     NEIGHBOURS = "{where} has the neighbours {what}"
     WITHIN = "an element of {where} has, as (place, value), {what}"
+    LATE = "{where} has a part that came too late to be told apart"
+
+
+BOUNDED = (Aspect.VALUE, Aspect.ELEMENT)
 
 
 Place: TypeAlias = tuple[Hashable, ...]  # the keys that lead to it
@@ -75,12 +78,10 @@ def magnitude(value: Any) -> float:
 class Numbering(dict[Hashable, int]):
     """Gives each new key the next number among those of a list, which several may share."""
 
-    def __init__(self, listed: list[Any], label: Any = None, most: float = math.inf) -> None:
-        self.listed, self.label, self.most = listed, label, most
+    def __init__(self, listed: list[Any], label: Any = None) -> None:
+        self.listed, self.label = listed, label
 
     def __missing__(self, key: Hashable) -> int:
-        if len(self.listed) >= self.most:
-            return 0
         self[key] = len(self.listed)
         self.listed.append(key if self.label is None else (*self.label, key))
         return self[key]
@@ -92,40 +93,51 @@ class Catalogue:
     def __init__(self) -> None:
         self.outcomes: list[Any] = []
         self.numbers = Numbering(self.outcomes)
-        self.parts: list[Any] = [(Aspect.SIZE, (), "any rarer one")]
-        self.of_parts: dict[tuple[Aspect, Place], Numbering] = {}
+        self.parts: list[Any] = [(Aspect.LATE, (), None)] * 2  # a bounded one, and any other
+        self.listed = [0, 0]  # parts, likewise
+        self.is_bounded = np.zeros(0, dtype=bool)  # for each part
+        self.of_parts: dict[tuple[Aspect, Place], dict[Hashable, int]] = {}
         self.split: dict[int, tuple[Indices, float]] = {}  # the parts and magnitude of an outcome
 
     def numbered(self, outcomes: Iterable[Hashable]) -> Batches:
         numbers = np.fromiter(map(self.numbers.__getitem__, outcomes), np.int64)
         return Batches(numbers[:, None], UNLISTED)
 
-    def matrix(self, batches: Batches) -> tuple[Any, Floats]:
-        """A sparse row for each draw with a 1 for each of its parts, and each draw's magnitude."""
+    def matrix(self, pairs: Indices) -> tuple[Any, Floats]:
+        """A sparse row for each of these outcomes with a 1 for each part, and each one's magnitude.
+
+        The room for new parts ends between two pairs, so that it favours neither side of one.
+        """
         from scipy.sparse import csr_array
 
-        distinct, rows = np.unique(batches.rows[:, 0], return_inverse=True)
-        parts, magnitudes = zip(*map(self._split, distinct.tolist()), strict=True)
+        distinct, first, rows = np.unique(pairs.ravel(), return_index=True, return_inverse=True)
+        for pair in pairs[np.unique(first // 2)].tolist():
+            has_room = [count < MAX_PARTS for count in self.listed]
+            for number in pair:
+                if number not in self.split:
+                    outcome = self.outcomes[number]
+                    self.split[number] = self._parts_of(outcome, has_room), magnitude(outcome)
+        new = [aspect in BOUNDED for aspect, _, _ in self.parts[len(self.is_bounded) :]]
+        self.is_bounded = np.append(self.is_bounded, np.array(new, dtype=bool))
+        parts, magnitudes = zip(*map(self.split.__getitem__, distinct.tolist()), strict=True)
         ends, columns = np.cumsum([0, *map(len, parts)]), np.concatenate(parts)
         ones = np.ones(len(columns), dtype=np.float32)
-        matrix = csr_array((ones, columns, ends), (len(distinct), MAX_PARTS))
+        matrix = csr_array((ones, columns, ends), (len(distinct), len(self.parts)))
         return matrix[rows], np.array(magnitudes, dtype=float)[rows]
 
-    def _split(self, number: int) -> tuple[Indices, float]:
-        if number not in self.split:
-            parts, outcome = list[int](), self.outcomes[number]
-            for aspect, place, keys in _split(outcome, ()):
-                if (numbers := self.of_parts.get((aspect, place))) is None:
-                    numbers = Numbering(self.parts, (aspect, place), MAX_PARTS)
-                    self.of_parts[aspect, place] = numbers
-                parts += map(numbers.__getitem__, keys)
-            self.split[number] = np.array(sorted(set(parts)), dtype=np.int32), magnitude(outcome)
-        return self.split[number]
-
-    def is_bounded(self, start: int) -> Array:
-        """For the parts from this number on: whether it is a value at a place, or an element."""
-        aspects = (aspect for aspect, _, _ in self.parts[start:])
-        return np.fromiter((one in (Aspect.VALUE, Aspect.ELEMENT) for one in aspects), bool)
+    def _parts_of(self, outcome: Hashable, has_room: list[bool]) -> Indices:
+        parts = set[int]()
+        for aspect, place, keys in _split(outcome, ()):
+            sort, before = int(aspect not in BOUNDED), len(self.parts)
+            numbers = self.of_parts.get((aspect, place), {})
+            if has_room[sort]:
+                if not numbers:
+                    numbers = self.of_parts[aspect, place] = Numbering(self.parts, (aspect, place))
+                parts.update(map(numbers.__getitem__, keys))
+                self.listed[sort] += len(self.parts) - before
+            else:
+                parts.update(map(numbers.get, keys, repeat(sort)))
+        return np.array(sorted(parts), dtype=np.int32)
 
     def describe(self, part: int) -> str:
         aspect, place, what = self.parts[part]

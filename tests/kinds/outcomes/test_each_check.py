@@ -1,5 +1,6 @@
 """Each check of outcomes catches a fault by itself, and no bound passes what it should not."""
 
+import re
 from itertools import cycle
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.stats import binom
 import batchproof as bp
 from batchproof.checks.check import Limit
 from batchproof.checks.observations import Batches
-from batchproof.kinds.outcomes import known, paired
+from batchproof.kinds.outcomes import known, paired, parts
 from batchproof.kinds.outcomes.case import OutcomeCase
 
 
@@ -173,3 +174,27 @@ def test_with_no_check_to_catch_it_a_fault_still_does_not_pass(only, sample, pla
     only(Limit)
     assert bp.validate(plain, bp.Reference(plain), trace=False, tolerance=0.08)
     assert not bp.validate(sample, bp.Reference(plain), trace=False, tolerance=0.08)
+
+
+@pytest.mark.parametrize("form", [set, list])
+def test_running_out_of_room_for_parts_favours_neither_side(monkeypatch, form):
+    def wide(rng):
+        return form(rng.integers(10**9, size=10))
+
+    monkeypatch.setattr(parts, "MAX_PARTS", 1000)
+    report = bp.validate(wide, bp.Reference(wide))
+    assert (report.verdict, "coarser" in report.reason) == ("inconclusive", True)
+
+
+def test_parts_that_are_only_tested_leave_room_for_those_that_are_bounded(monkeypatch):
+    def negatives(rng):
+        return rng.integers(100, size=5)
+
+    monkeypatch.setattr(parts, "MAX_PARTS", 1000)  # for 500 values at places, and 10,000 neighbours
+    assert bp.validate(negatives, bp.Reference(negatives), tolerance=0.1)
+
+
+def test_a_fault_that_a_feature_finds_is_put_as_one_of_a_part(monkeypatch):
+    monkeypatch.setattr(paired.Events, "evidence", lambda self: np.zeros(1))
+    report = bp.validate(lambda rng: subset(rng) - {22, 23}, bp.Reference(subset))
+    assert re.search(r"the outcome has 2[23] is 0 over .* as many of the reference", report.reason)
