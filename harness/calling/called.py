@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any, Self
 
 from batchproof.clock import Clock
+from batchproof.findings import Remark
 from batchproof.meter import Meter
 from batchproof.tracing import TRACED_KINDS, Untraceable, as_kind
 
@@ -43,6 +44,14 @@ class CalledSource(Running):
         with self.blaming():
             self.caller.settle(self._attempt)
         return super().draw(count, clock)
+
+    @property
+    def doubt(self) -> str:
+        return self.caller.doubt
+
+    def remarks(self) -> list[Remark]:
+        doubt = self.caller.doubt
+        return [Remark("Randomness", doubt, is_caveat=True)] if doubt else []
 
     def _attempt(self, count: int) -> None:
         source = type(self)(self.subject, self.scenario, self.stream.aside())

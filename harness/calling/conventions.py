@@ -51,6 +51,10 @@ BY_NAME = {
 # One that refuses a Generator, and says so, is offered these.
 FALLBACKS = ["random_state", "python", "torch", "seed", "jax"]
 LEGACY_PROBES = 100  # calls: a RandomState shares so much with a Generator that one may not tell
+INCLUSIVE = (
+    "It was given a RandomState, but also runs with a random.Random, whose randint includes its "
+    'upper end. Say which it takes with rng="random_state" or rng="python".'
+)
 WEIGHT_NAMES = {"w", "weights", "p", "probs", "probabilities", "priorities", "kernel", "matrix"}
 OTHER_NAMES = {"n", "N", "k", "size", "batch_size", "num_samples", "num_items", *BY_NAME}
 
@@ -93,6 +97,7 @@ class Convention:
         self.original, self.kinds, self.kind = function, kinds, kinds[0]
         self.is_stated = stated is not None
         self.is_settled = self.is_stated or kinds == ["global"]
+        self.doubt = ""  # if it accepts two kinds that mean different things
 
     def randomness(self, stream: Stream, count: int) -> Iterable[Any]:
         return KINDS[self.kind](stream, count)
@@ -106,6 +111,8 @@ class Convention:
             for self.kind in candidates:
                 try:
                     attempt(LEGACY_PROBES if "random_state" in self.kinds else 1)
+                    if self.kind == "random_state" and self.kind not in self.kinds:
+                        self.doubt = INCLUSIVE if self._accepts("python", attempt) else ""
                     self.is_settled = True
                     return
                 except (TypeError, AttributeError, ValueError, ImportError) as error:
@@ -115,6 +122,16 @@ class Convention:
             raise errors[0]
         finally:
             self.kind = self.kind if self.is_settled else self.kinds[0]
+
+    def _accepts(self, kind: str, attempt: Callable[[int], object]) -> bool:
+        settled, self.kind = self.kind, kind
+        try:
+            attempt(1)
+        except Exception as error:  # any other is what a fault may look like
+            return not isinstance(error, TypeError | AttributeError)
+        finally:
+            self.kind = settled
+        return True
 
     def mistake(self, error: BaseException) -> str:
         """What to do, if the error shows that the function wanted other arguments."""

@@ -189,7 +189,7 @@ def test_a_sampler_of_indices_is_never_read_as_masks_at_another_input():
 def test_options_are_named_in_the_signatures():
     for function in bp.validate, bp.assert_follows, bp.validate_draws, bp.validate_formula:
         parameters = signature(function).parameters
-        assert parameters["alpha"].annotation is float
+        assert parameters["allow"].annotation is float
         assert not any(one.kind is one.VAR_KEYWORD for one in parameters.values())
 
 
@@ -199,3 +199,16 @@ def test_refusing_a_generator_does_not_count_as_refusing_an_invalid_input():
 
     report = bp.validate(lax, "successive", weights=[0, 1, 0], k=2, extreme=True)
     assert report.finding.kind == "accepted"
+
+
+def test_no_verdict_rests_on_whose_randint_it_is():
+    check = partial(bp.validate, claim="uniform", weights=np.ones(4), k=1, tolerance=0.1)
+
+    def of_python(weights, k, rng):
+        return [rng.randint(0, 3)]
+
+    with pytest.raises(bp.InputError, match="Say which"):
+        check(of_python)
+    assert check(bp.Sampler(of_python, rng="python"))
+    assert "was given a RandomState" in check(lambda weights, k, rng: [rng.randint(0, 4)]).reason
+    assert check(lambda weights, k, rng: rng.randint(0, 3, size=1)).verdict == "fail"

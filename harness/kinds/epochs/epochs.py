@@ -213,13 +213,14 @@ class Passes(CalledSource):
 
     @property
     def doubt(self) -> str:
-        return self.subject.doubt or next((one.doubt for one in self.examined if one.doubt), "")
+        doubts = (self.subject.doubt, super().doubt, *(one.doubt for one in self.examined))
+        return next(filter(None, doubts), "")
 
     def longest_runs(self) -> dict[str, int]:
         return {"draw": 0, "epoch": self.longest}
 
     def remarks(self) -> list[Remark]:
-        remarks = self.said + self.subject.examiner.remarks()
+        remarks = self.said + super().remarks() + self.subject.examiner.remarks()
         if steps := self.recipe.endings.cut_after:
             text = (
                 f"The loader's passes seemed endless, and were cut after at most {steps:,} steps."
