@@ -43,6 +43,8 @@ class Arguments(Input):
                 f"An input is a dictionary of keywords, such as {{'fanout': 2}}, and not "
                 f"{written(given)}. Give a list of those as inputs=, or a Hypothesis strategy."
             )
+        if any(map(is_strategy, given.values())):
+            raise InputError("An input holds a strategy. Give inputs=st.fixed_dictionaries({...}).")
         return Arguments(dict(given))
 
     @cached_property
@@ -104,6 +106,10 @@ class Arguments(Input):
             return keywords
 
         return fresh
+
+
+def is_strategy(value: Any) -> bool:
+    return hasattr(value, "example") and hasattr(value, "flatmap")  # without loading Hypothesis
 
 
 def _is_immutable(value: Any) -> bool:

@@ -22,6 +22,7 @@ from batchproof.exact.law import CONFIRMING_DRAWS, ExactLaw
 from batchproof.findings import Fault, Finding, Flaw
 from batchproof.options import Options
 from batchproof.oracle import InputError
+from batchproof.report import Report
 from batchproof.report.result import Result
 from batchproof.tracing import Trace, Untraceable
 
@@ -32,9 +33,11 @@ from .known import KnownOutcomes, Possible, variation_limit
 from .paired import Events, Features, Pairing, SameOutcomes, SamePairs, SameParts
 from .parts import Catalogue
 from .reference import Plain, fits
-from .values import written
+from .values import has_floats, thawed, written
 
 if TYPE_CHECKING:
+    from batchproof.engine.trial import Trial
+
     from .kind import OutcomeKind
 
 
@@ -123,7 +126,7 @@ class OutcomeCase(Case):
         require, outcomes = self.kind.require, self.catalogue.outcomes
         assert require
         for number in dict.fromkeys(batches.rows[:, 0].tolist()):
-            if not keeps(require, outcomes[number]):
+            if not keeps(require, thawed(outcomes[number])):
                 what = f"The outcome {written(outcomes[number])} breaks the required rule."
                 raise Fault(Finding(Flaw.REQUIRED, what))
         return None
@@ -135,7 +138,9 @@ class OutcomeCase(Case):
         return int(np.clip(effort.SCREEN_WORK / cost, effort.LEAST_SCREEN, effort.SMALL_SCREEN))
 
     def read(self, results: Results) -> Batches:
-        return self.catalogue.numbered(results)
+        batches = self.catalogue.numbered(results)
+        self.kind.note(self.catalogue.outcomes)
+        return batches
 
     def trace_reader(self, checks: list[Check], chunks: list[Batches]) -> TraceReader:
         if not (claimed := self.law):
@@ -154,13 +159,21 @@ class OutcomeCase(Case):
 
     def doubt(self, draws: int) -> str:
         """A fail against the reference's trace stands only if as many real draws fit that."""
-        if not (self.law and self.kind.reference):
-            return ""
+        if self.kind.reference and (doubt := self.kind.reference.caller.doubt):
+            return f"Look at the reference. {doubt}"
+        if (doubt := super().doubt(draws)) or not (self.law and self.kind.reference):
+            return doubt
         if fits(
             self.law, self.plain.outcomes(min(max(draws, effort.SMALL_SCREEN), CONFIRMING_DRAWS))
         ):
             return ""
         return "The reference's real draws do not follow its traced law. Give trace=False."
+
+    def annotated(self, report: Report, trial: "Trial") -> Report:
+        if report.verdict == "fail" and has_floats(self.catalogue.outcomes[-1:]):
+            note = "are compared exactly. Round any that the two sides compute in different ways"
+            return replace(report, notes=report.notes | {"Floats": note})
+        return report
 
     def described(self, result: Result) -> Result:
         result = replace(result, origin=self.origin)

@@ -34,6 +34,10 @@ class Probabilities:
 
     law: Callable[..., Mapping[Any, Any]]
 
+    def __post_init__(self) -> None:
+        if not callable(self.law):
+            raise InputError("Probabilities takes a function. Write `lambda: {outcome: chance}`.")
+
     def at(self, keywords: dict[str, Any]) -> dict[Hashable, float]:
         try:
             with blaming_the_user("law"):

@@ -37,7 +37,7 @@ class KeywordCaller(Convention):
         ):
             raise InputError(
                 f"{written(function)} cannot be called with the keywords {keywords}, and `rng` "
-                "if it takes that. Give inputs=[{...}] with its parameters, or wrap it in a lambda."
+                "if it takes that. Give its parameters as inputs=[{...}], or with --inputs."
             )
         kinds = ([kind] if kind else BY_NAME[self.name]) if takers else ["global"]
         super().__init__(function, kinds, kind)

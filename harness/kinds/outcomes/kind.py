@@ -10,22 +10,23 @@ from typing import Any
 import numpy as np
 
 from batchproof import effort
+from batchproof.calling.conventions import BY_NAME
 from batchproof.calling.subject import Subject
 from batchproof.engine.feed import Feed
 from batchproof.engine.protocol import Case, Kind, Search
 from batchproof.engine.session import Session
-from batchproof.findings import MISHAPS
+from batchproof.findings import MISHAPS, Remark
 from batchproof.kinds.batches.functions import Sampler
 from batchproof.meter import UNLIMITED, Meter
 from batchproof.options import Options
 from batchproof.oracle import InputError
 
-from .arguments import Arguments
+from .arguments import Arguments, is_strategy
 from .case import OutcomeCase
 from .claims import Probabilities, Reference
 from .function import OfOutcomes
 from .reference import Plain
-from .strategy import Examples, StrategySearch
+from .search import Examples, KeywordSearch, StrategySearch
 
 
 class OutcomeKind(Kind):
@@ -39,12 +40,13 @@ class OutcomeKind(Kind):
     ) -> None:
         self.promise, self.require = promise, require
         self.examples, self.listed = None, list[Arguments]()
-        if hasattr(inputs, "example") and hasattr(inputs, "flatmap"):  # without loading Hypothesis
+        if is_strategy(inputs):
             self.examples = Examples(inputs, options.seed)
         else:
             self.listed = _listed(inputs)
         every = self.examples.found if self.examples else self.listed
-        keywords = dict.fromkeys(name for one in every for name in one.arguments)
+        self.keywords = keywords = dict.fromkeys(name for one in every for name in one.arguments)
+        self.has_varied = self.has_returned = False  # at any input so far
         if isinstance(sample, Subject) and (not isinstance(sample, Sampler) or sample.bulk):
             raise InputError(
                 "Against a reference or a law, give a function that draws one outcome."
@@ -65,8 +67,30 @@ class OutcomeKind(Kind):
 
     def search(self, session: Session) -> Search:
         if not self.examples:
-            return Search(self.listed)
-        return StrategySearch(self.examples, partial(self._variety, session), session.watch)
+            return KeywordSearch(self.listed, self._on_constancy)
+        variety = partial(self._variety, session)
+        return StrategySearch(self.examples, variety, session.watch, self._on_constancy)
+
+    def note(self, outcomes: list[Any]) -> None:
+        """Of the distinct outcomes at one input."""
+        self.has_varied |= len(outcomes) > 1
+        self.has_returned |= outcomes != [None]
+
+    def _on_constancy(self) -> list[Remark]:
+        """Two constants may well agree, but most often that comes of a slip."""
+        if self.has_varied:
+            return []
+        if not self.has_returned:
+            raise InputError(
+                "Every call gave None. Return the outcome, even if it is made in place."
+            )
+        for name in filter(BY_NAME.__contains__, self.keywords):
+            raise InputError(
+                f"The outcome never varied, since each call gets the same `{name}` from its input. "
+                "Leave that out, and each gets its own randomness. If it is none, rename it."
+            )
+        text = "But the outcome never varied, so no randomness was checked."
+        return [Remark("Constant", text, is_caveat=True)]
 
     def _variety(self, session: Session, at: Arguments) -> int:
         """How many outcomes come in a few draws. One that nearly always comes leaves no variety."""

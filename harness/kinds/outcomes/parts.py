@@ -29,6 +29,10 @@ class Aspect(Enum):
     DISTINCT = "{where} has {what} distinct entries"
     NEIGHBOURS = "{where} has the neighbours {what}"
     WITHIN = "an element of {where} has, as (place, value), {what}"
+    COLUMN = "{where} has the column {what}"  # as an edge is in an array of two rows
+    IN_A_COLUMN = "{where} has a column with {what} distinct entries"
+    IN_AN_ELEMENT = "{where} has an element with {what} distinct entries"
+    LETTER = "{where} has, as (place, letter), {what}"
     LATE = "{where} has a part that came too late to be told apart"
 
 
@@ -49,8 +53,9 @@ def _split(value: Any, place: Place) -> Iterator[tuple[Aspect, Place, Iterable[H
             value if WHOLE_NUMBERS.issuperset(map(type, value)) else sorted(value, key=written)
         )
         yield Aspect.ELEMENT, place, members
-        inner = (pair for one in members if type(one) is tuple for pair in enumerate(one))
-        yield Aspect.WITHIN, place, dict.fromkeys(inner)
+        rows = [one for one in members if type(one) is tuple]
+        yield Aspect.WITHIN, place, (pair for row in rows for pair in enumerate(row))
+        yield Aspect.IN_AN_ELEMENT, place, (len(set(row)) for row in rows)
     elif isinstance(value, tuple):
         entries = dict.fromkeys(value)
         yield Aspect.SIZE, place, [len(value)]
@@ -62,8 +67,15 @@ def _split(value: Any, place: Place) -> Iterator[tuple[Aspect, Place, Iterable[H
         else:
             for index, part in enumerate(value):
                 yield from _split(part, (*place, index))
+            if all(type(row) is tuple for row in value):
+                columns = list(zip(*value, strict=False))
+                yield Aspect.COLUMN, place, columns
+                yield Aspect.IN_A_COLUMN, place, (len(set(column)) for column in columns)
     else:
         yield Aspect.VALUE, place, [value]
+        if isinstance(value, str | bytes):
+            yield Aspect.SIZE, place, [len(value)]
+            yield Aspect.LETTER, place, enumerate(value)
 
 
 def magnitude(value: Any) -> float:

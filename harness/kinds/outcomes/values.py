@@ -51,9 +51,22 @@ def _rarer(value: Any) -> Hashable:
     if isinstance(value, Iterable) and not hasattr(value, "columns"):  # a table yields its headings
         return tuple(map(frozen, value))
     raise Misuse(
-        f"A {type(value).__name__} is not an outcome. Return numbers, strings, or sequences, "
-        "sets or dictionaries of those."
+        f"An outcome cannot be of the type {type(value).__name__}. Return numbers, strings, or "
+        "sequences, sets or dictionaries of those."
     )
+
+
+def thawed(outcome: Hashable) -> Any:
+    """With dictionaries that can be indexed again."""
+    if isinstance(outcome, Record):
+        return {key: thawed(part) for key, part in outcome}
+    return tuple(map(thawed, outcome)) if isinstance(outcome, tuple) else outcome
+
+
+def has_floats(value: Any) -> bool:
+    if isinstance(value, list | tuple | frozenset):
+        return any(map(has_floats, value))
+    return isinstance(value, float) and not value.is_integer()
 
 
 def without_address(value: Any) -> str:

@@ -1,6 +1,7 @@
 """Each check of outcomes catches a fault by itself, and no bound passes what it should not."""
 
 import re
+from functools import partial
 from itertools import cycle
 
 import numpy as np
@@ -55,6 +56,15 @@ def turned(rng):
     return np.roll(np.arange(20), rng.integers(20))
 
 
+def edges(rng, least=1):
+    sources = rng.integers(200, size=16)
+    return np.stack([sources, (sources + rng.integers(least, 200, size=16)) % 200])
+
+
+def edge_set(rng, least=1):
+    return set(map(tuple, edges(rng, least).T))
+
+
 def large(rng, top=10**12):
     return rng.integers(top)
 
@@ -97,6 +107,8 @@ FAIR = bp.Probabilities(lambda: dict.fromkeys(range(6), 1 / 6))
         (paired.SameParts, lambda rng: set(rng.permutation(24)[:12]), subset, "a size of 12"),
         (paired.SameParts, lambda rng: [*coins(rng)[1:], 0], coins, "outcome[23]"),
         (paired.SameParts, turned, order, "the neighbours"),
+        (paired.SameParts, partial(edges, least=0), edges, "a column with 1 distinct"),
+        (paired.SameParts, partial(edge_set, least=0), edge_set, "an element with 1 distinct"),
         (paired.SamePairs, twinned, subset, " and "),
     ],
 )

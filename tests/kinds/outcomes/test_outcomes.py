@@ -203,10 +203,12 @@ def test_which_outcomes_are_equal(one, other, are_equal):
         (bp.Probabilities(lambda sides: {0: 2, 1: -1}), {}, "the probability -1"),
         (bp.Probabilities(lambda sides: [0.5, 0.5]), {}, "not {outcome: probability}"),
         (bp.Reference(lambda sides: 1 / 0), {}, "The reference raised ZeroDivisionError"),
-        (bp.Reference(lambda sides: object()), {}, "is not an outcome"),
+        (bp.Reference(lambda sides: object()), {}, "cannot be of the type object"),
         (bp.Reference(lambda faces: 0), {}, "cannot be called with the keywords"),
         (bp.Reference(die), {"inputs": [6]}, "dictionary of keywords"),
         (bp.Reference(die), {"inputs": []}, "inputs is empty"),
+        (bp.Reference(die), {"inputs": {"sides": st.just(6)}}, "fixed_dictionaries"),
+        (die, {}, "Reference"),
         (bp.Reference(die), {"k": 2}, "k is for batches"),
     ],
 )
@@ -219,3 +221,37 @@ def test_json_has_the_arguments():
     inputs = [{"sides": np.int64(40)}]
     report = bp.validate(by_remainder, bp.Reference(die), inputs=inputs)
     assert json.loads(json.dumps(report.as_json()))["counterexample"] == {"arguments": inputs[0]}
+
+
+def test_an_outcome_that_never_varies_is_pointed_out():
+    assert "never varied" in bp.validate(die, bp.Reference(die), inputs=[{"sides": 1}]).reason
+    assert "never varied" not in bp.validate(die, bp.Reference(die), inputs=SIX).reason
+    with pytest.raises(bp.InputError, match="the same `rng`"):
+        bp.validate(die, bp.Reference(die), inputs={"sides": 6, "rng": np.random.default_rng(0)})
+    with pytest.raises(bp.InputError, match="gave None"):
+        bp.validate(lambda: None, bp.Reference(lambda rng: rng.shuffle([1, 2])))
+
+
+def test_the_core_has_the_inputs_with_the_fewest_outcomes():
+    def shuffle(n, rng):
+        return rng.permutation(n)
+
+    sizes = st.fixed_dictionaries({"n": st.integers(0, 30)})
+    report = bp.validate(shuffle, bp.Reference(shuffle), inputs=sizes, tolerance=0.2)
+    assert [one.input for one in report.inputs if one.core] == ["n=2", "n=3", "n=4"]
+    assert report.notes["Largest input"].startswith("n=")
+
+
+def test_a_long_string_is_tested_by_its_letters():
+    def strand(letters="ACGT"):
+        return "".join(random.choices(letters, k=20))
+
+    assert bp.validate(partial(strand, "ACCGGT"), bp.Reference(strand)).verdict == "fail"
+
+
+def test_a_rule_gets_a_dictionary_and_floats_are_pointed_out():
+    def pick(rng, kind=float):
+        return {"rate": kind(rng.choice([0.1, 0.2]))}
+
+    assert bp.validate(pick, bp.Reference(pick), require=lambda outcome: outcome["rate"] < 1)
+    assert "Floats" in bp.validate(partial(pick, kind=np.float32), bp.Reference(pick)).notes

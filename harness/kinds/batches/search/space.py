@@ -138,7 +138,10 @@ def _listed(
     except (TypeError, ValueError):
         listed = []
     if not listed:
-        raise InputError("inputs must be an Inputs(...), or a list of (weights, k) pairs.")
+        raise InputError(
+            "inputs must be an Inputs(...), or a list of (weights, k) pairs. Dictionaries of "
+            "keywords go with the claims Reference(plain) and Probabilities(law)."
+        )
     space = InputSpace(entry, [], subject)
     fitted = (subject.fitted(_read(entry, scenario, options), space) for scenario in listed)
     scenarios = [scenario for scenario in fitted if scenario]

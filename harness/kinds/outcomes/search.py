@@ -1,6 +1,6 @@
-"""Searching the inputs that a Hypothesis strategy gives."""
+"""The inputs of a run: those that are listed, or those that a Hypothesis strategy gives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -15,33 +15,50 @@ from batchproof.input import Input
 from batchproof.oracle import InputError
 
 from .arguments import Arguments
+from .values import written
 
 CORE_OUTCOMES = (2, 4, 8)  # the core has the smallest input with at least so many, for each
 
 
-class StrategySearch(Search):
+class KeywordSearch(Search):
+    def __init__(self, planned: list[Arguments], on_constancy: Callable[[], list[Remark]]) -> None:
+        super().__init__(planned)
+        self.on_constancy = on_constancy
+
+    def remarks(self, accepted: list[Arguments]) -> list[Remark]:
+        return self.on_constancy() if accepted else []
+
+
+class StrategySearch(KeywordSearch):
     further_share, shrinking_share = effort.FURTHER_SHARE, effort.SHRINKING_SHARE
 
     def __init__(
-        self, examples: "Examples", variety: Callable[[Arguments], int], watch: SourceWatch
+        self,
+        examples: "Examples",
+        variety: Callable[[Arguments], int],
+        watch: SourceWatch,
+        on_constancy: Callable[[], list[Remark]],
     ) -> None:
         """`variety` gives the number of outcomes that the claim gives often, at an input."""
         self.examples, self.variety, self.watch = examples, cache(variety), watch
-        core: list[Arguments] = []
-        for least in CORE_OUTCOMES:
-            found = next((one for one in examples.found if self.variety(one) >= least), None)
-            if (
-                found
-                and found not in core
-                and (not core or self.variety(found) < effort.PROBES / 2)
-            ):
-                core.append(found)
-        self.varies = bool(core)
-        core = core or [max(examples.found, key=self.variety)]
+        core = self._core()
         rest = [one for one in examples.found if one not in core]
         half = effort.STRATEGY_INPUTS // 2  # the smallest, and as many from all sizes
         larger = rest[half:][:: -max(len(rest[half:]) // half, 1)][:half][::-1]
-        super().__init__([*(replace(one, core=True) for one in core), *rest[:half], *larger])
+        super().__init__(
+            [*(replace(one, core=True) for one in core), *rest[:half], *larger], on_constancy
+        )
+
+    def _core(self) -> list[Arguments]:
+        """Text of one length says little of which is simpler, so the small ones go by variety."""
+        found, half = self.examples.found, effort.STRATEGY_INPUTS // 2
+        ranked = sorted(found[:half], key=self.variety) + found[half:]
+        core: list[Arguments] = []
+        for least in CORE_OUTCOMES:
+            one = next((one for one in ranked if self.variety(one) >= least), None)
+            if one and one not in core and (not core or self.variety(one) < effort.PROBES / 2):
+                core.append(one)
+        return core or [max(found, key=self.variety)]
 
     def promoted(self, accepted: list[Arguments]) -> Input | None:
         found = next((one for one in accepted if self.variety(one) > 1), None)
@@ -67,8 +84,22 @@ class StrategySearch(Search):
         self.examples.find(does_fail)
 
     def remarks(self, accepted: list[Arguments]) -> list[Remark]:
-        text = "On none of the inputs does the outcome vary, so no randomness was checked."
-        return [Remark("Constant", text, is_caveat=True)] * (not self.varies) + self.watch.remarks()
+        remarks = super().remarks(accepted) + self.watch.remarks()
+        if largest := max(accepted, key=lambda one: one.size, default=None):
+            text = f"{_measured(largest)}. A fault that needs a larger one is not seen"
+            remarks.append(Remark("Largest input", text, weight=-1))
+        return remarks
+
+
+def _measured(at: Arguments) -> str:
+    return ", ".join(
+        f"{name} of length {len(value):,}" if _has_length(value) else f"{name}={written(value)}"
+        for name, value in at.arguments.items()
+    )
+
+
+def _has_length(value: Any) -> bool:
+    return isinstance(value, Sized) and getattr(value, "ndim", 1) > 0
 
 
 class Examples:
