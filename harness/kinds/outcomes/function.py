@@ -69,10 +69,12 @@ class KeywordCalls(CalledSource):
     def _outcomes(self, randomness: Iterable[Any]) -> Iterator[Hashable]:
         function, keywords, name = self.caller.original, self.keywords, self.caller.name
         given, last = function, None
+        distinct: dict[Hashable, Hashable] = {}  # copies that were kept would wake the collector
         for rng in randomness:
             if name and rng is not last:  # most kinds are one object for many calls
                 given, last = partial(function, **{name: rng}), rng
-            yield frozen(given(**keywords()))
+            outcome = frozen(given(**keywords()))
+            yield distinct.setdefault(outcome, outcome)
 
     def traceable(self) -> Traceable:
         return self.traced(self._one)
