@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import samplers as s
+from hypothesis import strategies as st
 
 import batchproof as bp
 from batchproof.engine.budget import Budget
@@ -41,6 +42,11 @@ def in_epochs(weights, k, rng):
     return iter(rng.permutation(len(weights)))
 
 
+def die(sides, rng):
+    return rng.integers(sides)
+
+
+DICE = st.fixed_dictionaries({"sides": st.integers(1, 40)})
 OPTIONS = {"alpha": ALPHA, "tolerance": 0.2, "seconds": 600, "trace": False}
 SMALL = {"inputs": bp.Inputs(max_n=40), **OPTIONS}
 DESIGN = bp.Successive([1, 2, 3], 2)
@@ -49,7 +55,11 @@ RUNS = {
     "a failure that is shrunk": lambda: bp.validate(s.floyd_off_by_one, "uniform", **SMALL),
     "epochs": lambda: bp.validate(bp.Epochs(in_epochs), "uniform", **SMALL),
     "one input": lambda: bp.validate(s.choice, DESIGN, **OPTIONS),
-    "saved draws": lambda: bp.validate_draws(DESIGN.sample(500, rng=0), DESIGN, **OPTIONS),
+    "saved draws": lambda: bp.validate_draws(DESIGN.sample(500, rng=0), DESIGN, alpha=ALPHA),
+    "a reference": lambda: bp.validate(die, bp.Reference(die), inputs=DICE, **OPTIONS),
+    "a reference that is not met": lambda: bp.validate(
+        lambda sides, rng: die(min(sides, 9), rng), bp.Reference(die), inputs=DICE, **OPTIONS
+    ),
 }
 
 
