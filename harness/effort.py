@@ -27,6 +27,7 @@ SUSPICIOUS = 3.0  # earns more draws. Chance gives it on about one input in ten.
 LINGERING = 4.5  # earns the long chase, and is no pass if it outlasts that. Chance subsides sooner.
 BRIEF_CHASE, CHASE = 3, 8  # times the planned draws: before and after looking at nearby inputs
 LONG_CHASE, LONG_CHASE_DRAWS = 64, 30_000  # times those, or so many, convict an error of 0.02
+STALE = 8  # times the draws at which a suspicion last rose. A fault would have fed it since.
 CLIMBS = 2  # steps towards a larger error. Each about doubles it, and so quarters the draws.
 SHARPER_INPUTS = 15  # in a run: three sets of neighbours, beyond which the suspicions are chance
 # Saved draws cannot be added to until chance subsides, so they are doubted later.

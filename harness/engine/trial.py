@@ -39,6 +39,7 @@ class Trial:
         self.gaps: Gaps | None = None  # between the traced law and the claim
         self.untraced = ""  # why there are none
         self.draws = self.planned = 0
+        self.last_suspicion, self.rose_at = -math.inf, 0  # and the draws at which that last rose
         self.most_draws = self.feed.source.supply
 
     @cached_property
@@ -154,6 +155,12 @@ class Trial:
         """
         with self._recording():
             while self._is_open and (suspicion := self.evidence.suspicion) > threshold:
+                if suspicion > self.last_suspicion:
+                    self.rose_at = self.draws
+                self.last_suspicion = suspicion
+                # Chance leaves one standing for good, if its quantity has stopped coming up.
+                if self.draws >= max(effort.STALE * self.rose_at, effort.LONG_CHASE_DRAWS):
+                    break
                 is_lingering = suspicion > effort.LINGERING
                 if not chases and self.evidence.nearness < 0.5:
                     most = effort.BRIEF_CHASE * self.planned

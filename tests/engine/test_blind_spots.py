@@ -8,6 +8,7 @@ import samplers as s
 
 import batchproof as bp
 from batchproof import effort
+from batchproof.engine.evidence import Evidence
 from batchproof.kinds.batches.search import candidates
 
 QUICK = {"tolerance": 0.1, "trace": False}
@@ -116,6 +117,14 @@ def test_a_suspicion_at_a_screened_input_is_no_pass_either(monkeypatch):
     report = bp.validate(sample, "multinomial", **options)
     assert report.verdict == "inconclusive"
     assert "k = 7" in report.reason
+
+
+def test_a_suspicion_that_further_draws_never_feed_is_chance(monkeypatch):
+    monkeypatch.setattr(Evidence, "suspicion", effort.LINGERING + 1)
+    design = bp.Uniform(5, 2)
+    report = bp.validate(s.choice, design, trace=False, tolerance=0.1)
+    assert report
+    assert effort.LONG_CHASE_DRAWS <= report.draws < 2 * effort.LONG_CHASE_DRAWS
 
 
 def test_a_few_items_that_epochs_never_have_are_no_pass():
