@@ -8,6 +8,8 @@ from typing import Any
 
 from .installed import is_installed
 
+UNWRITABLE = (pickle.PicklingError, TypeError, ValueError, RuntimeError, AttributeError)
+
 
 class Reaching(pickle.Pickler):
     """Writes a function as the variables that it names. What it writes is never read."""
@@ -35,6 +37,6 @@ def fingerprint(function: Any) -> bytes | None:
     digest = hashlib.blake2b()
     try:
         Reaching(SimpleNamespace(write=digest.update)).dump(function)
-    except (pickle.PicklingError, TypeError, ValueError, RuntimeError, AttributeError):
+    except UNWRITABLE:
         return None
     return digest.digest()

@@ -12,6 +12,7 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property, partial
+from io import BytesIO
 from numbers import Number
 from types import BuiltinFunctionType, FunctionType
 from typing import Any
@@ -19,6 +20,7 @@ from typing import Any
 import numpy as np
 
 from batchproof import effort
+from batchproof.calling.fingerprints import UNWRITABLE, Reaching
 from batchproof.calling.subject import Misuse
 from batchproof.input import BY_REFERENCE, Input
 from batchproof.oracle import InputError
@@ -49,7 +51,7 @@ class Arguments(Input):
 
     @cached_property
     def _as_text(self) -> str:
-        return json.dumps(self.as_json()["arguments"])
+        return json.dumps(_for_json(self.arguments, _contents))
 
     @cached_property
     def identity(self) -> tuple[int, ...]:
@@ -131,7 +133,7 @@ def _copier(value: Any) -> Callable[[], Any]:
         return value.copy
     elif type(value).__module__ == "torch" and hasattr(value, "clone"):
         return value.clone
-    with suppress(pickle.PicklingError, AttributeError, TypeError):
+    with suppress(*UNWRITABLE):
         return partial(pickle.loads, pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
     try:
         deepcopy(value)
@@ -143,15 +145,24 @@ def _copier(value: Any) -> Callable[[], Any]:
     return partial(deepcopy, value)
 
 
-def _for_json(value: Any) -> Any:
+def _for_json(value: Any, as_text: Callable[[Any], str] = without_address) -> Any:
     """What JSON has no form for becomes text."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, Mapping):
-        return {str(key): _for_json(part) for key, part in value.items()}
+        return {str(key): _for_json(part, as_text) for key, part in value.items()}
     if isinstance(value, list | tuple):
-        return list(map(_for_json, value))
+        return [_for_json(part, as_text) for part in value]
     if isinstance(value, set | frozenset):
-        return sorted(map(_for_json, value), key=repr)
+        return sorted((_for_json(part, as_text) for part in value), key=repr)
     if isinstance(value, int | str | None) or (isinstance(value, float) and math.isfinite(value)):
         return value
+    return as_text(value)
+
+
+def _contents(value: Any) -> str:
+    """Two graphs may print alike, and must still be told apart."""
+    if not isinstance(value, IMMUTABLE):
+        with suppress(*UNWRITABLE):
+            Reaching(contents := BytesIO()).dump(value)
+            return contents.getvalue().hex()
     return without_address(value)

@@ -40,6 +40,8 @@ if TYPE_CHECKING:
 
     from .kind import OutcomeKind
 
+CONSTANT = "its outcome never varies, and the strategy gave no input where it does. Widen that"
+
 
 class OutcomeCase(Case):
     keeps_draws = True
@@ -149,10 +151,8 @@ class OutcomeCase(Case):
 
         def law(trace: Trace) -> ExactLaw:
             outcomes = self.catalogue.numbered(outcome for (outcome,) in trace.masses)
-            untraced, relies_on = (
-                trace.untraced + claimed.untraced,
-                trace.relies_on | claimed.relies_on,
-            )
+            untraced = trace.untraced + claimed.untraced
+            relies_on = trace.relies_on | claimed.relies_on
             return ExactLaw.of(outcomes, Trace(trace.masses, untraced, relies_on))
 
         return TraceReader(lambda outcome: (outcome,), law)  # as None stands for a call that raised
@@ -163,9 +163,8 @@ class OutcomeCase(Case):
             return f"Look at the reference. {doubt}"
         if (doubt := super().doubt(draws)) or not (self.law and self.kind.reference):
             return doubt
-        if fits(
-            self.law, self.plain.outcomes(min(max(draws, effort.SMALL_SCREEN), CONFIRMING_DRAWS))
-        ):
+        count = min(max(draws, effort.SMALL_SCREEN), CONFIRMING_DRAWS)
+        if fits(self.law, self.plain.outcomes(count)):
             return ""
         return "The reference's real draws do not follow its traced law. Give trace=False."
 
@@ -180,4 +179,6 @@ class OutcomeCase(Case):
         is_unbounded = result.core and result.status == "screened" and not result.suspected
         if is_unbounded and self.closeness and self.closeness.is_hopeless():
             return replace(result, status="unchecked", note=TOO_VARIED)
+        if self.kind.is_searched and result.status == "passed" and len(self.catalogue.outcomes) < 2:
+            return replace(result, status="unchecked", note=CONSTANT)
         return result

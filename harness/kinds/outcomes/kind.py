@@ -89,11 +89,13 @@ class OutcomeKind(Kind):
                 f"The outcome never varied, since each call gets the same `{name}` from its input. "
                 "Leave that out, and each gets its own randomness. If it is none, rename it."
             )
+        if self.is_searched:
+            return []  # its core has no verdict
         text = "But the outcome never varied, so no randomness was checked."
         return [Remark("Constant", text, is_caveat=True)]
 
-    def _variety(self, session: Session, at: Arguments) -> int:
-        """How many outcomes come in a few draws. One that nearly always comes leaves no variety."""
+    def _variety(self, session: Session, at: Arguments) -> float:
+        """How many outcomes come in a few draws. It is under 2 if one nearly always comes."""
         with suppress(InputError, *MISHAPS):
             rng = at.rng(session.options.seed + 1)
             if isinstance(self.promise, Probabilities):
@@ -104,7 +106,8 @@ class OutcomeKind(Kind):
                 assert self.reference
                 feed = Feed(replace(session, executor=None), self.reference, at, rng)
                 counts = list(Counter(Plain(feed).outcomes(effort.PROBES)).values())
-            return int(np.count_nonzero(counts)) if max(counts) < 0.9 * effort.PROBES else 1
+            commonest = max(counts) / effort.PROBES
+            return int(np.count_nonzero(counts)) if commonest < 0.9 else 2 - commonest
         return 0
 
     def case(self, feed: Feed) -> Case:

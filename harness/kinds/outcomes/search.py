@@ -1,9 +1,11 @@
 """The inputs of a run: those that are listed, or those that a Hypothesis strategy gives."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sized
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from numbers import Real
 from random import Random
 from typing import Any
 
@@ -15,7 +17,6 @@ from batchproof.input import Input
 from batchproof.oracle import InputError
 
 from .arguments import Arguments
-from .values import written
 
 CORE_OUTCOMES = (2, 4, 8)  # the core has the smallest input with at least so many, for each
 
@@ -35,7 +36,7 @@ class StrategySearch(KeywordSearch):
     def __init__(
         self,
         examples: "Examples",
-        variety: Callable[[Arguments], int],
+        variety: Callable[[Arguments], float],
         watch: SourceWatch,
         on_constancy: Callable[[], list[Remark]],
     ) -> None:
@@ -85,21 +86,22 @@ class StrategySearch(KeywordSearch):
 
     def remarks(self, accepted: list[Arguments]) -> list[Remark]:
         remarks = super().remarks(accepted) + self.watch.remarks()
-        if largest := max(accepted, key=lambda one: one.size, default=None):
-            text = f"{_measured(largest)}. A fault that needs a larger one is not seen"
-            remarks.append(Remark("Largest input", text, weight=-1))
+        if largest := _largest(accepted):
+            text = f"{largest}. A fault that needs more is not seen"
+            remarks.append(Remark("Largest tried", text, weight=-1))
         return remarks
 
 
-def _measured(at: Arguments) -> str:
-    return ", ".join(
-        f"{name} of length {len(value):,}" if _has_length(value) else f"{name}={written(value)}"
-        for name, value in at.arguments.items()
-    )
-
-
-def _has_length(value: Any) -> bool:
-    return isinstance(value, Sized) and getattr(value, "ndim", 1) > 0
+def _largest(inputs: list[Arguments]) -> str:
+    """Of each keyword that is a number, or has a length."""
+    seen: dict[str, list[Any]] = defaultdict(list)
+    for one in inputs:
+        for name, value in one.arguments.items():
+            if isinstance(value, Real):
+                seen[f"{name}="].append(value)
+            elif isinstance(value, Sized) and getattr(value, "ndim", 1) > 0:
+                seen[f"{name} of length "].append(len(value))
+    return ", ".join(f"{label}{max(values)}" for label, values in sorted(seen.items()))
 
 
 class Examples:

@@ -226,6 +226,8 @@ def test_json_has_the_arguments():
 def test_an_outcome_that_never_varies_is_pointed_out():
     assert "never varied" in bp.validate(die, bp.Reference(die), inputs=[{"sides": 1}]).reason
     assert "never varied" not in bp.validate(die, bp.Reference(die), inputs=SIX).reason
+    ones = st.fixed_dictionaries({"sides": st.just(1)})
+    assert bp.validate(die, bp.Reference(die), inputs=ones).verdict == "inconclusive"
     with pytest.raises(bp.InputError, match="the same `rng`"):
         bp.validate(die, bp.Reference(die), inputs={"sides": 6, "rng": np.random.default_rng(0)})
     with pytest.raises(bp.InputError, match="gave None"):
@@ -239,7 +241,7 @@ def test_the_core_has_the_inputs_with_the_fewest_outcomes():
     sizes = st.fixed_dictionaries({"n": st.integers(0, 30)})
     report = bp.validate(shuffle, bp.Reference(shuffle), inputs=sizes, tolerance=0.2)
     assert [one.input for one in report.inputs if one.core] == ["n=2", "n=3", "n=4"]
-    assert report.notes["Largest input"].startswith("n=")
+    assert report.notes["Largest tried"].startswith("n=30.")
 
 
 def test_a_long_string_is_tested_by_its_letters():
@@ -255,3 +257,18 @@ def test_a_rule_gets_a_dictionary_and_floats_are_pointed_out():
 
     assert bp.validate(pick, bp.Reference(pick), require=lambda outcome: outcome["rate"] < 1)
     assert "Floats" in bp.validate(partial(pick, kind=np.float32), bp.Reference(pick)).notes
+
+
+def test_objects_that_print_alike_are_different_inputs():
+    class Ring:
+        def __init__(self, size):
+            self.nodes = list(range(size))
+
+    def plain(ring, rng):
+        return rng.choice(ring.nodes)
+
+    rings = st.fixed_dictionaries({"ring": st.builds(Ring, st.integers(1, 30))})
+    report = bp.validate(
+        lambda ring, rng: rng.choice(ring.nodes[:9]), bp.Reference(plain), inputs=rings
+    )
+    assert len(report.counterexample.arguments["ring"].nodes) == 10
