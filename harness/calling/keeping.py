@@ -91,16 +91,26 @@ class Snapshot:
         return data.values()
 
     def _of_an_array(self, value: Any) -> Undo | None:
-        torch = sys.modules.get("torch")
-        if torch and isinstance(value, torch.Tensor):
-            with suppress(TypeError, RuntimeError):  # as on a GPU
-                value = value.detach().numpy()
-        if isinstance(value, ctypes._SimpleCData | ctypes.Array):
-            value = np.frombuffer(memoryview(value), np.uint8)
-        if type(value) is not np.ndarray or not value.flags.writeable or value.nbytes > self.room:
+        array = _as_array(value)
+        if type(array) is not np.ndarray or not array.flags.writeable or array.nbytes > self.room:
             return None
-        self.room -= value.nbytes
-        return partial(np.copyto, value, value.copy())
+        self.room -= array.nbytes
+        return partial(_overwrite, value, array.copy())
+
+
+def _as_array(value: Any) -> Any:
+    """A view of its memory, to be used at once: a tensor moves when a worker is sent it."""
+    torch = sys.modules.get("torch")
+    if torch and isinstance(value, torch.Tensor):
+        with suppress(TypeError, RuntimeError):  # as on a GPU
+            return value.detach().numpy()
+    if isinstance(value, ctypes._SimpleCData | ctypes.Array):
+        return np.frombuffer(memoryview(value), np.uint8)
+    return value
+
+
+def _overwrite(value: Any, contents: Any) -> None:
+    np.copyto(_as_array(value), contents)
 
 
 def _of_a_generator(value: Any) -> Undo | None:

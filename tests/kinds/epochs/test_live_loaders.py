@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import batchproof as bp
+from batchproof.calling.keeping import Snapshot
 
 torch = pytest.importorskip("torch")
 data = torch.utils.data
@@ -217,6 +218,15 @@ def test_the_object_of_a_live_method_is_put_back():
 
     bp.assert_follows((die := Die()).roll, bp.Uniform(6, 1), **QUICK)
     assert die.rng.random() == Die().rng.random()
+
+
+def test_a_tensor_is_put_back_where_it_has_moved_to():
+    """Sending one to a worker moves it to shared memory, and frees where it was."""
+    counts = torch.zeros(1000)
+    snapshot = Snapshot([counts])
+    counts.share_memory_().add_(1)
+    snapshot.restore()
+    assert not counts.any()
 
 
 def test_what_cannot_be_put_back_is_reported():
