@@ -189,7 +189,6 @@ def test_no_c_compiler_is_a_clear_error(compiler, monkeypatch, tmp_path):
 # Compiling needs no GPU, but it needs a process in which Triton is not interpreted.
 COMPILER = """
 import json, runpy, sys
-sys.modules["torch"] = None  # Triton does without it, and it is slow to import
 import triton
 from triton.backends.compiler import GPUTarget
 from triton.runtime.jit import MockTensor
