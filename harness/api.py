@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 from unittest import SkipTest
 
 from batchproof import junit
@@ -24,7 +24,7 @@ from batchproof.oracle import InputError, Law
 from batchproof.oracle.parallel import as_executor
 from batchproof.report import Report
 
-AnyClaim: TypeAlias = str | Builder | Reported | Design | Claim | Reference | Probabilities
+type AnyClaim = str | Builder | Reported | Design | Claim | Reference | Probabilities
 
 
 class Inconclusive(Exception):

@@ -92,7 +92,7 @@ class Clock:
             _watchdog.add(watch)
             with numbering_lines():
                 yield
-        except (Exception, SystemExit):
+        except Exception, SystemExit:
             if not watch.error:  # whatever the code made of an interruption says nothing about it
                 raise
         finally:

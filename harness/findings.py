@@ -90,7 +90,7 @@ class Finding:
         """Whether single batches come at the wrong rates, so that another law may fit them."""
         return self.seen is not None and self.kind not in BETWEEN_BATCHES
 
-    def is_like(self, other: "Finding") -> bool:
+    def is_like(self, other: Finding) -> bool:
         """Whether this may be the same fault, seen at another input."""
         return self.kind == other.kind or (self.is_of_law and other.is_of_law)
 

@@ -37,7 +37,7 @@ class Meter:
         if self.has_run_out:
             raise OutOfCalls
 
-    def divided(self, counts: list[int]) -> list["Meter"]:
+    def divided(self, counts: list[int]) -> list[Meter]:
         """A meter for each worker, which is to draw so many. Together they hold what is left."""
         left = self.limit - self.spent
         spare = max(left - sum(counts), 0) // len(counts)  # for probes, histories and ranks
@@ -47,6 +47,6 @@ class Meter:
             left -= meters[-1].limit
         return meters
 
-    def add(self, part: "Meter") -> None:
+    def add(self, part: Meter) -> None:
         self.spent += part.spent
         self.has_run_out |= part.has_run_out

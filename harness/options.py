@@ -6,12 +6,9 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
 from functools import wraps
 from numbers import Real
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from batchproof.oracle import InputError, inputs
-
-Parameters = ParamSpec("Parameters")
-Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +50,7 @@ class Options:
                 raise InputError(f"{name} must be a number {rule}, but is {value!r}.")
 
     @staticmethod
-    def among(arguments: dict[str, Any]) -> "Options":
+    def among(arguments: dict[str, Any]) -> Options:
         """The options among the arguments of a call."""
         names = arguments.keys() & {option.name for option in fields(Options)}
         given = {name: arguments[name] for name in names}
@@ -72,7 +69,9 @@ def _usual_seconds(calls: int | None) -> float:
     return Options.seconds if calls is None else math.inf
 
 
-def naming_options(function: Callable[Parameters, Answer]) -> Callable[Parameters, Answer]:
+def naming_options[**Parameters, Answer](
+    function: Callable[Parameters, Answer],
+) -> Callable[Parameters, Answer]:
     """Answer a misspelt keyword with an InputError that lists the right ones."""
     parameters = inspect.signature(function).parameters
     options = ", ".join(name for name, one in parameters.items() if one.kind is one.KEYWORD_ONLY)

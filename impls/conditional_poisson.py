@@ -50,7 +50,7 @@ class ConditionalPoisson(CoinDesign):
         return design
 
     @cached_property
-    def _heads(self) -> "Heads":
+    def _heads(self) -> Heads:
         weights = floats(self.law.weights).copy()
         weights[list(self.law.held)] = 0
         return Heads(weights, self.law.k - len(self.law.held))
@@ -74,7 +74,7 @@ class ConditionalPoisson(CoinDesign):
         return coins.flipped_pairs(flipped) / coins.heads()[coins.k]
 
     @cached_property
-    def _division(self) -> "kernels.reserve.Division | None":
+    def _division(self) -> kernels.reserve.Division | None:
         """Coins with about k heads, unless the weights are too uneven to find those quickly."""
         k, odds = self._heads.k, self._heads.k * shares(self._heads.weights)
         for _ in range(QUICK_TILTS):
@@ -184,7 +184,7 @@ class Heads:
         return chances
 
     @cached_property
-    def _tables(self) -> tuple["kernels.conditional.Splits", Indices, "kernels.alias.Alias"]:
+    def _tables(self) -> tuple[kernels.conditional.Splits, Indices, kernels.alias.Alias]:
         n, k = len(self.present), self.k
         odds = self.present / np.maximum(self.absent, 1e-100)
         clashes = np.minimum(odds**2 / BLOCK_CLASHES, 1)

@@ -81,7 +81,7 @@ class KDPP(Design):
         return np.maximum(pairs, 0)
 
     @cached_property
-    def _alias(self) -> "kernels.alias.Alias":
+    def _alias(self) -> kernels.alias.Alias:
         squares = self._spectrum[0].T.ravel() ** 2
         return kernels.alias.table(squares, np.arange(0, len(squares) + 1, self.n))
 

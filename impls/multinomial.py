@@ -36,7 +36,7 @@ class Multinomial(Design):
         return scatter(self._inclusion, terms)
 
     @cached_property
-    def _alias(self) -> "kernels.alias.Alias":
+    def _alias(self) -> kernels.alias.Alias:
         return kernels.alias.table(self._inclusion)
 
     def _draw(self, size: int, rng: np.random.Generator) -> Indices:

@@ -39,7 +39,7 @@ class Poisson(Design):
         return float(np.vdot(terms * variances[:, None], terms))
 
     @cached_property
-    def _arrivals(self) -> tuple[float, "kernels.alias.Alias", Indices]:
+    def _arrivals(self) -> tuple[float, kernels.alias.Alias, Indices]:
         """An item is drawn if a Poisson process of rate −log(1 − π) has any arrival for it.
 
         A likely item would arrive many times, so its coin is tossed instead.

@@ -26,7 +26,7 @@ class Residual(Design):
 
     def _pairs(self) -> Floats:
         copies, rest = self.law.split
-        drawn = rest * np.sqrt(1 - 1 / max(self.law.k - copies.sum(), 1))
+        drawn = rest * np.sqrt(1 - 1 / max(self.law.k - int(copies.sum()), 1))
         mixed = np.outer(copies, copies / 2 + rest)
         pairs = mixed + mixed.T + np.outer(drawn, drawn)
         np.fill_diagonal(pairs, copies * (copies - 1 + 2 * rest) + drawn**2)
@@ -36,7 +36,7 @@ class Residual(Design):
         return scatter(self.law.split[1], terms)
 
     @cached_property
-    def _tables(self) -> tuple[Indices, "kernels.alias.Alias"]:
+    def _tables(self) -> tuple[Indices, kernels.alias.Alias]:
         copies, rest = self.law.split
         return np.repeat(np.arange(self.n), copies), kernels.alias.table(rest)
 

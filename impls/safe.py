@@ -70,7 +70,7 @@ def _root(lower: Floats, upper: Floats, roots: Floats) -> float:
     """Newton's method, which is exact on the last linear piece of h, within a bracket."""
     # A root is ‖c‖² / Σ s·c, where no s is above 1 and some c is 1 or more. Past 1 / min s no
     # entry is clipped from below.
-    low, high = 0.5 / len(roots), 2 / roots.min()
+    low, high = 0.5 / len(roots), 2 / float(roots.min())
     level = 1.0
     for step in count():
         squares, products = kernels.clipping.clipped_sums(lower, upper, roots, level)

@@ -58,7 +58,7 @@ class Sampford(CoinDesign):
         return coins.flipped_pairs(flipped) / total
 
     @cached_property
-    def _tables(self) -> tuple[Heads, float, float, "kernels.alias.Alias"]:
+    def _tables(self) -> tuple[Heads, float, float, kernels.alias.Alias]:
         """A draw is k − 1 conditional Poisson items, kept by the Σ π outside them, and one more."""
         absent, present, k = self._free
         heads = Heads(present / absent, k - 1)
@@ -71,7 +71,7 @@ class Sampford(CoinDesign):
         return heads, bound, min(max(mean, 1) / bound, 1), kernels.alias.table(present)
 
     @cached_property
-    def _division(self) -> "kernels.reserve.Division":
+    def _division(self) -> kernels.reserve.Division:
         return kernels.reserve.divided(self.law.rounded)
 
     def _draw(self, size: int, rng: np.random.Generator) -> Indices:

@@ -46,7 +46,7 @@ class Successive(CoinDesign):
         return self._race.flipped_pairs(flipped, self._exclusion)
 
     @cached_property
-    def _alias(self) -> "kernels.alias.Alias":
+    def _alias(self) -> kernels.alias.Alias:
         return kernels.alias.table(shares(floats(self.law.weights)))
 
     @cached_property

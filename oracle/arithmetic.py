@@ -74,7 +74,7 @@ def floats(array: Array) -> Floats:
     """The same values in float64."""
     try:
         return np.asarray(array, FLOAT)
-    except (TypeError, OverflowError):
+    except TypeError, OverflowError:
         raise InputError(
             "Symbols, and numbers past 1e308, have no float64 value. "
             "Pass the law to the oracle with exact=True."

@@ -19,7 +19,7 @@ WINDOW_BYTES = 1 << 28  # of their results
 GROUP = 16  # ranges in one task, so that it takes about a second
 
 
-def job_for(law: Law, device: str) -> "Job":
+def job_for(law: Law, device: str) -> Job:
     from .compiled.job import Job
 
     return Job(law) if device == "cpu" else gpu.job_for(law)
@@ -35,7 +35,7 @@ class Order:
 
 
 @lru_cache(maxsize=1)
-def _rebuilt(order: Order) -> "Job":
+def _rebuilt(order: Order) -> Job:
     return job_for(order.law, order.device)
 
 
@@ -46,7 +46,7 @@ def _remote(order: Order, method: str, arguments: tuple[Any, ...], ranks: range)
     return reduce(operator.iadd, (getattr(job, method)(piece, *arguments) for piece in pieces))
 
 
-def _tasks(job: "Job", device: str) -> "Ranges":
+def _tasks(job: Job, device: str) -> Ranges:
     """The ranks of each task on an executor. The client itself needs no GPU."""
     from .compiled.job import Ranges
     from .gpu.shapes import fills_a_gpu, long_ranges

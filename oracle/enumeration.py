@@ -100,7 +100,7 @@ def bias(law: laws.Law, vectors: Any, **options: Any) -> Array:
     return accuracy(law, vectors, **options).bias
 
 
-def job(law: laws.Law, *, limit: float | None = None) -> "Job":
+def job(law: laws.Law, *, limit: float | None = None) -> Job:
     """The float64 enumeration as separate ranges: `job.sums(r)` for each r of `job.ranges()`."""
     _admit(law, False, limit)
     return dispatch.job_for(law, "cpu")

@@ -34,7 +34,7 @@ def whole(value: Any, name: str, least: int = 1) -> int:
 def generator(rng: Seed) -> np.random.Generator:
     try:
         return np.random.default_rng(rng)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"rng must be a seed from 0 up, or a Generator, not {rng!r}.") from None
 
 
@@ -136,7 +136,7 @@ def reduced_vectors(values: Any) -> tuple[Floats, float]:
     points /= (unit := abs(points).max() or 1.0)
     if len(points) < points.shape[1] and len(points) <= MAX_REDUCED:
         is_zero = ~points.any(axis=1)
-        points = np.linalg.qr(points.T, mode="r").T  # type: ignore[attr-defined]
+        points = np.linalg.qr(points.T, mode="r").T
         points[is_zero] = 0
     return points, float(unit)
 

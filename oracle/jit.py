@@ -5,11 +5,9 @@ from functools import cache
 from hashlib import sha256
 from inspect import getfile
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @cache
@@ -19,7 +17,7 @@ def _fingerprint(folder: Path) -> bytes:
     return sha256(b"".join(path.read_bytes() for path in sources if path.is_file())).digest()
 
 
-def _compiler(**options: Any) -> Callable[[Function], Function]:
+def _compiler[Function: Callable[..., Any]](**options: Any) -> Callable[[Function], Function]:
     # Kernels never allocate. Without numba's runtime they count no references, and slices are free.
     options |= {"nogil": True, "error_model": "numpy", "_nrt": False}
 
@@ -31,7 +29,7 @@ def _compiler(**options: Any) -> Callable[[Function], Function]:
             folder = Path(getfile(function)).parent
             index = dispatcher._cache._cache_file
             index._version = index._version, _fingerprint(folder)
-        except (RuntimeError, AttributeError):
+        except RuntimeError, AttributeError:
             # No folder is writable, or numba has no such index. Each process compiles for itself.
             return numba.njit(**options)(function)
         return dispatcher

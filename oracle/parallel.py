@@ -4,12 +4,9 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from .errors import InputError
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 
 def cores() -> int:
@@ -25,7 +22,7 @@ def as_executor(executor: Any) -> Executor:
     return executor
 
 
-def in_order(
+def in_order[Task, Result](
     work: Callable[[Task], Result], tasks: Sequence[Task], executor: Executor, window: int
 ) -> Iterator[Result]:
     """The results of the tasks. Their order is fixed, so sums do not depend on the workers."""
@@ -42,7 +39,7 @@ def in_order(
             future.cancel()
 
 
-def on_threads(
+def on_threads[Task, Result](
     work: Callable[[Task], Result], tasks: Sequence[Task], threads: int
 ) -> Iterator[Result]:
     if threads == 1 or len(tasks) == 1:

@@ -5,14 +5,13 @@ It takes Fractions, SymPy expressions and floats alike. The compiled path is che
 
 from collections.abc import Iterable
 from itertools import product
-from typing import TypeAlias
 
 import numpy as np
 
 from .sums import Sums, normalised
 from .values import Array, Distribution, Moments, Number, Outcome, stacked
 
-Masses: TypeAlias = Iterable[tuple[Outcome, Number]]
+type Masses = Iterable[tuple[Outcome, Number]]
 
 
 def moments(masses: Masses, n: int) -> Moments:

@@ -4,9 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
-from typing import TypeVar
 
-Step = TypeVar("Step")
 QUIET_SECONDS = 1.0
 
 
@@ -18,9 +16,7 @@ def ticking(total: int, description: str) -> Iterator[Callable[[], object]]:
         yield lambda: next(steps, None)
 
 
-def tracked(
-    steps: Iterable[Step], total: int | None, description: str
-) -> Generator[Step, None, None]:
+def tracked[Step](steps: Iterable[Step], total: int | None, description: str) -> Generator[Step]:
     remaining = iter(steps)
     due = time.monotonic() + QUIET_SECONDS
     on_terminal = sys.stderr is not None and sys.stderr.isatty()

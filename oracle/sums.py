@@ -17,7 +17,7 @@ class Sums:
     first: Array
     second: Array
 
-    def __add__(self, other: "Sums") -> "Sums":
+    def __add__(self, other: Sums) -> Sums:
         return Sums(self.total + other.total, self.first + other.first, self.second + other.second)
 
     def moments(self) -> Moments:

@@ -1,17 +1,17 @@
 """The value types that the oracle and the designs share."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Floats: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.int64]
-Number: TypeAlias = Any  # a float, a Fraction or a SymPy expression
-Outcome: TypeAlias = tuple[int, ...]  # the items of a batch in increasing order, with repeats
-Seed: TypeAlias = int | np.random.SeedSequence | np.random.Generator | None
+type Array = NDArray[Any]
+type Floats = NDArray[np.float64]
+type Indices = NDArray[np.int64]
+type Number = Any  # a float, a Fraction or a SymPy expression
+type Outcome = tuple[int, ...]  # the items of a batch in increasing order, with repeats
+type Seed = int | np.random.SeedSequence | np.random.Generator | None
 
 
 @dataclass(frozen=True, eq=False)

@@ -375,7 +375,7 @@ def test_a_formula_has_its_real_law_or_no_trace(steps, last):
     points = 1000
     grid = [outcome((place + 0.5) / points) for place in range(points)]
     # The grid misplaces at most one cell wherever the outcome changes, and one at each end.
-    changes = sum(map(operator.ne, grid, grid[1:]))
+    changes = sum(map(operator.ne, grid, grid[1:], strict=False))
     expected = {value: count / points for value, count in Counter(grid).items()}
     assert_same_law(law, expected, tolerance=(changes + 2) / points)
 

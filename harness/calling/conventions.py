@@ -62,7 +62,7 @@ OTHER_NAMES = {"n", "N", "k", "size", "batch_size", "num_samples", "num_items", 
 def parameters(function: Any) -> dict[str, inspect.Parameter]:
     try:
         return dict(inspect.signature(function).parameters)
-    except (TypeError, ValueError):  # a compiled function need not have a signature
+    except TypeError, ValueError:  # a compiled function need not have a signature
         return {}
 
 

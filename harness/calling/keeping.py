@@ -19,7 +19,7 @@ from multiprocessing.sharedctypes import SynchronizedBase
 from socket import socket
 from threading import Thread
 from types import FunctionType, MemberDescriptorType, MethodType, ModuleType, SimpleNamespace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +28,7 @@ from .installed import is_installed
 # These keep the cost apart from the size of a data set, whose bulk no pass changes.
 MAX_OBJECTS, MAX_MEMBERS, MAX_BYTES = 20_000, 256, 1 << 28
 
-Undo: TypeAlias = Callable[[], object]
+type Undo = Callable[[], object]
 
 
 class Snapshot:
@@ -150,7 +150,7 @@ def _refill(container: Any, contents: Any) -> None:
 
 
 def _are_same(ours: Any, theirs: Any) -> bool:
-    return len(ours) == len(theirs) and all(map(operator.is_, ours, theirs))
+    return len(ours) == len(theirs) and all(map(operator.is_, ours, theirs, strict=True))
 
 
 def _is_standard(value: Any) -> bool:

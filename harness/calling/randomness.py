@@ -39,11 +39,11 @@ class Stream:
         self.used.add(-slot)
         return slot * SEED_GAP + int(self.rng.integers(1, SEED_GAP // 4))
 
-    def aside(self) -> "Stream":
+    def aside(self) -> Stream:
         """An independent stream, whose use leaves this one's draws as they would have been."""
         return Stream(self.rng.spawn(1)[0], self.used)
 
-    def exported(self, seeds: int) -> "Stream":
+    def exported(self, seeds: int) -> Stream:
         """An independent stream for a worker, with its own share of the run's seeds."""
         return Stream(self.rng.spawn(1)[0], set(), self.seeds(seeds))
 
@@ -85,12 +85,12 @@ class Globals:
     """
 
     kept, turns = Shared(keeping_globals), Turns()
-    holders: "set[Globals]" = set()  # noqa: RUF012
+    holders: set[Globals] = set()  # noqa: RUF012
 
     def __init__(self) -> None:
         self.is_alone = True
 
-    def __enter__(self) -> "Globals":
+    def __enter__(self) -> Globals:
         with self.kept.lock:
             self.kept.__enter__()
             self.holders.add(self)

@@ -74,7 +74,7 @@ class Remote(Source):
         work = partial(_drawn, self.subject, self.scenario, clock.calendar_deadline)
         try:
             return list(in_order(work, pieces, self.executor, PIECES))
-        except (InputError, MemoryError):
+        except InputError, MemoryError:
             raise
         except Exception as error:
             if isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from batchproof.tracing import Untraceable
 from .keeping import Snapshot
 from .randomness import Stream
 
-Results: TypeAlias = Sequence[Any] | Array
+type Results = Sequence[Any] | Array
 QUITTING = ("bdb", "_pytest.outcomes")  # their exceptions are those of leaving a debugger
 
 
@@ -161,7 +161,7 @@ def blaming_the_user(role: str) -> Iterator[None]:
     try:
         with ignoring_warnings:
             yield
-    except (Unsupported, MemoryError, Fault, Misuse):
+    except Unsupported, MemoryError, Fault, Misuse:
         raise
     except (Exception, SystemExit) as error:
         if type(error).__module__ in QUITTING:

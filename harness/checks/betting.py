@@ -29,12 +29,12 @@ class Tally:
     squares: Floats
     ceilings: Floats
 
-    def __getitem__(self, chosen: Array) -> "Tally":
+    def __getitem__(self, chosen: Array) -> Tally:
         return Tally(
             self.draws[chosen], self.sums[chosen], self.squares[chosen], self.ceilings[chosen]
         )
 
-    def mirrored(self) -> "Tally":
+    def mirrored(self) -> Tally:
         """The tally of top − v."""
         sums = self.draws * self.ceilings - self.sums
         squares = self.ceilings * (sums - self.sums) + self.squares

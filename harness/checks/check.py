@@ -21,7 +21,7 @@ class View:
 
     place: str
     select: Callable[[Batches], Batches]
-    within: "View | None" = None  # the view that it selects from, if not from the whole
+    within: View | None = None  # the view that it selects from, if not from the whole
     unit: str = ""  # what one of its observations is called, if not a draw
 
     def of(self, batches: Batches) -> Batches:

@@ -20,7 +20,7 @@ class Gap:
     Their sum, over `max_count`, lies between 0 and 1. Its mean is `seen`, and should be `due`.
     """
 
-    check: "Means"
+    check: Means
     indices: Indices
     max_count: float
     seen: float
@@ -48,7 +48,7 @@ class Estimate:
         end = self.low if self.expected < self.seen else self.high
         return abs(self.seen - self.expected) / max(abs(self.seen - end), 1e-300)
 
-    def over(self, size: float) -> "Estimate":
+    def over(self, size: float) -> Estimate:
         """A count as a share of batches of this size."""
         numbers = self.seen, self.low, self.high, self.expected
         return Estimate(self.name, *(float(number / size) for number in numbers))

@@ -96,7 +96,7 @@ class Batches:
         weights = None if self.masses is None else self.masses.repeat(cells.shape[1])
         return np.bincount(cells.ravel(), weights, length)[:length]
 
-    def only(self, chosen: Array | slice) -> "Batches":
+    def only(self, chosen: Array | slice) -> Batches:
         """These rows, each as an observation of its own."""
         values = None if self.values is None else self.values[chosen]
         return Batches(self.rows[chosen], self.n, values)

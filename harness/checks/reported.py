@@ -132,7 +132,7 @@ class ReportedLight(ReportedScatter):
         known = self.inclusion * ~np.isnan(self.items.logs)
         usual = known @ known / known.sum()  # the inclusion of a drawn item
         is_light = (known > 0) & (known < usual / LIGHT)
-        share = known @ is_light / known.sum()
+        share = float(known @ is_light / known.sum())
         # Rounding moves each value by a part of itself, and so moves the light ones very little.
         self.allow = self.items.allow + 4 * AGREEMENT / min(abs(self.items.power), 1) * share
         return self.side * (is_light - share) * (known > 0)

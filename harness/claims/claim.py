@@ -121,7 +121,7 @@ class Claim:
     def _own_order(self) -> Literal["shuffled", "drawn"]:
         return "drawn" if isinstance(self.law, SuccessiveLaw) else "shuffled"
 
-    def in_order(self) -> "Claim":
+    def in_order(self) -> Claim:
         """The same claim, with the order that its law implies."""
         return replace(self, order=self.order or self._own_order)
 
@@ -163,7 +163,7 @@ class Claim:
         return chance
 
     @staticmethod
-    def of(promise: "Claim | Design | oracle.Law", pair_limit: int = PAIR_LIMIT) -> "Claim":
+    def of(promise: Claim | Design | oracle.Law, pair_limit: int = PAIR_LIMIT) -> Claim:
         """All that a design or law implies: by enumeration if it is small, else in closed form."""
         if isinstance(promise, Claim):
             return promise

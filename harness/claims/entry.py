@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from batchproof.oracle.values import Array, Floats
 from .checklist import Terms, law_checks
 from .claim import MAX_LISTED, PAIR_LIMIT, Claim
 
-Builder: TypeAlias = Callable[[Floats, int], impls.Design | Claim]
+type Builder = Callable[[Floats, int], impls.Design | Claim]
 
 
 class Target(NamedTuple):
@@ -90,13 +90,13 @@ class Entry:
                 "samplers disagree. Move the weights a little, or claim `unbiased`"
             )
 
-    def probed(self) -> "Entry":
+    def probed(self) -> Entry:
         """The entry, knowing whether a user's own claim lets items repeat."""
         if self.repeats is not None:
             return self
         try:
             return replace(self, repeats=not self.claim(np.array([1.0, 2, 3]), 2).distinct)
-        except (InputError, Unsupported):
+        except InputError, Unsupported:
             return self
 
     def read(self, values: object) -> Floats:

@@ -61,7 +61,7 @@ def listed(text: str) -> Any:
         return function(text)
     try:
         return ast.literal_eval(text)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         raise InputError(f"{text} is not a plain Python value. Name it as FILE.py:NAME.") from None
 
 
@@ -85,7 +85,7 @@ def numbers(text: str, kind: Kind, hints: Hints) -> Array:
     try:
         rows = [row.split(",") for row in text.split(";")]
         values = np.array([[float(Fraction(x) if "/" in x else x) for x in row] for row in rows])
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         if "," in text and not os.path.exists(text):
             raise InputError(f"{text} is neither a file nor numbers, such as 1,2,3.") from None
         return files.load(Path(text), kind, hints)

@@ -45,7 +45,7 @@ def supervised(job: Callable[..., Report], claim: str, options: Options, is_insi
                 continue
             try:
                 kind, message = receiver.recv()
-            except (EOFError, OSError):  # the second, if it died in the middle of a message
+            except EOFError, OSError:  # the second, if it died in the middle of a message
                 child.join(GRACE)
                 break
             if kind == "result":

@@ -1,7 +1,5 @@
 """All the checks of one input, under one error budget."""
 
-from typing import TypeVar
-
 import numpy as np
 
 from batchproof import effort
@@ -11,8 +9,6 @@ from batchproof.findings import Fault, Finding
 from batchproof.sharing import one_blas_thread
 
 from .budget import Budget
-
-SomeCheck = TypeVar("SomeCheck", bound=Check)
 
 
 class Evidence:
@@ -84,7 +80,7 @@ class Evidence:
             if chance <= budget.take(1 / len(tests)).alpha:
                 raise Fault(check.located(check.finding(index)))
 
-    def of_kind(self, kind: type[SomeCheck]) -> list[SomeCheck]:
+    def of_kind[SomeCheck: Check](self, kind: type[SomeCheck]) -> list[SomeCheck]:
         """The checks of this kind that have seen a draw."""
         return [one for one in self._fed_checks if isinstance(one, kind)]
 

@@ -40,7 +40,7 @@ def followed(
         calls += 1
         try:
             return outcome(sample(rng))
-        except (Exception, SystemExit):
+        except Exception, SystemExit:
             return None  # which counts only once a real call does the same
 
     allowance, rng = _allowance(feed, draws, steps), feed.stream.aside().rng
@@ -68,7 +68,7 @@ def _allowance(feed: Feed, draws: float, ours: int) -> Allowance:
     session = feed.session
     try:
         of_the_first, of_another = feed.lines_afresh()
-    except (Fault, Unsupported):
+    except Fault, Unsupported:
         raise Untraceable("a call raised while its steps were counted") from None
     steps: float = draws * (ours + of_another)
     if not feed.input.core:

@@ -114,15 +114,15 @@ class Case(ABC):
         """The result of a trial that has drawn, with what only this kind knows."""
         return result
 
-    def explained(self, failure: Failure, trial: "Trial") -> Failure:
+    def explained(self, failure: Failure, trial: Trial) -> Failure:
         """With what the draws so far tell of it."""
         return failure
 
-    def diagnosed(self, failure: Failure, trial: "Trial", others: list["Trial"]) -> Failure:
+    def diagnosed(self, failure: Failure, trial: Trial, others: list[Trial]) -> Failure:
         """With what further draws tell, here and on the `others` of the core."""
         return failure
 
-    def annotated(self, report: Report, trial: "Trial") -> Report:
+    def annotated(self, report: Report, trial: Trial) -> Report:
         """The report, which shows this input in detail."""
         return report
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from batchproof.calling.randomness import Globals
 from batchproof.calling.watch import SourceWatch
@@ -13,7 +13,7 @@ from batchproof.options import Options
 from batchproof.report import Report
 from batchproof.tracing import Tracer
 
-Doing: TypeAlias = Literal["claiming", "drawing", "checking", "tracing"]
+type Doing = Literal["claiming", "drawing", "checking", "tracing"]
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Step:
 
 
 # It is told of each step, and of a failure before that is shrunk.
-Observer: TypeAlias = Callable[[Step | Report], None]
+type Observer = Callable[[Step | Report], None]
 
 
 def unobserved(event: Step | Report) -> None:

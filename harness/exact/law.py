@@ -35,7 +35,7 @@ class ExactLaw:
         one = replace(outcomes, units=np.zeros(len(masses), dtype=np.int64), masses=masses)
         return cls(one, trace.untraced, sorted(trace.relies_on))
 
-    def gaps(self, checks: list[Check]) -> "Gaps":
+    def gaps(self, checks: list[Check]) -> Gaps:
         means = self.served([check for check in checks if isinstance(check, Means)])
         gaps = (check.gap(self.through(check.view), self.untraced) for check in means)
         return Gaps(self, [replace(gap, finding=gap.check.located(gap.finding)) for gap in gaps])

@@ -42,7 +42,7 @@ def numbers(cells: Array, places: list[str], decimal: str, is_ragged: bool) -> A
     """Whole numbers and fractions stay exact. Ragged rows end in NaN."""
     try:
         values = np.where(cells == "", np.nan, cells).astype(float)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         values = None
     if values is None or decimal == "," or (abs(values) >= 2**53).any():
         number = cache(partial(_number, decimal=decimal))

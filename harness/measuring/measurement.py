@@ -132,7 +132,10 @@ def measured(drawn: Batches, labels: Array | None, values: Floats | None) -> Mea
     elif labels is not None:
         what, points = "the groups", members
     else:
-        what, points = "the items' positions", (np.arange(n) - (n - 1) / 2)[:, None]
+        what, points = (
+            "the items' positions",
+            (np.arange(n, dtype=np.float64) - (n - 1) / 2)[:, None],
+        )
     effective, *interval = _effective_size(counts, drawn.sizes, points)
     repeats = np.count_nonzero((np.diff(ordered) == 0) & (ordered[:, 1:] < n))
     return Measurement(
@@ -189,7 +192,7 @@ def _shares(counts: Any) -> list[Share]:
     centres = (shares + z**2 / (2 * items)) / (1 + z**2 / items)
     margins = z * np.sqrt(usual / items + (z / items) ** 2 / 4) / (1 + z**2 / items)
     lows, highs = np.clip(centres - margins, 0, shares), np.clip(centres + margins, shares, 1)
-    return list(map(Share, shares.tolist(), lows.tolist(), highs.tolist()))
+    return list(map(Share, shares.tolist(), lows.tolist(), highs.tolist(), strict=True))
 
 
 def _effective_size(counts: Any, sizes: Indices, points: Any) -> tuple[float, float, float]:

@@ -4,15 +4,13 @@ Item i has the slots from starts[i] up to starts[i + 1], and slot s is in row ro
 is the sum of its items' terms.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
 from batchproof.oracle.jit import summing_kernel
 from batchproof.oracle.values import Floats, Indices
 
-Singles: TypeAlias = NDArray[np.float32]
+type Singles = NDArray[np.float32]
 BLOCK = 32  # neighbours, among which swaps are looked for; a multiple of 4
 NEVER = np.float32(1e30)
 ZERO = np.float32(0)

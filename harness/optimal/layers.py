@@ -118,4 +118,4 @@ def _without_offset(
 
 def _spread(total: int, room: Indices) -> Indices:
     """Whole parts of a total, in proportion to the room for each."""
-    return np.diff(room.cumsum() * total // max(room.sum(), 1), prepend=0)
+    return np.diff(room.cumsum() * total // max(int(room.sum()), 1), prepend=0)

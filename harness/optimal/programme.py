@@ -95,7 +95,7 @@ def _variance_and_slopes(
     errors = counts @ terms - points.mean(axis=0)
     squares = (errors**2).sum(axis=1)
     return (
-        chances @ squares,
+        float(chances @ squares),
         squares,
         -2 * ((counts.T * chances @ errors) * terms).sum(axis=1) / inclusion,
     )
@@ -141,8 +141,8 @@ def best_design(points: Floats, k: int, fixed: Floats | None, *, is_enumerable: 
 
     if fixed is not None:
         return solve(fixed)
-    if is_needed.sum() <= k:
-        return solve(np.where(is_needed, 1, (k - is_needed.sum()) / max(n - is_needed.sum(), 1)))
+    if (needed := int(is_needed.sum())) <= k:
+        return solve(np.where(is_needed, 1, (k - needed) / max(n - needed, 1)))
     starts = [capped_marginals(np.maximum(norms, 1e-300 * is_needed), k), np.full(n, k / n)]
     # At the learned DPP's inclusion the LP is at least as good as that DPP.
     starts += [learn_dpp(points, k).inclusion()] if n <= MAX_LEARNED else []

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from batchproof.checks.means import Estimate
 from batchproof.findings import Finding
@@ -10,7 +10,7 @@ from batchproof.options import Options
 
 from .result import Profile, Result
 
-Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
+type Verdict = Literal["pass", "fail", "inconclusive"]
 MAX_LISTED = 3  # inputs that were declined, or not checked
 
 

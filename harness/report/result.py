@@ -1,7 +1,7 @@
 """What the engine hands over. All of it is data."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from batchproof.checks.means import Estimate
 from batchproof.findings import Bounded, Finding, Flaw, Remark
@@ -9,7 +9,7 @@ from batchproof.input import Input
 from batchproof.oracle.values import Floats
 
 # "disputed": it failed on the workers of an executor, and not in this process.
-Status: TypeAlias = Literal["passed", "screened", "failed", "disputed", "unsupported", "unchecked"]
+type Status = Literal["passed", "screened", "failed", "disputed", "unsupported", "unchecked"]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +19,8 @@ from .replacing import Namespace, importers, with_stand_ins
 from .stand_ins import BranchingGenerator
 from .watching import GeneratorWatch, generators_in_process, without_entropy
 
-Returned: TypeAlias = Hashable  # an outcome, or None if the call went wrong
-Call: TypeAlias = Callable[[np.random.Generator], Returned]
+type Returned = Hashable  # an outcome, or None if the call went wrong
+type Call = Callable[[np.random.Generator], Returned]
 
 UNREPLAYED = 1e-6  # the most mass that may fail to replay, as slivers left by rounding do
 MAX_UNTRACED = 0.5

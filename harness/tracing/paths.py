@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from .variables import Variable, example_values
 MAX_DECISIONS = 2000
 MAX_VARIABLES = 10_000
 TOO_MANY_PATHS = "it has too many paths"
-
-T = TypeVar("T")
 
 
 class SpareBits(np.random.PCG64):
@@ -48,7 +46,7 @@ class Branch:
     mass: float
     decisions: tuple[int, ...]
 
-    def __lt__(self, other: "Branch") -> bool:
+    def __lt__(self, other: Branch) -> bool:
         return self.mass > other.mass
 
 
@@ -79,7 +77,9 @@ class TracedCall:
         self.is_stopped = True
         self.refusal = self.refusal or reason
 
-    def follow(self, traced: Callable[..., T], real: Callable[..., T], gap: str, *given: Any) -> T:
+    def follow[T](
+        self, traced: Callable[..., T], real: Callable[..., T], gap: str, *given: Any
+    ) -> T:
         """The traced answer if there is one, or else the real one. `gap` names the operation."""
         if not self.is_stopped and not self.is_aside:
             try:

@@ -70,10 +70,10 @@ def _operation(
     Without `traced` it ends the trace, and `gap` says why.
     """
 
-    def on_floats(*operands: "Real | float") -> Any:
+    def on_floats(*operands: Real | float) -> Any:
         return real(*(x._settled() if isinstance(x, Real) else x for x in operands))
 
-    def method(self: "Real", *others: Any) -> Any:
+    def method(self: Real, *others: Any) -> Any:
         operands: list[Real | float] = [self]
         for other in others:
             if type(other) is Real:
@@ -114,7 +114,7 @@ class Real:
         self.scale = scale
         self.shift = shift
 
-    def _with(self, form: Form, scale: float, shift: float) -> "Real":
+    def _with(self, form: Form, scale: float, shift: float) -> Real:
         if not sys.float_info.min <= abs(scale) < math.inf or not math.isfinite(shift):
             raise Untraceable(ROUNDING)
         return Real(self.path, self.variable, form, scale, shift)
@@ -140,7 +140,7 @@ class Real:
         variable.low = variable.high = value
         return self._at(value)
 
-    def _plus(self, other: "Real | float") -> "Real | float":
+    def _plus(self, other: Real | float) -> Real | float:
         if not isinstance(other, Real):
             if not math.isfinite(other):
                 return other
@@ -151,14 +151,14 @@ class Real:
             return self.shift + other.shift
         return self._with(self.form, self.scale + other.scale, self.shift + other.shift)
 
-    def _times(self, other: "Real | float") -> "Real | float":
+    def _times(self, other: Real | float) -> Real | float:
         if isinstance(other, Real):
             raise Untraceable(ARITHMETIC)
         if other == 0 or not math.isfinite(other):
             return -other if self._is_below(0.0) else other
         return self._with(self.form, self.scale * other, self.shift * other)
 
-    def _over(self, other: "Real | float") -> "Real | float":
+    def _over(self, other: Real | float) -> Real | float:
         if isinstance(other, Real):
             raise Untraceable(ARITHMETIC)
         if other == 0:
@@ -167,13 +167,13 @@ class Real:
             return self._times(1 / other)
         return self._with(self.form, self.scale / other, self.shift / other)
 
-    def _negative(self) -> "Real":
+    def _negative(self) -> Real:
         return self._with(self.form, -self.scale, -self.shift)
 
-    def _absolute(self) -> "Real":
+    def _absolute(self) -> Real:
         return self._negative() if self._is_below(0.0) else self
 
-    def _power(self, power: "Real | float") -> "Real | float":
+    def _power(self, power: Real | float) -> Real | float:
         if isinstance(power, Real):
             raise Untraceable(ARITHMETIC)
         if power == 0:
@@ -195,13 +195,13 @@ class Real:
             return self.form, self.scale
         raise Untraceable(ARITHMETIC)
 
-    def _log(self) -> "Real":
+    def _log(self) -> Real:
         (kind, power, flipped), scale = self._unshifted()
         if kind == "V":
             return self._with(Form("E", 1.0, flipped), -power, log(scale))
         return self._with(Form("log E", 1.0, flipped), power, log(scale))
 
-    def _exp(self) -> "Real":
+    def _exp(self) -> Real:
         kind, power, flipped = self.form
         if kind == "log E":
             return self._with(Form("E", self.scale, flipped), exp(self.shift), 0.0)
@@ -233,14 +233,14 @@ class Real:
             raise Untraceable(ARITHMETIC)
         return math.floor(self + 0.5)
 
-    def _divided(self, other: "Real | float") -> tuple[float, Any]:
+    def _divided(self, other: Real | float) -> tuple[float, Any]:
         quotient = self._over(other)
         if not isinstance(quotient, Real):
             raise Untraceable(ARITHMETIC)
         whole = float(quotient._floor())
         return whole, self - whole * other
 
-    def _excess(self, other: "Real | float") -> float:
+    def _excess(self, other: Real | float) -> float:
         """A number with the sign of self − other, or NaN."""
         if not isinstance(other, Real):
             if math.isnan(other):
@@ -251,7 +251,7 @@ class Real:
         difference = self._plus(other._negative())
         return difference._excess(0.0) if isinstance(difference, Real) else difference
 
-    def _equals(self, other: "Real | float") -> bool:
+    def _equals(self, other: Real | float) -> bool:
         """Tuples ask this before they order their keys, so the plain cases are answered."""
         if not isinstance(other, Real):
             low, high = self._range()
@@ -288,7 +288,7 @@ class Real:
 
         return (self._decide(narrow) == 0) == (start < end)
 
-    def _is_before(self, other: "Real") -> bool:
+    def _is_before(self, other: Real) -> bool:
         (low, high), (other_low, other_high) = self._range(), other._range()
         if other_low <= high and low <= other_high:
             self._check_digits()
@@ -390,8 +390,8 @@ class Real:
     def __format__(self, specification: str) -> str:
         return format(float(repr(self)), specification)
 
-    def __copy__(self) -> "Real":
+    def __copy__(self) -> Real:
         return self
 
-    def __deepcopy__(self, memo: Any) -> "Real":
+    def __deepcopy__(self, memo: Any) -> Real:
         return self

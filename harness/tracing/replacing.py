@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from types import ModuleType
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +15,7 @@ from batchproof.sharing import Shared
 from . import seeding, stand_ins
 from .paths import CURRENT
 
-Namespace: TypeAlias = dict[str, Any]
-T = TypeVar("T")
+type Namespace = dict[str, Any]
 
 # These are replaced in every module that has imported one, and those of `math` beside them.
 EVERYWHERE = stand_ins.REFUSING + stand_ins.BRANCHING + seeding.STAND_INS
@@ -45,7 +44,7 @@ def importers() -> list[Namespace]:
     return [names for names in modules if not wanted.isdisjoint(map(id, list(names.values())))]
 
 
-def with_stand_ins(namespaces: list[Namespace], work: Callable[[], T]) -> T:
+def with_stand_ins[T](namespaces: list[Namespace], work: Callable[[], T]) -> T:
     """work(), with the stand-ins in their own modules and in these."""
     try:
         with _in_use:

@@ -119,7 +119,7 @@ def _seed_random_state(self: Any, seed: Any = None) -> None:
         super(BranchingRandomState, self).seed(seed)
 
 
-BranchingGenerator.spawn = _spawn  # type: ignore[method-assign]
+BranchingGenerator.spawn = _spawn  # type: ignore[method-assign, assignment]
 BranchingRandomState.seed = _seed_random_state  # type: ignore[method-assign]
 
 

@@ -27,7 +27,7 @@ class Seed(int):
     def __bool__(self) -> bool:
         return True  # but for one seed in a billion
 
-    def item(self) -> "Seed":
+    def item(self) -> Seed:
         """As a NumPy integer has."""
         return self
 

@@ -7,7 +7,7 @@ import random
 from collections.abc import Callable
 from functools import partial
 from numbers import Real as Number
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator, RandomState
@@ -16,7 +16,7 @@ from . import draws
 from .paths import CURRENT, TracedCall
 from .reals import Real, unit
 
-Laws: TypeAlias = dict[str, Callable[..., Any]]
+type Laws = dict[str, Callable[..., Any]]
 
 ENTROPY = "it reads the system's entropy"
 STATE = "it handles a generator's state"

@@ -7,7 +7,7 @@ run of a path. So the path does not replay if anything else depends on them.
 
 import random
 from collections.abc import Callable
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -22,8 +22,8 @@ TWICE = "it draws from two generators with the same seed"
 AS_A_NUMBER = "it uses a seed, or a large random integer, as a number"
 UNSPENT = "it gets a large random integer, and seeds no generator with it that a trace can see"
 
-Key: TypeAlias = tuple[Any, ...]  # equal for any two seeds that may give the same stream
-End: TypeAlias = Literal["least", "greatest"]
+type Key = tuple[Any, ...]  # equal for any two seeds that may give the same stream
+type End = Literal["least", "greatest"]
 
 
 class Streams:

@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from functools import cache
 from graphlib import TopologicalSorter
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 
@@ -34,16 +33,13 @@ class ExponentialKey:
     flipped: bool
 
 
-Key = TypeVar("Key", LinearKey, ExponentialKey)
-
-
 @dataclass(eq=False)
 class Variable:
     low: float = 0.0
     high: float = 1.0
     key: LinearKey | ExponentialKey | None = None
-    earlier: list["Variable"] = field(default_factory=list)  # those whose keys are smaller
-    group: list["Variable"] = field(default_factory=list)
+    earlier: list[Variable] = field(default_factory=list)  # those whose keys are smaller
+    group: list[Variable] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.group = [self]
@@ -80,7 +76,7 @@ def _rates(clocks: list[ExponentialKey]) -> list[float]:
     return [math.exp(least - clock.log_scale) for clock in clocks]
 
 
-def _keys(group: list[Variable], kind: type[Key]) -> list[Key]:
+def _keys[Key: (LinearKey, ExponentialKey)](group: list[Variable], kind: type[Key]) -> list[Key]:
     keys = [variable.key for variable in group if isinstance(variable.key, kind)]
     assert len(keys) == len(group)
     return keys

@@ -5,7 +5,7 @@ import random
 import sys
 from collections.abc import Callable, Iterable
 from types import FrameType, FunctionType, ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from .stand_ins import ENTROPY, ENTROPY_STAND_INS, GLOBAL_LEGACY, HIDDEN_INSTANC
 
 MAX_NEARBY = 5000  # objects that are looked at around the sampler
 UNSEEN = "a generator moved out of the trace's sight"
-
-T = TypeVar("T")
 
 
 def generators_in_process() -> list[Any]:
@@ -135,7 +133,7 @@ class GeneratorWatch:
             raise Untraceable("a generator that is not traced was made, used or dropped meanwhile")
 
 
-def without_entropy(work: Callable[[], T]) -> T:
+def without_entropy[T](work: Callable[[], T]) -> T:
     """work(), unless it reads entropy through a name that was not replaced, as in a closure.
 
     This slows every function call, and would displace a profiler that is already at work.

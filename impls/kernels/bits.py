@@ -4,14 +4,12 @@ Handing numba a NumPy Generator costs about 20 µs a call, more than most batche
 draws a starting point from the caller's Generator, and the kernel counts on from there.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
 from batchproof.oracle.jit import inline
 
-Stream: TypeAlias = NDArray[np.uint64]  # a counter, and a key
+type Stream = NDArray[np.uint64]  # a counter, and a key
 STEP = np.uint64(0x9E3779B97F4A7C15)
 
 

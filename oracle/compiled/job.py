@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from . import fold_kernels
 from .masses import CHUNK, Masses
 from .routes import masses_of
 
-Walk: TypeAlias = tuple[Indices, int, int, Indices, int]
+type Walk = tuple[Indices, int, int, Indices, int]
 
 
 @dataclass(frozen=True)

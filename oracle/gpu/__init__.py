@@ -22,7 +22,7 @@ WITH_A_KERNEL = (
 )
 
 
-def job_for(law: laws.Law) -> "Job":
+def job_for(law: laws.Law) -> Job:
     """A job on the GPU, or the CPU's own job if the law cannot fill one."""
     from batchproof.oracle.compiled.job import Job
 

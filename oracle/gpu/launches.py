@@ -30,7 +30,7 @@ class Variant:
     addends: bool
 
     @classmethod
-    def of(cls, stratum: masses.Masses) -> "Variant":
+    def of(cls, stratum: masses.Masses) -> Variant:
         return cls(
             stratum.space.k,
             stratum.space.gap,

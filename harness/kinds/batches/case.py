@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 class BatchCase(Case):
     noun = "item"  # what a finding calls the things that a batch holds
 
-    def __init__(self, kind: "BatchKind", feed: Feed) -> None:
+    def __init__(self, kind: BatchKind, feed: Feed) -> None:
         super().__init__(feed)
         assert isinstance(feed.input, Scenario)
         self.kind, self.scenario, self.entry = kind, feed.input, kind.space.entry

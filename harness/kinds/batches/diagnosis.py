@@ -50,11 +50,11 @@ def followed(trials: list[Trial]) -> str | None:
     return max(scores, key=lambda name: round(scores[name], 6))
 
 
-def _case(trial: Trial) -> "BatchCase":
+def _case(trial: Trial) -> BatchCase:
     return cast("BatchCase", trial.case)
 
 
-def _checks(names: Iterable[str], case: "BatchCase") -> dict[str, list[Check]]:
+def _checks(names: Iterable[str], case: BatchCase) -> dict[str, list[Check]]:
     terms, checks = replace(case.terms(ALPHA), core=True, groups=None), {}
     for name in names:
         with suppress(InputError, Unchecked), case.feed.watched("claiming"):

@@ -1,7 +1,6 @@
 """What the draws of one input show: its inclusion and pairs, the bias, and each group's share."""
 
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -30,10 +29,7 @@ def profile_of(trial: Trial, claim: Claim) -> Profile | None:
     return Profile(seen, items.expected, seen_pairs, claim.pairs, items.draws)
 
 
-Mean = TypeVar("Mean", bound=Means)
-
-
-def _overall(trial: Trial, kind: type[Mean]) -> list[Mean]:
+def _overall[Mean: Means](trial: Trial, kind: type[Mean]) -> list[Mean]:
     """The checks of this kind that have seen all the batches, and not only those at one place."""
     return [one for one in trial.evidence.of_kind(kind) if one.draws and not one.view.place]
 

@@ -44,7 +44,13 @@ class Calls(CalledSource):
         count = self.meter.take(count)
         weights, k = _copies(self.scenario.weights, count), repeat(self.scenario.k)
         return kept(
-            map(self.caller.function, weights, k, self.caller.randomness(self.stream, count))
+            map(
+                self.caller.function,
+                weights,
+                k,
+                self.caller.randomness(self.stream, count),
+                strict=False,
+            )
         )
 
     def gathered(self, results: list[Any]) -> Results:

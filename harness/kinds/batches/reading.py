@@ -41,7 +41,7 @@ def snapshot(result: Any) -> Array:
             return np.array(parts).view(WithValues)
     try:
         return _copy(result)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise _not_a_batch(result) from None
 
 
@@ -98,7 +98,7 @@ class Reader:
     def __init__(self, gives_masks: bool | None = None) -> None:
         self.gives_masks = gives_masks
 
-    def settled(self) -> "Reader":
+    def settled(self) -> Reader:
         """For single results, as of a trace. They are read as the real ones were."""
         return Reader(bool(self.gives_masks))
 

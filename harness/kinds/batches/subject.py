@@ -30,7 +30,7 @@ class OfIndices(Subject):
         entry.require_batches()
         return self
 
-    def case(self, kind: "BatchKind", feed: Feed) -> Case:
+    def case(self, kind: BatchKind, feed: Feed) -> Case:
         return BatchCase(kind, feed)
 
     def candidates(

@@ -69,7 +69,7 @@ class Buffer(Stateful):
         self.caller.first = "capacity"  # whatever it is named, it is not mistaken for weights
         self.add, self.abilities = add, Abilities(new, can_update=update is not None)
 
-    def under(self, entry: Entry) -> "Buffer":
+    def under(self, entry: Entry) -> Buffer:
         if entry.given in ("kernel", "matrix"):
             raise InputError(f"A buffer holds weights, but {entry.name} takes a {entry.given}.")
         return super().under(entry)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from batchproof.oracle.values import Array, Floats, Indices
 
 # How items get their first weights: all at once from `build`, each as it is given to `add`, or each
 # as the largest so far.
-Entering: TypeAlias = Literal["built", "given", "largest"]
+type Entering = Literal["built", "given", "largest"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,13 +23,13 @@ class Operation:
     slots: Indices = field(default_factory=lambda: np.arange(0))
     values: Floats = field(default_factory=lambda: np.empty(0))
 
-    def only(self, chosen: Array) -> "Operation":
+    def only(self, chosen: Array) -> Operation:
         return Operation(self.kind, self.slots[chosen], self.values[chosen])
 
 
 DRAW = Operation("draw")
 # Whether an operation may be done, given the weights that it leaves.
-Permit: TypeAlias = Callable[[Operation, Floats], bool]
+type Permit = Callable[[Operation, Floats], bool]
 
 
 def items_in(slots: Indices, added: int, capacity: int) -> Indices:
@@ -79,7 +79,7 @@ class History:
             weights[one.slots] = one.values
         return weights
 
-    def tidied(self, permit: Permit = lambda operation, weights: True) -> "History | None":
+    def tidied(self, permit: Permit = lambda operation, weights: True) -> History | None:
         """The history without what is impossible or not permitted, if that leaves one."""
         if self.entering == "built" and additions(self.operations[:1]) != self.capacity:
             return None

@@ -24,7 +24,7 @@ class Lived(Scenario):
     route: Route | None = None  # from which a search made that history, and can make a like one
 
     @staticmethod
-    def of(scenario: Scenario) -> "Lived":
+    def of(scenario: Scenario) -> Lived:
         given = {one.name: getattr(scenario, one.name) for one in fields(scenario)}
         return Lived(**given)
 

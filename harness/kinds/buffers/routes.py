@@ -6,7 +6,7 @@ so that anything which is left over from them shows.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from batchproof.oracle.values import Floats, Indices
 
 from .history import DRAW, Entering, History, Operation
 
-OldWeights: TypeAlias = Callable[[Floats, np.random.Generator], Floats]  # rows of other weights
+type OldWeights = Callable[[Floats, np.random.Generator], Floats]  # rows of other weights
 SINGLY = 16  # items, up to which anything may come between any two additions
 MAX_EVICTED = 20_000
 PAST_A_MARK, AT_A_MARK = 2, 20  # additions past one, and draws that are then made

@@ -30,9 +30,9 @@ class Epoch(NamedTuple):
     occasion: Occasion
     is_in_order: bool = True  # whether real batches have the order of these indices
 
-    def has_the_batches_of(self, other: "Epoch") -> bool:
+    def has_the_batches_of(self, other: Epoch) -> bool:
         return all(
-            len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs))
+            len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs, strict=True))
             for ours, theirs in zip(self.ranks, other.ranks, strict=True)
         )
 
@@ -179,7 +179,7 @@ def _indices(thing: Any, may_be_one: bool = True) -> Array:
             indices = snapshot(thing if may_be_one else [snapshot(one) for one in thing])
         if _could_be_indices(indices):
             return indices
-    except (Fault, ValueError):
+    except Fault, ValueError:
         pass
     raise Misuse(
         f"The loader gave {reprlib.repr(thing)}, which is not item indices. Say where they are, "

@@ -160,6 +160,6 @@ def _repeats(logs: list[Any], length: int, k: int) -> bool:
             items = np.concatenate([np.ravel(batch) for batch in batches])
             if len(np.unique(items)) < len(items):
                 return True
-        except (TypeError, ValueError):  # a draw that is malformed fails when it is read
+        except TypeError, ValueError:  # a draw that is malformed fails when it is read
             return True
     return not epochs

@@ -37,7 +37,7 @@ class Arguments(Input):
     text: str = ""  # in place of that of the arguments, if those are only a copy for JSON
 
     @staticmethod
-    def of(given: Any) -> "Arguments":
+    def of(given: Any) -> Arguments:
         if isinstance(given, Arguments):
             return Arguments(given.arguments)
         if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
@@ -89,7 +89,7 @@ class Arguments(Input):
         return {"arguments": _for_json(self.arguments)}
 
     @cached_property
-    def portable(self) -> "Arguments":
+    def portable(self) -> Arguments:
         if self.literal:
             return replace(self, arguments=ast.literal_eval(self.literal))
         return replace(self, arguments=_for_json(self.arguments), text=str(self))

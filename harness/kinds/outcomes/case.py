@@ -46,7 +46,7 @@ CONSTANT = "its outcome never varies, and the strategy gave no input where it do
 class OutcomeCase(Case):
     keeps_draws = True
 
-    def __init__(self, kind: "OutcomeKind", feed: Feed) -> None:
+    def __init__(self, kind: OutcomeKind, feed: Feed) -> None:
         super().__init__(feed)
         assert isinstance(feed.input, Arguments)
         self.kind, self.arguments, self.catalogue = kind, feed.input, Catalogue()
@@ -168,7 +168,7 @@ class OutcomeCase(Case):
             return ""
         return "The reference's real draws do not follow its traced law. Give trace=False."
 
-    def annotated(self, report: Report, trial: "Trial") -> Report:
+    def annotated(self, report: Report, trial: Trial) -> Report:
         if report.verdict == "fail" and has_floats(self.catalogue.outcomes[-1:]):
             note = "are compared exactly. Round any that the two sides compute in different ways"
             return replace(report, notes=report.notes | {"Floats": note})

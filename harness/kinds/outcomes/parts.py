@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from enum import Enum
 from itertools import pairwise, repeat
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class Aspect(Enum):
 BOUNDED = (Aspect.VALUE, Aspect.ELEMENT)
 
 
-Place: TypeAlias = tuple[Hashable, ...]  # the keys that lead to it
+type Place = tuple[Hashable, ...]  # the keys that lead to it
 
 
 def _split(value: Any, place: Place) -> Iterator[tuple[Aspect, Place, Iterable[Hashable]]]:

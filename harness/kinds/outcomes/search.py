@@ -35,7 +35,7 @@ class StrategySearch(KeywordSearch):
 
     def __init__(
         self,
-        examples: "Examples",
+        examples: Examples,
         variety: Callable[[Arguments], float],
         watch: SourceWatch,
         on_constancy: Callable[[], list[Remark]],

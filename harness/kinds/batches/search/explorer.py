@@ -31,7 +31,7 @@ SHOWN_CONSTANTS = 20
 class Explorer(Search):
     """Offers further inputs, each only once. Where the inputs are listed, it offers none."""
 
-    def __init__(self, subject: "OfIndices", space: InputSpace, session: Session) -> None:
+    def __init__(self, subject: OfIndices, space: InputSpace, session: Session) -> None:
         seed, planned = session.options.seed, space.scenarios
         with suppress(OutOfTime), session.clock.watching():  # the run then ends at its first step
             planned = subject.planned(space, seed)

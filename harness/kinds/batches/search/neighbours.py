@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import combinations, permutations
-from typing import TypeAlias
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from batchproof.oracle.values import Floats
 from .candidates import SIZES, mild
 from .scenario import Scenario
 
-Change: TypeAlias = Callable[[Floats, int], tuple[Floats, int]]
+type Change = Callable[[Floats, int], tuple[Floats, int]]
 MAX_PAIRED = 4  # sizes in the source that are also tried together, as n and k
 
 

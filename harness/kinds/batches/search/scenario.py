@@ -74,11 +74,11 @@ class Scenario(Input):
         """Without what would no longer fit if its weights were changed."""
         return self
 
-    def permitted(self, space: "InputSpace") -> Self | None:
+    def permitted(self, space: InputSpace) -> Self | None:
         """Less any part that the sampler does not accept."""
         return self
 
-    def simpler(self) -> Iterator["Scenario"]:
+    def simpler(self) -> Iterator[Scenario]:
         """Each is shorter, smaller or plainer, so shrinking comes to an end."""
         plain = replace(self, core=False, is_brief=False)
         yield from (replace(plain, ranks=ranks) for ranks in (1, 2) if ranks < self.ranks)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sized
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from .scenario import Scenario
 if TYPE_CHECKING:
     from batchproof.kinds.batches.subject import OfIndices
 
-AnyInputs: TypeAlias = Inputs | Iterable[tuple[Any, int] | Scenario] | None
+type AnyInputs = Inputs | Iterable[tuple[Any, int] | Scenario] | None
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class InputSpace:
 
     entry: Entry
     scenarios: list[Scenario]
-    subject: "OfIndices"
+    subject: OfIndices
     accepted: Inputs | None = None
     clock: Clock = field(default_factory=lambda: Clock(math.inf))
 
@@ -88,7 +88,7 @@ class InputSpace:
 
 
 def space_of(
-    subject: "OfIndices",
+    subject: OfIndices,
     entry: Entry,
     weights: Any,
     k: int | None,
@@ -111,7 +111,7 @@ def space_of(
     return replace(_searched(subject, entry, accepted, options), clock=clock)
 
 
-def _searched(subject: "OfIndices", entry: Entry, accepted: Inputs, options: Options) -> InputSpace:
+def _searched(subject: OfIndices, entry: Entry, accepted: Inputs, options: Options) -> InputSpace:
     rng = np.random.default_rng(options.seed)
     space = InputSpace(entry, [], subject, accepted)
     distinct: dict[tuple[int, ...], Scenario] = {}
@@ -129,13 +129,11 @@ def _searched(subject: "OfIndices", entry: Entry, accepted: Inputs, options: Opt
     return replace(space, scenarios=found)
 
 
-def _listed(
-    subject: "OfIndices", entry: Entry, pairs: Iterable[Any], options: Options
-) -> InputSpace:
+def _listed(subject: OfIndices, entry: Entry, pairs: Iterable[Any], options: Options) -> InputSpace:
     """The user's own inputs, all of which are core."""
     try:
         listed = [pair if isinstance(pair, Scenario) else Scenario(*pair) for pair in pairs]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         listed = []
     if not listed:
         raise InputError(

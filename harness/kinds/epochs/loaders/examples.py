@@ -96,7 +96,7 @@ class Values:
     def __init__(self, rows: list[Floats]) -> None:
         self.rows, self.joined, self.keys = rows, np.concatenate(rows), _keys(rows)
 
-    def keys_beside(self, column: "Values") -> tuple[list[int], list[int]]:
+    def keys_beside(self, column: Values) -> tuple[list[int], list[int]]:
         """Keys for both, which are equal where a row of the column is one of this field's."""
         if np.array_equal(self.joined, column.joined, equal_nan=True):
             return self.keys, self.keys

@@ -226,7 +226,7 @@ class Rehearsal:
         """An error here may be our doing, or come of missing data, unless the sampler raised it."""
         try:
             yield from things
-        except (Unsupported, MemoryError):
+        except Unsupported, MemoryError:
             raise
         except Exception as error:
             if error is self.tape.error:
