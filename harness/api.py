@@ -10,7 +10,7 @@ from batchproof.calling.watch import SourceWatch
 from batchproof.claims.claim import Claim
 from batchproof.claims.entry import Builder
 from batchproof.claims.reported import Reported
-from batchproof.clock import Clock, numbering_lines
+from batchproof.clock import Clock
 from batchproof.engine import verdict
 from batchproof.engine.session import Observer, Session, unobserved
 from batchproof.impls import Design
@@ -122,8 +122,7 @@ def assert_follows(
     if on_inconclusive not in ("raise", "skip"):
         raise InputError(f'on_inconclusive must be "raise" or "skip", but is {on_inconclusive!r}.')
     try:
-        with numbering_lines():
-            report = validate(**arguments)
+        report = validate(**arguments)
     except InputError as error:
         raise error.with_traceback(None) from None
     junit.record(report)

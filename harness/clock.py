@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
-from types import FrameType, TracebackType
+from types import FrameType
 from typing import Any
 
 STRIDE = 32  # results between looks at the time, if they come quickly
@@ -82,16 +82,14 @@ class Clock:
         """
         self.check()
         if self.deadline == patience == math.inf:
-            with numbering_lines():
-                yield
+            yield
             return
         watch = _Watch(self, patience, progress)
         try:
             if watch.handler is not None:
                 signal.signal(signal.SIGURG, watch.on_signal)
             _watchdog.add(watch)
-            with numbering_lines():
-                yield
+            yield
         except Exception, SystemExit:
             if not watch.error:  # whatever the code made of an interruption says nothing about it
                 raise
@@ -101,27 +99,6 @@ class Clock:
                 signal.signal(signal.SIGURG, watch.handler)
         if watch.error:
             raise watch.error from None
-
-
-@contextmanager
-def numbering_lines() -> Iterator[None]:
-    """Give a line to each entry in the traceback of an exception that passes.
-
-    A signal's handler, such as pytest-timeout's, may raise at the jump that closes a loop. Python
-    may have no line for that jump, and pytest then ends the whole run with an internal error.
-    """
-    try:
-        yield
-    except BaseException as error:
-        outer = error.__traceback__
-        while outer and (inner := outer.tb_next):
-            if inner.tb_lineno is None:
-                frame, place = inner.tb_frame, inner.tb_lasti
-                lines = [line for at, _, line in frame.f_code.co_lines() if line and at <= place]
-                line = lines[-1] if lines else frame.f_code.co_firstlineno
-                outer.tb_next = TracebackType(inner.tb_next, frame, place, line)
-            outer = outer.tb_next
-        raise
 
 
 class _Watch:

@@ -39,7 +39,7 @@ import pytest
 import batchproof as bp
 
 def sample(weights, k, rng):
-    for turn in itertools.count():  # in Python 3.11, the jump that closes this loop has no line
+    for turn in itertools.count():
         if turn < 0:
             return [0]
 
