@@ -2,6 +2,7 @@
 
 import inspect
 import random
+from annotationlib import Format
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import repeat
@@ -59,9 +60,14 @@ WEIGHT_NAMES = {"w", "weights", "p", "probs", "probabilities", "priorities", "ke
 OTHER_NAMES = {"n", "N", "k", "size", "batch_size", "num_samples", "num_items", *BY_NAME}
 
 
+def _signature(function: Any) -> inspect.Signature:
+    """An annotation may name what only a type checker imports."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF)
+
+
 def parameters(function: Any) -> dict[str, inspect.Parameter]:
     try:
-        return dict(inspect.signature(function).parameters)
+        return dict(_signature(function).parameters)
     except TypeError, ValueError:  # a compiled function need not have a signature
         return {}
 
@@ -69,7 +75,7 @@ def parameters(function: Any) -> dict[str, inspect.Parameter]:
 def accepts(function: Any, count: int, keywords: Iterable[str] = ()) -> bool:
     """Whether it can be called with so many arguments, and these keywords."""
     try:
-        inspect.signature(function).bind(*range(count), **dict.fromkeys(keywords))
+        _signature(function).bind(*range(count), **dict.fromkeys(keywords))
     except TypeError:
         return False
     except ValueError:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import batchproof as bp
 from batchproof.calling.watch import SourceWatch
 from batchproof.tracing import Tracer
 
@@ -29,3 +30,10 @@ def test_a_seeded_generator_is_traced_in_code_that_has_run_often():
         flip(rng)
     trace = Tracer().trace(flip, {}, rng, paths=10)
     assert trace.masses == pytest.approx({(0, 1): 0.7, (1, 1): 0.3})
+
+
+def test_an_annotation_may_name_what_is_not_imported():
+    def sample(weights: Unknown, k: int, rng: Unknown) -> Unknown:  # noqa: F821
+        return rng.choice(len(weights), k, replace=False)
+
+    assert bp.validate(sample, bp.Uniform(3, 2), tolerance=0.2)
