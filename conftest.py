@@ -1,11 +1,15 @@
 """Hypothesis is seeded and quick. `--hypothesis-profile deep` searches further."""
 
+import multiprocessing
 import os
 
 from hypothesis import HealthCheck, Phase, settings
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # there is a worker for each core already
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# Otherwise each worker of a DataLoader imports PyTorch anew, which takes seconds.
+multiprocessing.set_forkserver_preload(["torch.utils.data", "batchproof"])
 
 # No deadline, because the first example of a test may compile a kernel.
 common = {"deadline": None, "suppress_health_check": list(HealthCheck), "database": None}

@@ -237,7 +237,8 @@ def test_a_data_set_resumes_from_its_own_state(workers):
     def build():
         sampler = bp.BatchSampler(RISING, 4, rng=0)
         data = sampler.weighted(CountsItsLoads())
-        return module.StatefulDataLoader(data, batch_sampler=sampler, num_workers=workers)
+        options = {"num_workers": workers, "multiprocessing_context": "fork" if workers else None}
+        return module.StatefulDataLoader(data, batch_sampler=sampler, **options)
 
     first, resumed = build(), build()
     next(iter(first))

@@ -56,6 +56,9 @@ def test_its_own_iter_is_what_runs():
     assert "2 items never came: [28, 29]" in report.reason
 
 
+FORKED = {"multiprocessing_context": "fork"}  # other workers cannot import a test's classes
+
+
 class Stream(data.IterableDataset):
     def __init__(self, is_split):
         self.is_split = is_split
@@ -67,9 +70,9 @@ class Stream(data.IterableDataset):
 
 @pytest.mark.parametrize("is_split", [True, False])
 def test_workers_of_a_stream_must_split_it(is_split):
-    loader = data.DataLoader(Stream(is_split), 3, num_workers=2, persistent_workers=True)
+    loader = data.DataLoader(Stream(is_split), 3, num_workers=2, persistent_workers=True, **FORKED)
     report = bp.validate(loader, "each-once", weights=np.ones(40), **QUICK)
-    assert report.verdict == ("pass" if is_split else "fail")
+    assert report if is_split else "came twice" in report.reason
 
 
 @pytest.mark.parametrize(
@@ -109,7 +112,7 @@ def test_slow_workers_get_advice():
         if steps.count("drawing") > 1:
             raise OutOfTime
 
-    loader = data.DataLoader(Stream(True), 2, num_workers=1)
+    loader = data.DataLoader(Stream(True), 2, num_workers=1, **FORKED)
     report = bp.validate(loader, "each-once", weights=np.ones(40), observer=running_out)
     assert "persistent_workers=True" in str(report)
 

@@ -193,8 +193,9 @@ def test_real_batches_come_through_the_workers():
     def collate_fn(rows):
         return collate(rows[1:] if data.get_worker_info() else rows)
 
+    options = {"num_workers": 1, "multiprocessing_context": "fork"}
     with pytest.raises(bp.InputError, match="did not hold"):
-        bp.validate(Loader(ROWS, 6, num_workers=1, collate_fn=collate_fn), "each-once")
+        bp.validate(Loader(ROWS, 6, collate_fn=collate_fn, **options), "each-once")
 
 
 def test_a_loader_that_cannot_be_sent_to_its_workers_is_no_pass():
