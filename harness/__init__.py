@@ -34,6 +34,7 @@ from batchproof.kinds.batches.functions import Sampler
 from batchproof.kinds.batches.search.inputs import Inputs
 from batchproof.kinds.buffers.buffer import Buffer
 from batchproof.kinds.buffers.stateful import Stateful
+from batchproof.kinds.epochs.claims import Passes
 from batchproof.kinds.epochs.epochs import Epochs
 from batchproof.kinds.outcomes.claims import Probabilities, Reference
 from batchproof.kinds.outcomes.reference import exact_law
@@ -59,6 +60,7 @@ __all__ = [
     "InputError",
     "Inputs",
     "Multinomial",
+    "Passes",
     "Poisson",
     "Probabilities",
     "Reference",

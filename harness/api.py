@@ -17,6 +17,7 @@ from batchproof.impls import Design
 from batchproof.kinds.batches.formulas import Formula, FormulaKind
 from batchproof.kinds.batches.search.space import AnyInputs, space_of
 from batchproof.kinds.choosing import kind_of, saved_kind
+from batchproof.kinds.epochs.claims import Passes
 from batchproof.kinds.names import lookup
 from batchproof.kinds.outcomes.claims import Probabilities, Reference
 from batchproof.options import Options, naming_options
@@ -24,7 +25,7 @@ from batchproof.oracle import InputError, Law
 from batchproof.oracle.parallel import as_executor
 from batchproof.report import Report
 
-type AnyClaim = str | Builder | Reported | Design | Claim | Reference | Probabilities
+type AnyClaim = str | Builder | Reported | Passes | Design | Claim | Reference | Probabilities
 
 
 class Inconclusive(Exception):
@@ -136,7 +137,7 @@ def assert_follows(
 @naming_options
 def validate_draws(
     draws: Any,
-    claim: str | Builder | Design | Claim | Law,
+    claim: str | Builder | Passes | Design | Claim | Law,
     *,
     weights: Any = None,
     k: int | None = None,

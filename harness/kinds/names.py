@@ -5,16 +5,17 @@ from batchproof.catalog import NAMED
 from batchproof.claims.claim import Claim
 from batchproof.claims.entry import Builder, Entry
 from batchproof.claims.reported import Reported
-from batchproof.kinds.epochs.claims import EPOCHS
+from batchproof.kinds.epochs import claims as of_epochs
 from batchproof.oracle import InputError
 
 # These need no law: the sampler's own word is checked.
 REPORTED = [Reported(values).entry for values in ("probabilities", "inclusion", "weights")]
+EPOCHS = [passes.entry for passes in of_epochs.NAMED.values()]
 CLAIMS = NAMED | {entry.name: entry for entry in REPORTED + EPOCHS}
 
 
-def lookup(claim: str | Builder | Reported | impls.Design | Claim) -> Entry:
-    if isinstance(claim, Reported):
+def lookup(claim: str | Builder | Reported | of_epochs.Passes | impls.Design | Claim) -> Entry:
+    if isinstance(claim, Reported | of_epochs.Passes):
         return claim.entry
     if isinstance(claim, impls.Design | Claim):
         return Entry(type(claim).__name__, lambda weights, k: claim, given="anything")

@@ -25,7 +25,7 @@ from batchproof.checks.exchangeable import PILOT, OwnEchoes
 from batchproof.checks.observations import Batches
 from batchproof.findings import Finding, Remark
 from batchproof.kinds.epochs.checks.crowding import MAX_LAG, Crowding
-from batchproof.kinds.epochs.checks.rules import Occasion
+from batchproof.kinds.epochs.checks.epochs import Occasion
 from batchproof.kinds.epochs.checks.same_order import SameOrder
 
 

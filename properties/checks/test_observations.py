@@ -8,7 +8,7 @@ from checks.tiny import batches, close, counts, dealt, epochs, in_units, random_
 
 from batchproof.checks.observations import Batches, of_lists, padded, scrambled
 from batchproof.kinds.epochs.checks import views
-from batchproof.kinds.epochs.checks.rules import seats
+from batchproof.kinds.epochs.checks.epochs import seats
 
 
 @seeds

@@ -6,7 +6,7 @@ from checks.tiny import batches, close, dealt, epochs, fault, fed
 
 from batchproof.checks.rules import Required, WellFormed, shown
 from batchproof.findings import Fault, Finding, Remark, Unsupported
-from batchproof.kinds.epochs.checks.rules import EachOnce, EvenSteps, NearlyOnce, Occasion
+from batchproof.kinds.epochs.checks.epochs import EachOnce, EvenSteps, NearlyOnce, Occasion
 
 POSSIBLE = np.array([True, True, True, True, False])
 

@@ -7,7 +7,7 @@ import pytest
 from checks.tiny import close, dealt, epochs, fed, is_quiet, seeds, strongest
 
 from batchproof.checks.check import SEEDS
-from batchproof.kinds.epochs.checks.rules import Seats, seats
+from batchproof.kinds.epochs.checks.epochs import Seats, seats
 from batchproof.kinds.epochs.checks.shuffling import COINS, ORDERS, Mixing, _narrowed
 
 

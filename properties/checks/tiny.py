@@ -8,7 +8,7 @@ import pytest
 from batchproof.checks.betting import Tally
 from batchproof.checks.observations import Batches
 from batchproof.findings import Fault
-from batchproof.kinds.epochs.checks.rules import EpochBatches, Occasion
+from batchproof.kinds.epochs.checks.epochs import EpochBatches, Occasion
 
 SHOWN = np.log(1e6)  # log evidence that a right sampler reaches once in a million runs
 SURE = np.log(100)  # that of a pass, which is 99% sure

@@ -7,7 +7,7 @@ import numpy as np
 from batchproof.kinds.batches.search.scenario import Scenario
 
 # As (n, k, ranks). Most faults need sizes that do not divide.
-CORE = [(24, 3, 2), (23, 2, 3), (211, 16, 4)]
+CORE = [(24, 3, 2), (23, 2, 3), (211, 16, 4), (127, 3, 2)]
 # A slight bias shows only in many epochs of a few items.
 TINY = [(3, 1, 1), (4, 1, 2), (5, 2, 1), (7, 1, 1)]
 # A shuffle buffer looks perfect until the data is much larger.

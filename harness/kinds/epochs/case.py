@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from copy import copy, deepcopy
 from dataclasses import replace
 from functools import cache, partial
@@ -22,13 +23,15 @@ from batchproof.claims.entry import Entry
 from batchproof.engine.feed import Feed
 from batchproof.engine.protocol import Case, TraceReader
 from batchproof.engine.trial import Trial
-from batchproof.findings import Fault, Finding, Flaw, Unsupported
+from batchproof.findings import MISHAPS, Fault, Finding, Flaw, Unsupported
 from batchproof.kinds.batches.case import BatchCase
 from batchproof.kinds.batches.kind import BatchKind
 from batchproof.kinds.batches.reading import Reader, WithValues
 from batchproof.kinds.batches.search.screening import screening_draws
 from batchproof.kinds.batches.subject import OfIndices
-from batchproof.kinds.epochs.checks.rules import EpochBatches, EvenSteps, NearlyOnce, Occasion
+from batchproof.kinds.epochs.checks.coverage import Coverage
+from batchproof.kinds.epochs.checks.epochs import EpochBatches, Occasion
+from batchproof.kinds.epochs.checks.steps import FullBatches
 from batchproof.kinds.epochs.checks.views import PLACES, RankView
 from batchproof.kinds.epochs.loaders.indexed import ASK
 from batchproof.oracle import InputError
@@ -36,9 +39,10 @@ from batchproof.report.result import Failure, Result
 from batchproof.tracing import Trace, Untraceable
 
 from .checklist import epoch_checks
-from .claims import WholeEpochs
+from .claims import Passes, WholeEpochs
 from .exact import EpochLaw
 from .launches import Epoch
+from .others import met_instead
 
 
 class InEpochs(OfIndices):
@@ -85,7 +89,7 @@ class EpochCase(BatchCase):
     def read(self, results: Results) -> Batches:
         epochs = super().read(results)
         assert isinstance(epochs, EpochBatches)
-        self.latest = epochs if self.scenario.ranks > 1 else None
+        self.latest = epochs
         return epochs
 
     def read_by(self, reader: Reader, results: Results) -> EpochBatches:
@@ -124,7 +128,7 @@ class EpochCase(BatchCase):
         self.require_traceable()
         # Copies, since these rules count what they are shown.
         rules = deepcopy(
-            [one for one in checks if isinstance(one, WellFormed | EvenSteps | NearlyOnce)]
+            [one for one in checks if isinstance(one, WellFormed | FullBatches | Coverage)]
         )
 
         @cache
@@ -184,6 +188,11 @@ class EpochCase(BatchCase):
 class WholeEpochsCase(EpochCase):
     """Under a rule for whole epochs, such as `each-once`."""
 
+    @property
+    def passes(self) -> Passes:
+        assert isinstance(self.entry, WholeEpochs)
+        return self.entry.passes
+
     def checklist(self, entry: Entry, claim: Claim, terms: Terms) -> list[Check]:
         return entry.checks(claim, terms)
 
@@ -193,6 +202,8 @@ class WholeEpochsCase(EpochCase):
         affordable = effort.SCREEN_WORK / (100 + 0.2 * self.lines_of_a_call(1) + 0.3 * n)
         if self.scenario.is_brief:
             wanted = effort.BRIEF_EPOCHS
+        elif self.passes.order != "random":
+            wanted = effort.SCREENED_EPOCHS
         elif not self.kind.space.is_searched and n <= 32:  # a search has smaller inputs for that
             wanted, affordable = effort.LONGEST_SCREEN, 2 * affordable
         else:
@@ -209,6 +220,10 @@ class WholeEpochsCase(EpochCase):
         return replace(super().explained(failure, trial), untraced="")
 
     def diagnosed(self, failure: Failure, trial: Trial, others: list[Trial]) -> Failure:
+        cases = [self, *(one.case for one in others if isinstance(one.case, WholeEpochsCase))]
+        with suppress(*MISHAPS):
+            if self.latest is not None and not failure.finding.is_exact:
+                return replace(failure, follows=met_instead(failure.finding, cases, self.latest))
         return failure
 
 

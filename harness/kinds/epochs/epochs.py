@@ -98,7 +98,7 @@ class Epochs(Called, InEpochs):
         return self.has_ranks or self.resume is not None or self.is_under_a_rule
 
     def source(self, scenario: Scenario, stream: Stream) -> Source:
-        return Passes(self, scenario, stream)
+        return Runs(self, scenario, stream)
 
     def candidates(
         self, entry: Entry, rng: np.random.Generator, extreme: bool
@@ -179,7 +179,7 @@ def _as_examined(subject: Epochs, scenario: Scenario, loader: Any, rank: int) ->
     return indexed(loader, items, has_workers=subject.resume is not None)
 
 
-class Passes(CalledSource):
+class Runs(CalledSource):
     subject: Epochs
     caller: Caller
 

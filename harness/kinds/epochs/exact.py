@@ -12,7 +12,7 @@ from batchproof.checks.observations import Batches, padded
 from batchproof.checks.outcomes import WholeBatches
 from batchproof.exact.law import ExactLaw
 from batchproof.findings import BETWEEN_BATCHES
-from batchproof.kinds.epochs.checks.rules import EpochBatches
+from batchproof.kinds.epochs.checks.epochs import EpochBatches
 from batchproof.kinds.epochs.checks.views import FULL_BATCHES, PLACES
 from batchproof.oracle.values import Floats
 from batchproof.tracing import Trace

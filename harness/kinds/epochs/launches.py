@@ -14,7 +14,7 @@ from batchproof.calling.randomness import global_states, seed_globals, set_globa
 from batchproof.calling.subject import Misuse
 from batchproof.findings import Fault
 from batchproof.kinds.batches.reading import WithValues, snapshot
-from batchproof.kinds.epochs.checks.rules import Occasion
+from batchproof.kinds.epochs.checks.epochs import Occasion
 from batchproof.kinds.epochs.loaders.parts import length, parts
 from batchproof.meter import Meter
 from batchproof.oracle.values import Array
@@ -79,7 +79,14 @@ class Launch:
         stops = tuple(stop for stop in stops if stop <= max(map(len, batches)))
         self.was_resumed |= bool(stops)
         self.epochs += 1
-        occasion = Occasion(self.epochs - 1, self.number, stops, self.was_resumed, self._advice)
+        occasion = Occasion(
+            self.epochs - 1,
+            self.number,
+            0 if self.is_spent else self.number,
+            stops,
+            self.was_resumed,
+            self._advice,
+        )
         return Epoch(batches, occasion)
 
     @cached_property

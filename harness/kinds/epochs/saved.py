@@ -10,7 +10,7 @@ from batchproof.findings import Remark, counted
 from batchproof.kinds.batches.reading import snapshots
 from batchproof.kinds.batches.search.scenario import Scenario
 from batchproof.kinds.batches.search.space import InputSpace
-from batchproof.kinds.epochs.checks.rules import Occasion
+from batchproof.kinds.epochs.checks.epochs import Occasion
 
 from .case import InEpochs
 from .launches import Epoch

@@ -107,5 +107,5 @@ def test_the_order_within_a_batch_counts_if_it_is_claimed(n, rate):
     assert bp.validate(sorting(rate), "shuffle", **options)
     assert bp.validate(sorting(0), "shuffle", ordered=True, **options)
     assert bp.validate(sorting(rate), "shuffle", ordered=True, **options).verdict == "fail"
-    with pytest.raises(bp.InputError, match="any order"):
+    with pytest.raises(bp.InputError, match="about a random order"):
         bp.validate(sorting(0), "each-once", ordered=True, **options)

@@ -1,17 +1,19 @@
-"""A test that no epoch has the order of an earlier one."""
+"""Tests that no epoch has the order of an earlier one."""
 
 import numpy as np
 
 from batchproof.checks.check import SEEDS, Statistic
 from batchproof.checks.observations import Batches, scrambled
 from batchproof.findings import Finding, Flaw, Remark
-from batchproof.oracle.values import Floats
+from batchproof.oracle.values import Floats, Indices
 
-from .rules import EpochBatches, Occasion, seats
+from .epochs import EpochBatches, Occasion, seats
+
+LEAST_STEPS = 20  # below which whole batches may have too few orders for each epoch to be new
 
 
 class SameOrder(Statistic):
-    """Does an epoch have the very batches of an earlier one?"""
+    """Does an epoch have the very batches of an earlier one, more often than a random one would?"""
 
     kind, share = Flaw.SAME_ORDER, 2
     STAKES = np.array([0.5, 0.02])
@@ -24,21 +26,26 @@ class SameOrder(Statistic):
         self.repeats: list[tuple[Occasion, Occasion]] = []
 
     def add(self, batches: Batches) -> None:
-        from scipy.special import gammaln
-
         assert isinstance(batches, EpochBatches)
         of_items = seats(batches).batch
-        keys = of_items.astype(np.uint64) @ self.of_items
-        for key, batch, occasion in zip(keys.tolist(), of_items, batches.occasions, strict=True):
-            log_chance = gammaln(np.bincount(batch) + 1).sum() - gammaln(len(batch) + 1)
-            chance = len(self.known) * max(np.exp(log_chance), SEEDS / 8) + self.allow
+        keys = (of_items.astype(np.uint64) @ self.of_items).tolist()
+        for epoch, (key, occasion) in enumerate(zip(keys, batches.occasions, strict=True)):
+            of_one = self._chance(occasion, of_items[epoch], batches.lengths[epoch].max())
+            chance = len(self.known) * max(of_one, SEEDS / 8) + self.allow
             if is_repeat := key in self.known:
                 self.repeats.append((self.known[key], occasion))
                 self.is_odd |= chance < 1e-3
-            self.known[key] = occasion
-            if chance < 0.5 and self.draws:
+            if chance < 0.5 and self.known:
                 self.wealth += np.log1p(self.STAKES * (is_repeat / chance - 1))
+            self.known[key] = occasion
             self.draws += 1
+
+    def _chance(self, occasion: Occasion, batch_of_items: Indices, steps: int) -> float:
+        """Of this epoch, from a right loader."""
+        from scipy.special import gammaln
+
+        within = gammaln(np.bincount(batch_of_items) + 1).sum()
+        return np.exp(within - gammaln(len(batch_of_items) + 1))
 
     def evidence(self) -> Floats:
         return self.wealth
@@ -56,7 +63,9 @@ class SameOrder(Statistic):
     def finding(self, index: int) -> Finding:
         within = [(one, other) for one, other in self.repeats if one.launch == other.launch]
         earlier, later = (within or self.repeats)[-1]
-        if not within:
+        if not within and earlier.run == later.run:
+            what = "An epoch has the same order as an earlier one, though it was built anew."
+        elif not within:
             what = (
                 f"Loaders built with different randomness have the same epoch {later.number}, "
                 "whose order should depend on the seed."
@@ -68,3 +77,22 @@ class SameOrder(Statistic):
         else:
             what = f"Epoch {later.number} has the order of epoch {earlier.number}."
         return Finding(self.kind, what)
+
+
+class NewOrder(SameOrder):
+    """The order need not be random, nor depend on the seed. It must only change within a run."""
+
+    run = 0
+    has_enough_steps = False
+
+    def _chance(self, occasion: Occasion, batch_of_items: Indices, steps: int) -> float:
+        if occasion.run != self.run:
+            self.run, self.known = occasion.run, {}
+        self.has_enough_steps |= bool(steps >= LEAST_STEPS)
+        return 0 if steps >= LEAST_STEPS else 1
+
+    def remarks(self) -> list[Remark]:
+        if self.has_enough_steps:
+            return [Remark("Order", "it changes, but need not be random", -1), *super().remarks()]
+        text = f"The order was not checked, since an epoch has fewer than {LEAST_STEPS} steps."
+        return [Remark("Order", text, -2, is_caveat=True)]

@@ -14,7 +14,7 @@ from batchproof.checks.observations import Batches
 from batchproof.findings import Finding, Flaw, Remark
 from batchproof.oracle.values import Array, Floats, Indices
 
-from .rules import EpochBatches, Seats, seats
+from .epochs import EpochBatches, Seats, seats
 
 
 def _later(values: Indices) -> Indices:

@@ -10,7 +10,7 @@ from batchproof.checks.check import View
 from batchproof.checks.observations import Batches
 from batchproof.oracle.values import Array, Indices
 
-from .rules import EpochBatches
+from .epochs import EpochBatches
 
 
 def _as_means(epochs: Batches, kept: Array) -> Batches:

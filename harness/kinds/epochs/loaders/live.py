@@ -20,8 +20,8 @@ from batchproof.impls import Design
 from batchproof.kinds.batches.functions import Sampler
 from batchproof.kinds.batches.search.inputs import require_feasible
 from batchproof.kinds.batches.subject import OfIndices
-from batchproof.kinds.epochs.checks.rules import EpochBatches
-from batchproof.kinds.epochs.claims import EACH_ONCE, WholeEpochs
+from batchproof.kinds.epochs.checks.epochs import EpochBatches
+from batchproof.kinds.epochs.claims import WholeEpochs
 from batchproof.kinds.epochs.epochs import Epochs
 from batchproof.meter import Meter
 from batchproof.oracle import InputError
@@ -65,12 +65,16 @@ class LiveInput(NamedTuple):
     rate: float | None = None  # of each item, for a sampler of independent coins
 
 
+def _leaves_the_size_free(entry: Entry) -> bool:
+    return isinstance(entry, WholeEpochs) and not entry.passes.full_batches
+
+
 def live_input(subject: OfIndices, entry: Entry, weights: Any, k: int | None) -> LiveInput:
     """The input that the user states, with what a live sampler tells of the rest."""
     rate = None
     if isinstance(subject, LiveLoader):
         weights, k, rate = subject.completed(entry, weights, k)
-    k = k or (1 if entry is EACH_ONCE else None)  # which leaves the size free
+    k = k or (1 if _leaves_the_size_free(entry) else None)
     missing = [] if weights is not None else ["weights=, such as np.ones(n) for n items"]
     if k is None:
         missing.append("k=, the batch size")
@@ -158,7 +162,7 @@ class LiveLoader(Epochs):
                 return np.ones(require_feasible(int(n))), max(round(rate * int(n)), 1), rate
         if k is None:
             k = self.size
-            self.is_size_unconfirmed = not self.is_known and entry is not EACH_ONCE
+            self.is_size_unconfirmed = not self.is_known and not _leaves_the_size_free(entry)
         return self._weights(entry, n) if weights is None else weights, k, None
 
     def _require_all_ranks(self, entry: Entry) -> None:

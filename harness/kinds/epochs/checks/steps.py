@@ -1,0 +1,70 @@
+"""Rules on how many steps the ranks take, and how full those are."""
+
+import numpy as np
+
+from batchproof.checks.check import Check
+from batchproof.checks.observations import Batches
+from batchproof.checks.rules import Rule
+from batchproof.findings import Flaw, Remark, counted
+
+from .epochs import EpochBatches
+
+
+def _first_unequal(epochs: EpochBatches) -> tuple[int, str] | None:
+    for epoch in np.flatnonzero(np.ptp(epochs.lengths, axis=1)).tolist():
+        if np.ptp(steps := epochs.last_steps(epoch)):
+            most, least = epochs.rank(int(steps.argmax())), epochs.rank(int(steps.argmin()))
+            longest, shortest = int(steps.max()), int(steps.min())
+            return epoch, (
+                f"{most} takes {counted(longest, 'step')} and {least} takes {shortest}, "
+                f"so at step {shortest} {most} would wait for {least} for ever"
+            )
+    return None
+
+
+class EqualSteps(Rule):
+    kind, rule = Flaw.STEPS, "the ranks took equal numbers of steps"
+
+    def check(self, batches: Batches) -> None:
+        assert isinstance(batches, EpochBatches)
+        if batches.lengths.shape[1] == 1:
+            self.rule = ""
+        if unequal := _first_unequal(batches):
+            epoch, what = unequal
+            batches.broken(self.kind, epoch, f"R{what[1:]}.")
+
+
+class UnequalSteps(Check):
+    """Where they are no fault, they are still worth knowing."""
+
+    kind, what = Flaw.STEPS, ""
+
+    def add(self, batches: Batches) -> None:
+        assert isinstance(batches, EpochBatches)
+        if not self.what and (unequal := _first_unequal(batches)):
+            self.what = f"with {counted(batches.n, 'item')}, {unequal[1]}"
+
+    def remarks(self) -> list[Remark]:
+        text = f"The ranks take unequal numbers of steps, which would hang training: {self.what}."
+        return [Remark("Steps", text, is_caveat=True)] if self.what else []
+
+
+class FullBatches(Rule):
+    """Only a rank's last batch may be short."""
+
+    kind = Flaw.MALFORMED
+
+    def __init__(self, k: int, is_saved: bool) -> None:
+        super().__init__(is_saved)
+        self.k = k
+
+    def check(self, batches: Batches) -> None:
+        assert isinstance(batches, EpochBatches)
+        sizes, least = batches.sizes, np.where(batches.is_last, 1, self.k)
+        for row in np.flatnonzero((sizes > self.k) | (sizes < least))[:1]:
+            what = (
+                f"Step {batches.steps[row]} of {batches.rank(batches.ranks[row])} has "
+                f"{counted(sizes[row], 'item')}, where {self.k} are expected. Only a rank's last "
+                "batch may be short. For batches of any size, claim training."
+            )
+            batches.broken(self.kind, batches.units[row], what)

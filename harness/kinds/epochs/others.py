@@ -1,0 +1,50 @@
+"""Which of the named claims about epochs a loader meets, where it has failed another."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from batchproof import effort
+from batchproof.checks.observations import Batches
+from batchproof.engine.budget import Budget
+from batchproof.engine.evidence import Evidence
+from batchproof.engine.feed import Feed
+from batchproof.findings import Fault, Finding, Flaw, Unsupported
+
+from .claims import NAMED, alike
+
+if TYPE_CHECKING:
+    from .case import WholeEpochsCase
+
+ALPHA = 1e-3  # it names a claim, and gives no verdict
+# What no other claim would excuse.
+UNEXCUSED = (Flaw.EXCEPTION, Flaw.REQUIRED)
+OF_ORDER = (Flaw.SAME_ORDER, Flaw.REMAINDER)
+
+
+def met_instead(finding: Finding, cases: list[WholeEpochsCase], failed: Batches) -> str | None:
+    """The strictest that holds in the `failed` epochs, and in fresh ones on all these inputs."""
+    own = cases[0].passes
+    if own not in NAMED.values() or finding.kind in UNEXCUSED:
+        return None
+    names = [name for name, passes in NAMED.items() if passes != own]
+    if finding.kind in OF_ORDER:  # `training` would pass that in a short epoch, and say nothing
+        names = [name for name in names if NAMED[name].order == "any"]
+    names = _unbroken(names, cases[0], failed)
+    for case in cases:
+        feed = Feed(case.session, case.kind.subject, case.scenario)
+        with suppress(Unsupported):
+            if names:
+                epochs = case.read(
+                    feed.results(int(min(effort.SCREENED_EPOCHS, feed.source.supply)))
+                )
+                names = _unbroken(names, case, epochs)
+    return next(iter(names), None)
+
+
+def _unbroken(names: list[str], case: WholeEpochsCase, epochs: Batches) -> list[str]:
+    claim, unbroken = alike(case.scenario.weights, case.scenario.k), []
+    for name in names:
+        with suppress(Fault):
+            Evidence(NAMED[name].entry.checks(claim, case.terms(ALPHA)), Budget(ALPHA)).add(epochs)
+            unbroken.append(name)
+    return unbroken

@@ -1,0 +1,130 @@
+"""The parts of a claim about epochs, each with a loader that breaks it alone."""
+
+import numpy as np
+import pytest
+
+import batchproof as bp
+
+N = 240
+ONE = {"weights": np.ones(N), "k": 4, "tolerance": 0.1, "seconds": 600}
+SIZES = np.random.default_rng(0).integers(1, 12, N)
+
+
+def packed(items):
+    """Batches of up to 24 tokens."""
+    batches = [[]]
+    for item in items:
+        if SIZES[batches[-1]].sum() + SIZES[item] > 24:
+            batches.append([])
+        batches[-1].append(item)
+    return batches
+
+
+def dealt(batches_of, is_even=True):
+    def build(weights, k, rng, rank, ranks):
+        batches = batches_of(rng)
+        return iter(batches[: len(batches) - is_even * (len(batches) % ranks)][rank::ranks])
+
+    return bp.Epochs(build, ranks=2)
+
+
+def in_fours(order):
+    return list(np.reshape(order, (-1, 4)))
+
+
+def shuffled_batches(rng):
+    return list(rng.permutation(in_fours(np.arange(N))))
+
+
+LOADERS = {
+    "shuffled": dealt(lambda rng: in_fours(rng.permutation(N))),
+    "in order": dealt(lambda rng: in_fours(np.arange(N))),
+    "fixed batches": dealt(shuffled_batches),
+    "packed": dealt(lambda rng: packed(rng.permutation(N))),
+    "packed, unevenly": dealt(lambda rng: packed(rng.permutation(N)), is_even=False),
+    "loses the last items": dealt(lambda rng: in_fours(rng.permutation(N - 4)) + [[N - 4]]),  # noqa: RUF005
+    "loses a step": dealt(lambda rng: in_fours(rng.permutation(N))[2:]),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "claim", "words"),
+    [
+        ("shuffled", "training", None),
+        ("fixed batches", "training", None),
+        ("packed", "training", None),
+        ("in order", bp.Passes(equal_steps=True, full_batches=True), None),
+        ("loses a step", bp.Passes(remainder=8), None),
+        ("packed, unevenly", bp.Passes(order="changes"), None),
+        ("in order", "training", "the same order as an earlier one"),
+        ("packed, unevenly", "training", "would wait for rank"),
+        ("loses the last items", "training", "always dropped or repeated: [237, 238, 239]"),
+        ("loses a step", "training", "8 items never came"),
+        ("loses a step", bp.Passes(remainder=7), "The claim allows 7"),
+        ("packed, unevenly", bp.Passes(full_batches=True), "where 4 are expected"),
+        ("fixed batches", bp.Passes(order="random"), "same items"),
+    ],
+    ids=str,
+)
+def test_each_part(name, claim, words):
+    report = bp.validate(LOADERS[name], claim, **ONE)
+    assert report.verdict == ("fail" if words else "pass")
+    assert (words or "") in report.reason
+
+
+def test_the_named_claims_are_values():
+    claim = bp.Passes("last-step", True, "changes")
+    assert bp.validate(LOADERS["in order"], claim, **ONE).claim == "training"
+
+
+@pytest.mark.parametrize(("name", "is_told"), [("packed, unevenly", True), ("in order", False)])
+def test_a_pass_mentions_unequal_steps(name, is_told):
+    report = bp.assert_follows(LOADERS[name], "each-once", **ONE)
+    assert ("would hang training" in report.reason) == is_told
+
+
+def test_a_pass_says_where_an_epoch_is_too_short_for_its_order_to_count():
+    loader = bp.Epochs(lambda weights, k: range(len(weights)))
+    report = bp.assert_follows(loader, "training", **ONE | {"k": 13})
+    assert "The order was not checked" in report.reason
+    assert bp.validate(loader, "training", **ONE | {"k": 12}).verdict == "fail"
+
+
+def test_a_pass_names_an_item_that_is_in_every_remainder():
+    loader = bp.Epochs(lambda w, k, rng: iter(rng.permutation(N - 1)[1:]))
+    assert "1 item came in none of" in bp.assert_follows(loader, "training", **ONE).reason
+
+
+def test_the_order_need_not_depend_on_the_seed():
+    class Rotating:
+        def __init__(self, weights, k, seed):
+            self.items = np.arange(N)
+
+        def __iter__(self):
+            self.items = np.roll(self.items, 1)
+            return iter(self.items)
+
+    assert bp.validate(bp.Epochs(Rotating), "training", **ONE)
+
+
+@pytest.mark.parametrize(
+    ("name", "claim", "follows"),
+    [
+        ("packed", "shuffle", "training"),
+        ("packed", "each-once", "training"),
+        ("fixed batches", "shuffle", "training"),
+        ("in order", "shuffle", "each-once"),
+        ("packed, unevenly", "training", "each-once"),
+        ("loses a step", "training", None),
+        ("in order", bp.Passes(order="changes"), None),
+    ],
+    ids=str,
+)
+def test_a_failure_names_the_claim_that_is_met(name, claim, follows):
+    assert bp.validate(LOADERS[name], claim, **ONE).follows == follows
+
+
+@pytest.mark.parametrize("wrong", [{"remainder": -1}, {"remainder": "few"}, {"order": "new"}])
+def test_bad_input(wrong):
+    with pytest.raises(bp.InputError, match=next(iter(wrong))):
+        bp.Passes(**wrong)
