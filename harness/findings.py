@@ -17,6 +17,7 @@ class Flaw(StrEnum):
     NOT_HELD = "not held"
     COVERAGE = "coverage"
     STEPS = "steps"
+    REPLICAS = "replicas"
     FORMULA = "formula"
     # Single draws come at the wrong rates.
     INCLUSION = "inclusion"
@@ -42,6 +43,7 @@ class Flaw(StrEnum):
     SHARDS = "shards"
     REMAINDER = "remainder"
     SAME_ORDER = "same order"
+    NOISE = "noise"
 
 
 BETWEEN_BATCHES = (Flaw.DEPENDENCE, Flaw.MIXING, Flaw.BATCHMATES, Flaw.SHARDS, Flaw.REMAINDER)

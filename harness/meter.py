@@ -33,6 +33,12 @@ class Meter:
             self.check()
         return granted
 
+    def take_all(self, count: int) -> None:
+        """Ask before making so many calls, which are of no use unless all are made."""
+        self.has_run_out |= count > self.limit - self.spent
+        self.check()
+        self.spent += count
+
     def check(self) -> None:
         if self.has_run_out:
             raise OutOfCalls

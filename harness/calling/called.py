@@ -42,8 +42,11 @@ class CalledSource(Running):
 
     def draw(self, count: int, clock: Clock) -> Results:
         with self.blaming():
-            self.caller.settle(self._attempt)
+            self.settle()
         return super().draw(count, clock)
+
+    def settle(self) -> None:
+        self.caller.settle(self._attempt)
 
     @property
     def doubt(self) -> str:

@@ -5,7 +5,7 @@ import reprlib
 import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from batchproof.clock import Clock
-from batchproof.findings import Fault, Finding, Flaw, Remark, Unsupported
+from batchproof.findings import Fault, Finding, Flaw, Remark, Unchecked, Unsupported
 from batchproof.meter import Meter, OutOfCalls
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Array
@@ -22,6 +22,7 @@ from batchproof.tracing import Untraceable
 
 from .keeping import Snapshot
 from .randomness import Stream
+from .watch import SourceWatch
 
 type Results = Sequence[Any] | Array
 QUITTING = ("bdb", "_pytest.outcomes")  # their exceptions are those of leaving a debugger
@@ -69,6 +70,10 @@ class Source(ABC):
     def remarks(self) -> list[Remark]:
         return []
 
+    def watching(self, watch: SourceWatch, is_new_input: bool) -> AbstractContextManager[None]:
+        """While it draws within this, the watch learns what its code does."""
+        return watch.watching(is_new_input)
+
     def traceable(self) -> Traceable:
         raise Untraceable("only a function of NumPy's Generator, or of the global ones, is traced")
 
@@ -104,15 +109,8 @@ class Running(Source):
         """What to do, if this error came of how we call the sampler."""
         return ""
 
-    @contextmanager
-    def blaming(self) -> Iterator[None]:
-        try:
-            with blaming_the_user(self.role):
-                yield
-        except Fault as fault:
-            if fault.__cause__ and (advice := self.mistake(fault.__cause__)):
-                raise Misuse(f"{fault.finding.what} {advice}") from None
-            raise
+    def blaming(self) -> AbstractContextManager[None]:
+        return blaming_the_user(self.role, self.mistake)
 
 
 class Subject(ABC):
@@ -156,18 +154,22 @@ class Subject(ABC):
 
 
 @contextmanager
-def blaming_the_user(role: str) -> Iterator[None]:
+def blaming_the_user(
+    role: str, mistake: Callable[[BaseException], str] = lambda error: ""
+) -> Iterator[None]:
     """Turn an exception in the user's code into a Fault. A warning is not one."""
     try:
         with ignoring_warnings:
             yield
-    except Unsupported, MemoryError, Fault, Misuse:
+    except Unsupported, Unchecked, MemoryError, Fault, Misuse:
         raise
     except (Exception, SystemExit) as error:
         if type(error).__module__ in QUITTING:
             raise
         where = traceback.extract_tb(error.__traceback__)[-1]
         what = f"The {role} raised {error!r} at {where.filename}:{where.lineno}."
+        if advice := mistake(error):
+            raise Misuse(f"{what} {advice}") from None
         notes = " ".join(getattr(error, "__notes__", []))
         raise Fault(Finding(Flaw.EXCEPTION, what, advice=notes)) from error
 

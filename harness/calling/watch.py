@@ -50,7 +50,7 @@ class SourceWatch:
         # Python drops a trace function that raises. Any other is a debugger's, which has begun.
         if self.is_on and sys.gettrace() in (self._on_call, None):
             sys.settrace(self.displaced)
-        self.is_on = False
+        self.is_on, self.displaced = False, None
 
     def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
         theirs = None
@@ -89,6 +89,16 @@ class SourceWatch:
                 self.cut_short |= self.entered
                 self._stop()
         return partial(self._on_line, theirs and (theirs(frame, event, argument) or theirs))
+
+    def absorb(self, other: SourceWatch) -> None:
+        """Add what was watched in another process."""
+        self.steps += other.steps
+        self.written |= other.written
+        self.cut_short |= other.cut_short
+        for code, lines in other.reached.items():
+            self.reached.setdefault(code, set()).update(lines)
+        for argument, values in other.arguments.items():
+            self.arguments[argument] += values
 
     @property
     def constants(self) -> list[float]:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
 
+from batchproof.calling.endings import cause, is_sent_by_another
 from batchproof.engine.session import Step
 from batchproof.findings import Finding, Flaw
 from batchproof.options import Options
@@ -22,8 +23,6 @@ from .errors import explained
 
 GRACE = 2.0  # seconds past the limit, in which the run can still end by itself
 LOADING = 30.0  # seconds that importing the sampler may take, however short the limit
-# The signals that code brings on itself. Any other is sent by someone else.
-CRASHES = ("SIGABRT", "SIGBUS", "SIGFPE", "SIGILL", "SIGSEGV", "SIGSYS", "SIGTRAP")
 
 
 def supervised(job: Callable[..., Report], claim: str, options: Options, is_inside: bool) -> Report:
@@ -79,6 +78,7 @@ def _work(job: Callable[..., Report], options: Options, sender: Connection) -> N
     with suppress(AttributeError):
         os.setpgid(0, 0)
         signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # its group may still write to the terminal
+    multiprocessing.set_start_method(None, force=True)  # as in the user's own script
     os.dup2(2, 1)  # whatever the sampler prints, even from C, stays out of the result
     sys.stdout = sys.stderr
     try:
@@ -103,21 +103,16 @@ def _flush() -> None:
         sys.stderr.flush()
 
 
-def _cause(status: int) -> str:
-    names = {-number: number.name for number in signal.Signals}
-    return f"status {status}" if status >= 0 else names.get(status, f"signal {-status}")
-
-
 def _ending(status: int | None) -> str:
-    return "ran out of time" if status is None else f"ended the process ({_cause(status)})"
+    return "ran out of time" if status is None else f"ended the process ({cause(status)})"
 
 
 def _mishap(
     step: Step, status: int | None, claim: str, options: Options, is_inside: bool
 ) -> Report:
-    if status is not None and status < 0 and _cause(status) not in CRASHES:
-        note = f"the process was ended by {_cause(status)}"
-        note += ", and may have run out of memory" if _cause(status) == "SIGKILL" else ""
+    if status is not None and is_sent_by_another(status):
+        note = f"the process was ended by {cause(status)}"
+        note += ", and may have run out of memory" if cause(status) == "SIGKILL" else ""
     elif step.doing == "claiming":
         note = f"building the claim {_ending(status)}. Raise seconds, or lower n"
     elif step.doing == "drawing" and status is None:
@@ -126,7 +121,7 @@ def _mishap(
             "Look for a loop, or raise seconds"
         )
     elif step.doing == "drawing" and status is not None and is_inside:
-        finding = Finding(Flaw.EXCEPTION, f"The sampler ended its process, with {_cause(status)}.")
+        finding = Finding(Flaw.EXCEPTION, f"The sampler ended its process, with {cause(status)}.")
         return summarise([], Failure(input=step.scenario, finding=finding), claim, options)
     else:
         note = f"the work {_ending(status)}, outside any call of the sampler"

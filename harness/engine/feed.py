@@ -82,8 +82,8 @@ class Feed:
         if not self.subject.is_python or self.session.executor:
             return effort.UNWATCHED_LINES
         # The first call may import, compile or build, so only the later ones are counted.
-        first = self._drawn(1, watch.watching(is_new_input=True))
-        self.early = [*first, *self._drawn(calls, watch.watching(is_new_input=False))]
+        first = self._drawn(1, self.source.watching(watch, is_new_input=True))
+        self.early = [*first, *self._drawn(calls, self.source.watching(watch, is_new_input=False))]
         return watch.steps // calls
 
     def lines_afresh(self) -> tuple[int, int]:
@@ -107,8 +107,8 @@ def unjudged(
 ) -> Iterator[Results]:
     """Chunks of results, until the time is out or `wanted` gives 0 more."""
     session, drawn = Session(options=Options(), clock=clock), 0
-    with closing(subject), session.globals, suppress(OutOfTime):
-        feed = Feed(session, subject.metered(Meter()), at, rng)
+    with closing(subject.metered(Meter())) as metered, session.globals, suppress(OutOfTime):
+        feed = Feed(session, metered, at, rng)
         while (count := wanted()) > 0:
             # A chunk that the deadline cuts short is lost, so each is a small part of the whole.
             yield (results := feed.results(min(count, 1 + drawn // 8)))

@@ -63,21 +63,25 @@ def loader(made):
     return bp.Epochs(build)
 
 
-def resumed_ranks(made):
-    class Shard:
-        def __init__(self, weights, k, rank, ranks):
-            self.left = self.items = list(range(rank, len(weights), ranks))
+def resumed(made):
+    class Items:
+        def __init__(self, weights, k):
+            self.n, self.left = len(weights), None
 
         def __iter__(self):
             made.append(1)
-            self.left = list(self.left or self.items)
+            self.left = list(range(self.n)) if self.left is None else self.left
+            return self.rest()
+
+        def rest(self):
             while self.left:
                 yield [self.left.pop()]
+            self.left = None
 
     def resume(interrupted, fresh):
         fresh.left = interrupted.left
 
-    return bp.Epochs(Shard, ranks=2, resume=resume)
+    return bp.Epochs(Items, resume=resume)
 
 
 FILLING = Operation("add", np.arange(3), np.ones(3))
@@ -87,7 +91,7 @@ KINDS = {
     "bulk": (bulk, "uniform", ONE),
     "buffer": (buffer, buffers.tempered, {"inputs": [WITH_DRAWS], "tolerance": 0.2}),
     "loader": (loader, "shuffle", ONE),
-    "resumed ranks": (resumed_ranks, "each-once", ONE | {"k": 1}),
+    "resumed": (resumed, "each-once", ONE | {"k": 1}),
 }
 
 

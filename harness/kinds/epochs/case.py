@@ -31,6 +31,7 @@ from batchproof.kinds.batches.search.screening import screening_draws
 from batchproof.kinds.batches.subject import OfIndices
 from batchproof.kinds.epochs.checks.coverage import Coverage
 from batchproof.kinds.epochs.checks.epochs import EpochBatches, Occasion
+from batchproof.kinds.epochs.checks.noise import SharedNoise
 from batchproof.kinds.epochs.checks.steps import FullBatches
 from batchproof.kinds.epochs.checks.views import PLACES, RankView
 from batchproof.kinds.epochs.loaders.indexed import ASK
@@ -51,6 +52,8 @@ class InEpochs(OfIndices):
     unit = "epochs"
     is_under_a_rule = False  # whether its claim is about whole epochs, rather than a law of batches
     is_weighted = False  # whether its claim tells the items apart
+    replicas = 1
+    noise: Callable[[Any], Any] | None = None
 
     def under(self, entry: Entry) -> Self:
         if entry.reports_values:
@@ -81,7 +84,15 @@ class EpochCase(BatchCase):
         self.latest: EpochBatches | None = None
 
     def checklist(self, entry: Entry, claim: Claim, terms: Terms) -> list[Check]:
-        return epoch_checks(claim, terms, self.scenario.ranks)
+        return epoch_checks(claim, terms, self.scenario.ranks // self.subject.replicas)
+
+    def checks(self, alpha: float) -> list[Check]:
+        return super().checks(alpha) + ([SharedNoise()] if self.subject.noise else [])
+
+    @property
+    def subject(self) -> InEpochs:
+        assert isinstance(self.kind.subject, InEpochs)
+        return self.kind.subject
 
     def screening_draws(self) -> int:
         return screening_draws(self.scenario, self.lines_of_a_call(1), self.scenario.n)
@@ -104,7 +115,7 @@ class EpochCase(BatchCase):
         return epochs
 
     def epochs(self, reader: Reader, results: Results, mean_size: float) -> EpochBatches:
-        claim, subject = self.claim, self.kind.subject
+        claim, subject = self.claim, self.subject
         if claim.order and not all(epoch.is_in_order for epoch in results):
             raise Misuse(
                 f"Order is claimed, but real batches have another than their indices. {ASK}"
@@ -119,8 +130,16 @@ class EpochCase(BatchCase):
             raise
         units = np.arange(len(results)).repeat(lengths.sum(axis=1))
         occasions = [epoch.occasion for epoch in results]
-        epochs = EpochBatches(rows, claim.n, units=units, lengths=lengths, occasions=occasions)
-        assert isinstance(subject, InEpochs)
+        noise = [one for epoch in results for of_rank in epoch.noise or [] for one in of_rank]
+        epochs = EpochBatches(
+            rows,
+            claim.n,
+            units=units,
+            lengths=lengths,
+            occasions=occasions,
+            noise=noise,
+            workers=results[0].workers,
+        )
         subject.confirm(epochs, claim)
         return replace(epochs, is_short=epochs.is_last & (epochs.sizes < (claim.size or 0)))
 
@@ -172,7 +191,7 @@ class EpochCase(BatchCase):
             ranks = np.unique(view.of(replace(epochs, rows=epochs.ranks[:, None])).rows)
             return f"That batch is of rank {ranks[0]}." if len(ranks) == 1 else ""
         last = epochs.units == epochs.count - 1
-        of_ranks = [epochs.rows[last & (epochs.ranks == r)] for r in range(self.scenario.ranks)]
+        of_ranks = [epochs.rows[last & (epochs.ranks == r)] for r in range(epochs.lengths.shape[1])]
         for (one, ours), (other, theirs) in combinations(enumerate(of_ranks), 2):
             if ours.size >= 8 and np.array_equal(ours, theirs):
                 return f"In the last epoch, ranks {one} and {other} gave the same batches."

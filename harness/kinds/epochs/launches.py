@@ -1,26 +1,27 @@
-"""One training run of a loader on all its ranks, as a launcher would start it, in one process."""
+"""One training run of a loader on all its ranks, through its restarts."""
 
-import reprlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain, islice
+import math
+from dataclasses import dataclass, field
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from batchproof.calling.randomness import global_states, seed_globals, set_global_states
-from batchproof.calling.subject import Misuse
-from batchproof.findings import Fault
-from batchproof.kinds.batches.reading import WithValues, snapshot
-from batchproof.kinds.epochs.checks.epochs import Occasion
-from batchproof.kinds.epochs.loaders.parts import length, parts
-from batchproof.meter import Meter
-from batchproof.oracle.values import Array
+from batchproof.calling.watch import SourceWatch
+from batchproof.clock import Clock
+from batchproof.findings import Fault, Finding, Flaw
+from batchproof.kinds.epochs.checks.epochs import BETWEEN, Occasion
+from batchproof.kinds.epochs.loaders.examining import Examined, require_one_data_set
+from batchproof.kinds.epochs.loaders.parts import Traits
+from batchproof.kinds.epochs.ranks.host import Reply, Request
+from batchproof.kinds.epochs.ranks.orders import Announce, Build, Load, Order, Save, Take
+from batchproof.kinds.epochs.ranks.worlds import Place, Worlds
+from batchproof.meter import Meter, OutOfCalls
+from batchproof.oracle.values import Array, Floats
 
-# A pass is waited for up to so many things and so many items, or up to the length that it states.
-LONGEST_PASS, LARGEST_PASS, LONGEST_STATED = 1 << 15, 1 << 23, 1 << 22
+type Stops = tuple[int, ...]  # the steps of an epoch after which it is restarted, or BETWEEN
+
+_numbers = count()
 
 
 class Epoch(NamedTuple):
@@ -29,12 +30,25 @@ class Epoch(NamedTuple):
     ranks: list[list[Array]]
     occasion: Occasion
     is_in_order: bool = True  # whether real batches have the order of these indices
+    noise: list[list[Floats]] | None = None
+    workers: int = 1
+    rest: tuple[int, ...] = ()  # the steps of each rank of the last world, since the last restart
+
+    def around_its_last_restart(self) -> tuple[Epoch, Epoch]:
+        rest = [*self.rest, *[0] * (len(self.ranks) - len(self.rest))]
+        cuts = [len(batches) - steps for batches, steps in zip(self.ranks, rest, strict=True)]
+
+        def part(slices: list[slice], last_steps: tuple[int, ...]) -> Epoch:
+            ranks = [one[at] for one, at in zip(self.ranks, slices, strict=True)]
+            noise = self.noise and [one[at] for one, at in zip(self.noise, slices, strict=True)]
+            occasion = self.occasion._replace(last_steps=last_steps)
+            return self._replace(ranks=ranks, noise=noise, occasion=occasion)
+
+        before = part([slice(cut) for cut in cuts], (max(cuts),) * len(self.ranks))
+        return before, part([slice(cut, None) for cut in cuts], self.rest)
 
     def has_the_batches_of(self, other: Epoch) -> bool:
-        return all(
-            len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs, strict=True))
-            for ours, theirs in zip(self.ranks, other.ranks, strict=True)
-        )
+        return all(map(_are_same, self.ranks, other.ranks, strict=True))
 
 
 @dataclass
@@ -45,159 +59,198 @@ class Endings:
     cut_after: int = 0  # the most steps that were kept of a pass that did not end
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """How to run a loader. `build(seed, rank)` gives one."""
+@dataclass
+class Site:
+    """What the launches at one input share."""
 
-    build: Callable[[int, int], Iterable[Any]]
-    ranks: int
-    k: int
-    most: int  # things that are kept of a pass that does not end
-    endings: Endings
-    index: Callable[[Any], Any] | None
-    each_epoch: Callable[[Any, int], object] | None
-    resume: Callable[[Any, Any], object] | None
-    owns_globals: bool  # whether each rank needs global generators of its own
+    worlds: Worlds
+    here: Place | None  # unless the ranks are real
     meter: Meter
+    endings: Endings
+    replicas: int
+    resume_with: dict[str, Any]
+    clock: Clock = field(default_factory=lambda: Clock(math.inf))
+    watch: SourceWatch | None = None  # that is told of what real ranks run
+    examined: dict[int, Examined] = field(default_factory=dict)
+
+    def place(self, size: int) -> Place:
+        return self.here or self.worlds.place(size)
 
 
 class Launch:
-    """Every rank starts from the same seed, and keeps its own state of the global generators."""
+    """Every rank starts from the same seed. `chosen` runs only some of the first world's ranks."""
 
-    def __init__(self, recipe: Recipe, seed: int, number: int) -> None:
-        self.recipe, self.seed, self.number = recipe, seed, number
-        self.loaders: dict[int, Any] = {}
-        self.states: dict[int, tuple[Any, ...]] = {}
-        self.epochs = 0
-        self.read = 0  # the things of a pass that did not end, once it is abandoned
-        self.was_resumed = False
-        self.is_spent = False  # whether it can give no more epochs
-
-    def epoch(self, stops: tuple[int, ...] = ()) -> Epoch:
-        """The next epoch, interrupted and resumed after each of these numbers of steps."""
-        batches = [self._pass(rank, stops) for rank in range(self.recipe.ranks)]
-        stops = tuple(stop for stop in stops if stop <= max(map(len, batches)))
-        self.was_resumed |= bool(stops)
-        self.epochs += 1
-        occasion = Occasion(
-            self.epochs - 1,
-            self.number,
-            0 if self.is_spent else self.number,
-            stops,
-            self.was_resumed,
-            self._advice,
+    def __init__(self, site: Site, first: Build, number: int, chosen: range | None = None) -> None:
+        self.site, self.first, self.number = site, first, number
+        self.chosen = chosen or range(first.ranks)
+        self.resumed = first._replace(
+            ranks=site.resume_with.get("ranks", first.ranks),
+            keywords={name: one for name, one in site.resume_with.items() if name != "ranks"},
         )
-        return Epoch(batches, occasion)
+        self.history: list[Stops] = []  # as they were meant, for each epoch that has begun
+        self.log: list[tuple[Order, ...]] = []
+        self.traits = Traits()
+        self.was_resumed = False
+        self.taken = 0  # steps of a pass that is read in stretches
+        self.has_ended = True  # whether every rank's pass has
+        self.is_spent = False  # whether it can give no more epochs
+        self.size, self.key = first.ranks, next(_numbers)
+        self.place: Place | None = None
+        self.checkpoints: list[bytes | None] = []  # on their way to another world
 
-    @cached_property
-    def _advice(self) -> str:
-        loader = self.loaders[0]
-        if isinstance(loader, list | tuple | np.ndarray):
-            return "`build` gave a sequence. If that is just one epoch, return an iterator."
-        holders = [*parts(loader), getattr(loader, "dataset", None)]
-        shufflers = [one for one in holders if getattr(one, "shuffle", True) is not False]
-        if not self.recipe.each_epoch and any(hasattr(one, "set_epoch") for one in shufflers):
-            return "is `set_epoch` called? The loader has one, and no each_epoch= is given."
-        return ""
+    @property
+    def width(self) -> int:
+        return max(self.first.ranks, self.resumed.ranks)
 
-    def _pass(self, rank: int, stops: tuple[int, ...]) -> list[Array]:
-        recipe, batches = self.recipe, list[Array]()
-        recipe.meter.take(1)
-        self.read = 0
-        with self._as_rank(rank):
-            loader = self.loaders[rank] if rank in self.loaders else self._built(rank)
-            self._announce(loader)
-            steps = self._steps(loader)
-            for stop in stops:
-                batches += islice(steps, stop - len(batches))
-                if len(batches) == stop and recipe.resume:
-                    recipe.meter.take(1)
-                    self._announce(fresh := self._built(rank))
-                    recipe.resume(loader, fresh)
-                    loader, steps = fresh, self._steps(fresh)
-            batches += steps
-        self.loaders[rank] = loader
-        if self.read:
-            del batches[max(len(batches) * recipe.most // self.read, 1) :]
-            recipe.endings.cut_after = max(recipe.endings.cut_after, len(batches))
-        return batches
+    def epoch(self, stops: Stops = ()) -> Epoch:
+        """The next epoch, with those of these restarts that every rank's pass reaches."""
+        number, made = len(self.history), list[int]()
+        self.history.append(stops)
+        orders: list[Order] = [Announce(number)] if number else [self.first, Announce(0)]
+        if number and BETWEEN in stops:
+            orders, made = [*self.restarted(), Load(), *orders], [BETWEEN]
+        stretches, taken, size, since = list[dict[int, Reply]](), 0, self.size, 0
+        for stop in (one for one in stops if one != BETWEEN):
+            stretches.append(self.run(*orders, Take(stop - taken)))
+            if any(reply.has_ended for reply in stretches[-1].values()):
+                orders = []
+                break
+            since = len(stretches) if self.size != self.resumed.ranks else since
+            orders = [*self.restarted(), Announce(number), Load()]
+            made, taken = [*made, stop], stop
+        stretches.append(self.run(*orders, Take()))
+        last = self._joined(stretches[since:], "batches")[: self.size // self.site.replicas]
+        is_whole = self.size == size == self.width
+        occasion = self.occasion(tuple(made))._replace(
+            last_steps=() if is_whole else tuple(map(len, last)), is_resized=since > 0
+        )
+        rest = self._joined(stretches[-1:], "batches")[: len(last)]
+        return self.gathered(stretches, occasion)._replace(rest=tuple(map(len, rest)))
 
-    @contextmanager
-    def _as_rank(self, rank: int) -> Iterator[None]:
-        if rank in self.states:
-            set_global_states(self.states[rank])
-        try:
-            yield
-        except Exception as error:
-            if self.recipe.ranks > 1:
-                error.add_note(f"That was on rank {rank}, in epoch {self.epochs}.")
-            raise
-        if self.recipe.owns_globals and not self.is_spent:
-            self.states[rank] = global_states()
-
-    def _built(self, rank: int) -> Any:
-        if self.recipe.owns_globals:
-            seed_globals(self.seed)
-        loader = self.recipe.build(self.seed, rank)
-        if not hasattr(loader, "__iter__") and not hasattr(loader, "__getitem__"):
-            raise Misuse(f"build gave {loader!r}, but must give an iterable of batches.")
-        self.is_spent |= isinstance(loader, Iterator)
-        return loader
-
-    def _announce(self, loader: Any) -> None:
-        if self.recipe.each_epoch:
-            self.recipe.each_epoch(loader, self.epochs)
-
-    def _indexed(self, thing: Any) -> Any:
-        assert self.recipe.index
-        try:
-            return self.recipe.index(thing)
-        except (LookupError, TypeError, AttributeError) as error:
-            raise Misuse(f"index raised {error!r} on {reprlib.repr(thing)}. Mend it.") from None
-
-    def _steps(self, loader: Any) -> Iterator[Array]:
-        """The loader's batches. Single items are taken k at a time."""
-        recipe = self.recipe
-        things: Iterator[Any] = chain.from_iterable(self._stretches(loader))
-        things = map(self._indexed, things) if recipe.index else things
-        for thing in things:
-            first = _indices(thing)
-            yield first if first.ndim else _indices([thing, *islice(things, recipe.k - 1)], False)
-
-    def _stretches(self, loader: Any) -> Iterator[Iterator[Any]]:
-        """A pass to its end, unless it seems to have none."""
-        recipe, things = self.recipe, iter(loader)
-        yield islice(things, recipe.most)
-        if (following := next(things, self)) is self:
-            return
-        waited = 0 if recipe.endings.is_endless else min(LONGEST_PASS, LARGEST_PASS // recipe.k)
-        stated = length(loader) or 0
-        limit = max(recipe.most + 1, waited, stated if stated <= LONGEST_STATED else 0)
-        yield chain([following], islice(things, limit - recipe.most - 1))
-        if next(things, self) is not self:
-            self.read, self.is_spent, recipe.endings.is_endless = limit, True, True
-
-
-def _indices(thing: Any, may_be_one: bool = True) -> Array:
-    try:
-        if type(thing) is list and (not thing or type(thing[-1]) is int):
-            indices = np.array(thing) if thing else np.empty(0, dtype=np.int64)
+    def stretch(self, steps: int, is_restarted: bool = False) -> Epoch:
+        """So many more steps of the pass that is under way, or else of the next."""
+        orders: list[Order] = []
+        is_restarted &= not self.has_ended
+        if self.has_ended:
+            orders = [Announce(len(self.history))] if self.history else [self.first, Announce(0)]
+            self.history.append(())
+        elif is_restarted:
+            orders = [*self.restarted(), Announce(len(self.history) - 1), Load()]
         else:
-            indices = snapshot(thing if may_be_one else [snapshot(one) for one in thing])
-        if _could_be_indices(indices):
-            return indices
-    except Fault, ValueError:
-        pass
-    raise Misuse(
-        f"The loader gave {reprlib.repr(thing)}, which is not item indices. Say where they are, "
-        'as in Epochs(build, index=lambda batch: batch["id"]).'
-    )
+            self.site.meter.take_all(self.size)
+        stops = (self.taken,) * is_restarted
+        replies = self.run(*orders, Take(steps))
+        self.taken = 0 if self.has_ended else self.taken + steps
+        counts = tuple(len(one.batches) for one in replies.values())[:: self.site.replicas]
+        return self.gathered([replies], self.occasion(stops)._replace(last_steps=counts))
+
+    def occasion(self, stops: Stops = ()) -> Occasion:
+        number, run = len(self.history) - 1, 0 if self.traits.is_iterator else self.number
+        advice, replicas = self.traits.advice, self.site.replicas
+        return Occasion(
+            number, self.number, run, stops, self.was_resumed, advice, replicas=replicas
+        )
+
+    def gathered(self, stretches: list[dict[int, Reply]], occasion: Occasion) -> Epoch:
+        for replies in stretches:
+            _require_alike(replies, occasion)
+        batches, noise = self._joined(stretches, "batches"), self._joined(stretches, "noise")
+        for rank, reply in stretches[-1].items():
+            if reply.kept < 1 and not rank % self.site.replicas:
+                own, endings = rank // self.site.replicas, self.site.endings
+                kept = max(int(len(batches[own]) * reply.kept), 1)
+                del batches[own][kept:], noise[own][kept:]
+                endings.cut_after, endings.is_endless = max(endings.cut_after, kept), True
+                self.is_spent = True
+        is_in_order = all(one.is_in_order for one in self.site.examined.values())
+        return Epoch(batches, occasion, is_in_order, noise, self.traits.workers or 1)
+
+    def _joined(self, stretches: list[dict[int, Reply]], part: str) -> list[list[Any]]:
+        return [
+            [
+                one
+                for replies in stretches
+                if rank in replies
+                for one in getattr(replies[rank], part)
+            ]
+            for rank in range(0, self.width, self.site.replicas)
+        ]
+
+    def restarted(self) -> list[Order]:
+        """Make a checkpoint, and give the order for the loader that is to load it."""
+        self.was_resumed = True
+        self.run(Save(self.resumed.ranks))
+        return [self.resumed]
+
+    def run(self, *orders: Order, method: str = "follow") -> dict[int, Reply]:
+        site = self.site
+        if self.place and self.place.is_closed:  # for another launch's sake
+            lost, self.log, self.place, self.size = self.log, [], None, self.first.ranks
+            for earlier in lost:
+                self.run(*earlier)
+        ranks = [rank for rank in range(self.size) if rank % self.first.ranks in self.chosen]
+        if not ranks:
+            return {}
+        site.meter.take_all(len(ranks) * any(isinstance(one, Announce) for one in orders))
+        request = Request(
+            self.key,
+            orders,
+            usual=4 * (len(self.first.weights) + self.first.k),  # well after a full pass
+            is_endless=site.endings.is_endless,
+            calls=(site.meter.limit - site.meter.spent) // len(ranks),
+            seconds=site.clock.left,
+            is_watched=bool(site.watch),
+        )
+        held = self.checkpoints or [None]
+        requests = {rank: request._replace(checkpoint=held[rank % len(held)]) for rank in ranks}
+        self.log.append(orders)
+        self.place = self.place or site.place(self.size)
+        try:
+            replies = site.worlds.ask(self.place, method, requests)
+        except OutOfCalls:
+            site.meter.has_run_out = True
+            raise
+        if method == "follow":
+            self._note(replies)
+        return replies
+
+    def _note(self, replies: dict[int, Reply]) -> None:
+        site = self.site
+        for reply in replies.values():
+            site.meter.take_all(reply.calls)
+            if site.watch and reply.watch:
+                site.watch.absorb(reply.watch)
+        new = {rank: one.examined for rank, one in replies.items() if one.examined}
+        if new.keys() - site.examined.keys():
+            site.examined |= new
+            require_one_data_set(site.examined)
+        first = next(iter(replies.values()))
+        self.traits = first.traits or self.traits
+        self.is_spent |= self.traits.is_iterator
+        self.has_ended = all(reply.has_ended for reply in replies.values())
+        self.checkpoints = []
+        if first.checkpoint:
+            self.checkpoints = [replies.get(rank, first).checkpoint for rank in range(self.size)]
+            self.end()
+            self.size = self.resumed.ranks
+
+    def end(self) -> None:
+        """Let its loaders go, with their workers."""
+        if self.place:
+            self.place.forget(self.key)
+        self.place = None
 
 
-def _could_be_indices(array: Array) -> bool:
-    """Not features, and not two columns of whole numbers, of which either could be labels."""
-    if isinstance(array, WithValues):
-        return array.dtype.kind == "f" and _could_be_indices(np.asarray(array[0]))
-    if array.dtype.kind == "f" and (array != np.floor(array)).any():
-        return False
-    return array.dtype.kind in "biuf" and array.squeeze().ndim < 2
+def _are_same(ours: list[Array], theirs: list[Array]) -> bool:
+    return len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs, strict=True))
+
+
+def _require_alike(replies: dict[int, Reply], occasion: Occasion) -> None:
+    for rank, reply in replies.items():
+        first = rank - rank % occasion.replicas
+        if first == rank or first not in replies:
+            continue
+        for part in "batches", "noise":
+            if not _are_same(getattr(reply, part), getattr(replies[first], part)):
+                what = f"Ranks {first} and {rank} are replicas, but have different {part}."
+                raise Fault(Finding(Flaw.REPLICAS, what, place=str(occasion)))

@@ -182,7 +182,10 @@ def test_seeds_lie_further_apart_than_there_are_epochs():
     assert min(after - before for before, after in pairwise(sorted(seeds))) > max(epochs) > 100
 
 
-def from_the_globals(weights, k, rank, ranks):
+def from_the_globals(weights, k, seed, rank, ranks):
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+
     class Loader:
         def __iter__(self):
             order = random.sample(range(len(weights)), len(weights))
@@ -219,10 +222,12 @@ class Checkpointed:
         self.left, self.taken, generator = state
         if self.fault != "forgets the generator":
             self.rng.bit_generator.state = generator
-        if self.fault == "replays a batch":
+        if self.left is None:
+            return
+        if self.fault == "replays a batch" and self.taken:
             self.taken -= 1
         if self.fault == "reorders the rest":
-            self.left = self.left[: self.taken] + self.left[self.taken : -1][::-1] + self.left[-1:]
+            self.left[self.taken : -1] = self.left[self.taken : -1][::-1]
 
 
 @pytest.mark.parametrize(
@@ -230,7 +235,7 @@ class Checkpointed:
     [
         (None, "pass", "Resuming: identical to an uninterrupted run"),
         ("reorders the rest", "pass", "Resuming: not identical"),
-        ("replays a batch", "fail", "resumed after 1 step: Item"),
+        ("replays a batch", "fail", "resumed after"),
         ("forgets the generator", "fail", "After resuming, epoch"),
     ],
 )
@@ -241,11 +246,11 @@ def test_resuming(fault, verdict, words):
     assert words in str(report)
 
 
-def test_resuming_by_other_means_comes_after_each_epoch():
+def test_resuming_by_other_means_keeps_the_order_of_the_calls():
     events = []
 
     def resume(interrupted, fresh):
-        assert events[-1] is fresh is not interrupted
+        assert events[-1] is fresh or (fresh not in events and interrupted.left is None)
         fresh.load_state_dict(interrupted.state_dict())
 
     loader = bp.Epochs(Checkpointed, each_epoch=lambda one, _: events.append(one), resume=resume)
@@ -319,7 +324,6 @@ def test_a_required_rule(rate):
     ("call", "cause"),
     [
         (lambda: bp.validate(lambda w, k, rng: [0], "shuffle"), "a claim about epochs"),
-        (lambda: bp.Epochs(lambda w, k: [], ranks=2), "named rank and ranks"),
         (lambda: bp.Epochs(Checkpointed, each_epoch=lambda epoch: 0), r"\(loader, epoch\)"),
         (lambda: bp.validate(bp.Epochs(Reshuffling, resume=True), "each-once"), "state_dict"),
         (lambda: bp.validate(bp.Epochs(lambda w, k: [{"id": 0}]), "each-once"), "index=lambda"),

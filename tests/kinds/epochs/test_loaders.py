@@ -91,6 +91,7 @@ def test_it_asks_for_just_what_is_missing(loader, cause):
 
 def sharded(as_numbers):
     def build(weights, k, rank, ranks):
+        torch.manual_seed(0)
         rows = (
             range(len(weights)) if as_numbers else data.TensorDataset(torch.randn(len(weights), 2))
         )

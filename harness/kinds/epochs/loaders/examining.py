@@ -1,6 +1,5 @@
 """Where indices stand in for a DataLoader's examples, and what shows that they may."""
 
-import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -9,7 +8,6 @@ import numpy as np
 from batchproof import effort
 from batchproof.calling.keeping import Snapshot
 from batchproof.calling.subject import Misuse
-from batchproof.clock import Clock
 from batchproof.findings import Remark, counted
 from batchproof.meter import Meter
 from batchproof.oracle.values import Indices
@@ -34,27 +32,29 @@ class Examined(NamedTuple):
     doubt: str = ""
     augmented: frozenset[str] = frozenset()  # the fields that an index does not decide
     probes: Mapping[tuple[int, str], int] = {}  # a few items' other fields, as keys
+    # What was loaded for real.
+    batches: int = 0
+    examples: int = 0
+    variety: int = 0  # the examples that a witness has told apart
+    has_ended: bool = True  # whether a real epoch has
+
+
+class Allowance(NamedTuple):
+    part: float  # of the most real loading
+    meter: Meter
+    seconds: float  # that the run has left
 
 
 class Examiner:
-    """Examines the DataLoaders of one run, and counts what it has loaded for real."""
-
-    def __init__(
-        self, each_epoch: Callable[[Any, int], object] | None, meter: Meter, is_weighted: bool
-    ) -> None:
-        self.each_epoch, self.meter, self.is_weighted = each_epoch, meter, is_weighted
-        self.found: dict[tuple[int, ...], list[Examined]] = {}  # by input, then by rank
-        self.batches = self.examples = 0
-        self.variety = 0  # the most examples that a witness has told apart
-        self.has_ended = True  # whether every loader has finished a real epoch
-        self.clock = Clock(math.inf)
+    def __init__(self, each_epoch: Callable[[Any, int], object] | None, is_weighted: bool) -> None:
+        self.each_epoch, self.is_weighted = each_epoch, is_weighted
 
     def items(self, data: Any, n: int) -> Indices | None:
         if self.is_weighted and len(data) == n > len(np.unique(datasets.listed(data, {}))):
             return np.arange(n)  # each listing has a weight of its own
         return datasets.items_of(data, n)
 
-    def examined(self, loader: Any, n: int, part: float) -> Examined:
+    def examined(self, loader: Any, n: int, allowance: Allowance) -> Examined:
         data = loader.dataset
         has_items = self.items(data, n) is not None
         if self.each_epoch:
@@ -74,37 +74,43 @@ class Examiner:
                 f"The data set has {len(data):,} examples, and nothing tells which of the {n:,} "
                 f"items they are. {ASK}"
             )
-        examined = self.rehearsed(loader, part)
+        examined = self.rehearsed(loader, allowance)
         return examined._replace(probes=_probes(data, n, examined.augmented))
 
-    def rehearsed(self, loader: Any, part: float) -> Examined:
-        """`part` is how much of the most real loading it may have."""
-        seconds = effort.REAL_TIME * self.clock.left
+    def rehearsed(self, loader: Any, allowance: Allowance) -> Examined:
+        part, seconds = allowance.part, effort.REAL_TIME * allowance.seconds
         work = RealWork(
             int(part * effort.REAL_EXAMPLES), int(part * effort.REAL_BYTES), part * seconds
         )
-        self.meter.take(REHEARSED_PASSES)
-        self.meter.check()
+        allowance.meter.take_all(REHEARSED_PASSES)
         before, rehearsal = Snapshot(loader), Rehearsal(loader, self.each_epoch)
         try:
             rehearsal.run(work)
         finally:
             before.restore()
-        self.batches += rehearsal.agreement.batches
-        self.examples += rehearsal.agreement.examples
-        self.has_ended &= rehearsal.has_ended
-        self.variety = max(self.variety, rehearsal.variety)
-        augmented = frozenset(rehearsal.agreement.augmented)
-        return Examined(is_indexed=True, is_in_order=rehearsal.is_in_order, augmented=augmented)
-
-    def remarks(self) -> list[Remark]:
-        text = (
-            f"Indices stood in for the examples, after {counted(self.examples, 'example')} in "
-            f"{counted(self.batches, 'batch', 'batches')} had run for real and agreed with them, "
-            f"in a field with {counted(self.variety, 'value')}."
+        return Examined(
+            is_indexed=True,
+            is_in_order=rehearsal.is_in_order,
+            augmented=frozenset(rehearsal.agreement.augmented),
+            batches=rehearsal.agreement.batches,
+            examples=rehearsal.agreement.examples,
+            variety=rehearsal.variety,
+            has_ended=rehearsal.has_ended,
         )
-        text += "" if self.has_ended else " Not every real epoch was run to its end."
-        return [Remark("Stand-in", text, self.batches, is_caveat=True)] if self.batches else []
+
+
+def stand_in_remarks(examined: list[Examined]) -> list[Remark]:
+    if not (batches := sum(one.batches for one in examined)):
+        return []
+    examples, variety = sum(one.examples for one in examined), max(one.variety for one in examined)
+    text = (
+        f"Indices stood in for the examples, after {counted(examples, 'example')} in "
+        f"{counted(batches, 'batch', 'batches')} had run for real and agreed with them, "
+        f"in a field with {counted(variety, 'value')}."
+    )
+    if not all(one.has_ended for one in examined):
+        text += " Not every real epoch was run to its end."
+    return [Remark("Stand-in", text, batches, is_caveat=True)]
 
 
 def _probes(data: Any, n: int, augmented: frozenset[str]) -> dict[tuple[int, str], int]:
@@ -120,12 +126,13 @@ def _probes(data: Any, n: int, augmented: frozenset[str]) -> dict[tuple[int, str
     }
 
 
-def require_one_data_set(ranks: list[Examined]) -> None:
+def require_one_data_set(ranks: dict[int, Examined]) -> None:
     """An index stands for the same example on every rank, or it stands for none."""
-    for rank, examined in enumerate(ranks):
+    for rank, examined in ranks.items():
         for (item, name), key in examined.probes.items():
             if ranks[0].probes.get((item, name), key) != key:
                 raise Misuse(
                     f"Ranks 0 and {rank} hold different examples as item {item}, so their data "
-                    f"sets differ, or are in different orders. {ASK}"
+                    "sets differ, or are in different orders. If build makes or orders them by a "
+                    f"global generator, it must seed that. If they are meant to differ: {ASK}"
                 )

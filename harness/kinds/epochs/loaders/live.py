@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from numbers import Integral, Real
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,13 +23,12 @@ from batchproof.kinds.batches.subject import OfIndices
 from batchproof.kinds.epochs.checks.epochs import EpochBatches
 from batchproof.kinds.epochs.claims import WholeEpochs
 from batchproof.kinds.epochs.epochs import Epochs
-from batchproof.meter import Meter
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Floats, Indices
 
 from . import datasets
 from . import parts as loaders
-from .examining import Examined, Examiner
+from .examining import Allowance, Examined, Examiner
 from .parts import setting
 
 KNOWN = ("torch", "torchdata", "opacus")  # packages whose attributes mean what we take them for
@@ -101,10 +100,8 @@ class LiveLoader(Epochs):
         self.subset: Indices | None = None  # the places that its sampler draws from, if only some
         self.is_size_unconfirmed = False
 
-    def metered(self, meter: Meter) -> Self:
-        subject = super().metered(meter)
-        subject.examiner = LiveExaminer(self.items, meter)
-        return subject
+    def examiner(self) -> Examiner:
+        return LiveExaminer(self.items)
 
     def count_items(self, stated: int | None, is_weighted: bool = False) -> int | None:
         """Number the items, of which the user may state how many there are."""
@@ -221,12 +218,12 @@ class LiveLoader(Epochs):
 class LiveExaminer(Examiner):
     """The items of a loader that is passed as it is are its examples, even if those are numbers."""
 
-    def __init__(self, items: Indices | None, meter: Meter) -> None:
-        super().__init__(None, meter, is_weighted=False)
+    def __init__(self, items: Indices | None) -> None:
+        super().__init__(None, is_weighted=False)
         self.numbered = items
 
     def items(self, data: Any, n: int) -> Indices | None:
         return self.numbered
 
-    def examined(self, loader: Any, n: int, part: float) -> Examined:
-        return self.rehearsed(loader, part)
+    def examined(self, loader: Any, n: int, allowance: Allowance) -> Examined:
+        return self.rehearsed(loader, allowance)

@@ -1,8 +1,11 @@
 """PyTorch's loaders and samplers, by what they have. Nothing here imports PyTorch."""
 
+import multiprocessing
 import sys
 from collections.abc import Callable, Iterator, Sized
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 # Where one sampler or loader keeps the next.
 INNER = ("batch_sampler", "sampler", "base_dataloader")
@@ -21,8 +24,32 @@ def is_map_style(loader: Any) -> bool:
     return not isinstance(loader.dataset, sys.modules["torch.utils.data"].IterableDataset)
 
 
-def restarts_workers(loader: Any) -> bool:
-    return bool(setting(loader, "num_workers")) and setting(loader, "persistent_workers") is False
+class Traits(NamedTuple):
+    """What a run needs to know of a loader that may be in another process."""
+
+    is_iterator: bool = False
+    advice: str = ""  # on what would make all its epochs alike
+    workers: int = 0
+    worker_starts: str = ""  # the method by which they start anew for each epoch, if they do
+
+
+def traits_of(loader: Any, has_each_epoch: bool) -> Traits:
+    workers, method = setting(loader, "num_workers"), ""
+    workers = workers if isinstance(workers, int) else 0
+    if workers and setting(loader, "persistent_workers") is False:
+        context = setting(loader, "multiprocessing_context") or multiprocessing
+        method = context.get_start_method()
+    return Traits(isinstance(loader, Iterator), _advice(loader, has_each_epoch), workers, method)
+
+
+def _advice(loader: Any, has_each_epoch: bool) -> str:
+    if isinstance(loader, list | tuple | np.ndarray):
+        return "`build` gave a sequence. If that is just one epoch, return an iterator."
+    holders = [*parts(loader), getattr(loader, "dataset", None)]
+    shufflers = [one for one in holders if getattr(one, "shuffle", True) is not False]
+    if not has_each_epoch and any(hasattr(one, "set_epoch") for one in shufflers):
+        return "is `set_epoch` called? The loader has one, and no each_epoch= is given."
+    return ""
 
 
 def parts(loader: Any) -> Iterator[Any]:

@@ -1,0 +1,1 @@
+"""Running a loader on its ranks: in this process, or in real ones."""

@@ -1,0 +1,46 @@
+"""What a rank is told to do. A launch is a list of these, and so is the script of a fault."""
+
+from typing import Any, NamedTuple
+
+from batchproof.oracle.values import Floats
+
+
+class Build(NamedTuple):
+    """Start as a new process would, and build a loader."""
+
+    weights: Floats
+    k: int
+    seed: int
+    ranks: int  # the world size
+    keywords: dict[str, Any]
+    are_seeded_alike: bool  # whether the ranks' global generators agree
+    input: tuple[int, ...]  # its identity
+    is_core: bool
+
+    def global_seed(self, rank: int) -> int:
+        return self.seed if self.are_seeded_alike else (self.seed + rank * 0x9E3779B9) % 2**32
+
+
+class Announce(NamedTuple):
+    """Call `each_epoch`."""
+
+    epoch: int
+
+
+class Take(NamedTuple):
+    """So many steps of the pass, or all that are left."""
+
+    steps: int | None = None
+
+
+class Save(NamedTuple):
+    """Make a checkpoint, for a world of this size."""
+
+    ranks: int
+
+
+class Load(NamedTuple):
+    """Resume from the latest checkpoint."""
+
+
+type Order = Build | Announce | Take | Save | Load

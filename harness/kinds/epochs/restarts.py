@@ -1,0 +1,67 @@
+"""When a run is restarted, and what a restart after the last batch may do."""
+
+import numpy as np
+
+from batchproof.kinds.epochs.checks.epochs import BETWEEN
+
+from .launches import Epoch, Launch, Stops
+
+KINDS = 9  # of epoch, as `Restarts.stops` lists them
+RESTED = 3  # every so many epochs has no restart, so that later effects show too
+
+
+class Restarts:
+    """Each kind in turn, from the `opening`. A fault may need a restart on the heels of another."""
+
+    def __init__(self, opening: int, rng: np.random.Generator) -> None:
+        self.turn, self.rng = opening, rng
+        self.steps = 0  # of the latest epoch that had none, on its shortest rank
+        self.epochs = 0
+        self.is_iterator = False  # whether every epoch is the first of its launch
+
+    def stops(self, is_first: bool) -> Stops:
+        """For the next epoch, which may be the first of its launch."""
+        self.epochs += 1
+        last = self.steps
+        early, late = np.sort(self.rng.integers(1, max(last, 2), size=2)).tolist()
+        kinds = [
+            (1,),
+            (BETWEEN,),
+            (last,),
+            (early, early + 1),
+            (0,),
+            (max(last - 1, 0),),
+            (BETWEEN, 0),
+            (late, late),
+            (early, late),
+        ]
+        stops = kinds[self.turn % KINDS]
+        if not self.epochs % RESTED or (BETWEEN in stops and is_first and not self.is_iterator):
+            return ()
+        self.turn += 1
+        return stops
+
+    def note(self, epoch: Epoch, launch: Launch) -> None:
+        self.is_iterator = launch.is_spent
+        if not epoch.occasion.stops:
+            self.steps = min(epoch.occasion.last_steps or map(len, epoch.ranks))
+
+
+def rolls_over(epoch: Epoch, uninterrupted: Epoch) -> bool:
+    """Whether it was restarted after its last batch, and then went on."""
+    before, after = epoch.around_its_last_restart()
+    return before.has_the_batches_of(uninterrupted) and any(after.ranks)
+
+
+def split_if_rolled_over(epoch: Epoch, n: int) -> list[Epoch]:
+    """After the last batch, a loader may resume with nothing or with the next epoch.
+
+    Two halves that each have about all the items are judged as two epochs, unless they are alike.
+    """
+    if max(epoch.occasion.stops, default=0) <= 0:
+        return [epoch]
+    halves = epoch.around_its_last_restart()
+    sizes = [[len(batch) for batches in half.ranks for batch in batches] for half in halves]
+    step, items = len(epoch.ranks) * max(sizes[0]), list(map(sum, sizes))
+    are_whole = min(items) > n - step and sum(items) > n + step
+    return list(halves) if are_whole and not halves[0].has_the_batches_of(halves[1]) else [epoch]

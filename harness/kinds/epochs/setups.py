@@ -1,0 +1,37 @@
+"""The inputs of a loader: beside n, k and the world size, how its run is set up."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+from batchproof.input import BY_REFERENCE
+from batchproof.kinds.batches.search.scenario import Scenario
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Setup(Scenario):
+    are_seeded_alike: bool = False  # whether the ranks' global generators agree
+    opening: int = 0  # which kind of restart comes first
+
+    @classmethod
+    def of(cls, scenario: Scenario, **changes: Any) -> Setup:
+        values = {field.name: getattr(scenario, field.name) for field in fields(scenario)}
+        return cls(**values | changes)
+
+    @cached_property
+    def identity(self) -> tuple[int, ...]:
+        ours = (self.are_seeded_alike, self.opening)
+        return (*super().identity, *ours) if any(ours) else super().identity
+
+    def simpler(self) -> Iterator[Scenario]:
+        if self.are_seeded_alike:
+            yield replace(self, are_seeded_alike=False, core=False)
+        yield from super().simpler()
+
+    def as_keywords(self) -> str:
+        return BY_REFERENCE if self.opening else super().as_keywords()
+
+    def __str__(self) -> str:
+        alike = " whose global generators agree" if self.are_seeded_alike else ""
+        return super().__str__() + alike
