@@ -36,6 +36,7 @@ from batchproof.kinds.buffers.buffer import Buffer
 from batchproof.kinds.buffers.stateful import Stateful
 from batchproof.kinds.epochs.claims import Passes
 from batchproof.kinds.epochs.epochs import Epochs
+from batchproof.kinds.epochs.mixtures import Mixture
 from batchproof.kinds.outcomes.claims import Probabilities, Reference
 from batchproof.kinds.outcomes.reference import exact_law
 from batchproof.loading import BatchSampler
@@ -59,6 +60,7 @@ __all__ = [
     "Inconclusive",
     "InputError",
     "Inputs",
+    "Mixture",
     "Multinomial",
     "Passes",
     "Poisson",

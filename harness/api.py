@@ -18,6 +18,7 @@ from batchproof.kinds.batches.formulas import Formula, FormulaKind
 from batchproof.kinds.batches.search.space import AnyInputs, space_of
 from batchproof.kinds.choosing import kind_of, saved_kind
 from batchproof.kinds.epochs.claims import Passes
+from batchproof.kinds.epochs.mixtures import Mixture
 from batchproof.kinds.names import lookup
 from batchproof.kinds.outcomes.claims import Probabilities, Reference
 from batchproof.options import Options, naming_options
@@ -25,7 +26,9 @@ from batchproof.oracle import InputError, Law
 from batchproof.oracle.parallel import as_executor
 from batchproof.report import Report
 
-type AnyClaim = str | Builder | Reported | Passes | Design | Claim | Reference | Probabilities
+type AnyClaim = (
+    str | Builder | Reported | Passes | Mixture | Design | Claim | Reference | Probabilities
+)
 
 
 class Inconclusive(Exception):

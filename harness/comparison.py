@@ -16,7 +16,7 @@ from batchproof.findings import Fault, Unsupported
 from batchproof.kinds.batches.functions import Sampler
 from batchproof.kinds.batches.reading import Reader, snapshots
 from batchproof.kinds.batches.search.scenario import Scenario
-from batchproof.kinds.epochs.case import InEpochs
+from batchproof.kinds.epochs.subject import InEpochs
 from batchproof.optimal import OptimalDesign, balanced_design, optimal_design
 from batchproof.options import Options
 from batchproof.oracle import InputError, TooLarge, inputs

@@ -30,6 +30,7 @@ class Flaw(StrEnum):
     SCATTER = "scatter"
     POOL = "pool"
     GROUP = "group"
+    SOURCE = "source"
     NEVER_DRAWN = "never drawn"
     REPEAT = "repeat"
     SPREAD = "spread"
@@ -44,6 +45,7 @@ class Flaw(StrEnum):
     REMAINDER = "remainder"
     SAME_ORDER = "same order"
     NOISE = "noise"
+    COPY = "copy"
 
 
 BETWEEN_BATCHES = (Flaw.DEPENDENCE, Flaw.MIXING, Flaw.BATCHMATES, Flaw.SHARDS, Flaw.REMAINDER)
@@ -58,6 +60,7 @@ class Bounded(StrEnum):
     ENTRY = "entry"
     VARIATION = "total variation"
     PART = "part"
+    SOURCE = "source's share"
 
 
 @dataclass(frozen=True)

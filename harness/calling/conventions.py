@@ -161,12 +161,13 @@ class Caller(Convention):
     ) -> None:
         """`extra` counts further arguments, which come last. `named` ones are keywords."""
         own = [one for name, one in parameters(function).items() if name not in named]
-        self.passing = function
+        self.passing, self.keyword = function, ""  # by which it is given its randomness, if by one
         self.first = own[0].name if own else ""
         offers = []  # the kinds that it can be given, the likeliest first
         name = next((one.name for one in own[2:] if may_be_randomness(one)), None)
         if name and accepts(function, 2 + extra, [name, *named]) and not _is_third(name, own):
             self.passing, offers = partial(_by_keyword, function, name), BY_NAME[name]
+            self.keyword = name
         elif accepts(function, 3 + extra, named):
             offers = BY_NAME.get(name or "", ["generator"])
         self.kinds = [kind] if kind and offers else offers

@@ -67,6 +67,10 @@ class Feed:
                 early.extend(self._drawn(count - len(early), nullcontext()))
         return early
 
+    def peek(self) -> None:
+        """Draw one result ahead, so that the source has met the sampler."""
+        self.early = list(self.results(1)) + self.early
+
     def _drawn(self, count: int, watch: AbstractContextManager[None]) -> Results:
         session = self.session
         self.subject.meter.check()

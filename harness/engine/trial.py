@@ -88,6 +88,12 @@ class Trial:
         self.follow()
         self.most_draws = self.feed.source.supply
 
+    def draw_just(self, count: int) -> None:
+        """Make so many draws, unless they show a fault sooner."""
+        with self._recording():
+            while self.draws < count:
+                self._draw(self.draws, until=count)
+
     def skip(self, why: str) -> None:
         self.note = why
 

@@ -18,6 +18,7 @@ from batchproof.kinds.batches.search.space import InputSpace, space_of
 from batchproof.kinds.epochs.claims import WholeEpochs
 from batchproof.kinds.epochs.loaders.live import LiveLoader, as_subject, live_input
 from batchproof.kinds.epochs.logs import as_saved
+from batchproof.kinds.epochs.mixtures import Mixture
 from batchproof.kinds.outcomes.claims import Probabilities, Reference
 from batchproof.kinds.outcomes.kind import OutcomeKind
 from batchproof.meter import UNLIMITED, Meter
@@ -52,6 +53,8 @@ def kind_of(
         if inputs is not None:
             raise InputError("A design is for one input. To search, give `lambda weights, k: ...`.")
         weights, k = _own_input(claim, weights, k)
+    if isinstance(claim, Mixture) and weights is None and inputs is None:
+        weights = np.ones(len(claim.sources))
     if subject.is_live:
         weights, k, rate = live_input(subject, entry, weights, k)
         if rate:  # the expected size need not be whole, as k must be

@@ -6,6 +6,7 @@ from batchproof.claims.claim import Claim
 from batchproof.claims.entry import Builder, Entry
 from batchproof.claims.reported import Reported
 from batchproof.kinds.epochs import claims as of_epochs
+from batchproof.kinds.epochs.mixtures import Mixture
 from batchproof.oracle import InputError
 
 # These need no law: the sampler's own word is checked.
@@ -14,8 +15,10 @@ EPOCHS = [passes.entry for passes in of_epochs.NAMED.values()]
 CLAIMS = NAMED | {entry.name: entry for entry in REPORTED + EPOCHS}
 
 
-def lookup(claim: str | Builder | Reported | of_epochs.Passes | impls.Design | Claim) -> Entry:
-    if isinstance(claim, Reported | of_epochs.Passes):
+def lookup(
+    claim: str | Builder | Reported | of_epochs.Passes | Mixture | impls.Design | Claim,
+) -> Entry:
+    if isinstance(claim, Reported | of_epochs.Passes | Mixture):
         return claim.entry
     if isinstance(claim, impls.Design | Claim):
         return Entry(type(claim).__name__, lambda weights, k: claim, given="anything")

@@ -73,3 +73,4 @@ class Failure:
     relies_on: list[str] = field(default_factory=list)
     biases: list[Estimate] = field(default_factory=list)
     follows: str | None = None
+    script: str = ""  # that shows it without batchproof

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import timedelta
 from statistics import median
+from textwrap import indent
 from typing import Any
 
 from batchproof import effort
@@ -109,6 +110,8 @@ def _promises(core: list[Result], tolerance: float) -> list[str]:
         bounds.append(f"at most {percent} of the items drawn are misplaced")
     if each := [one for one in limited if one in (Bounded.INCLUSION, Bounded.PAIR)]:
         bounds.append(f"no {' or '.join(each)} is off by more than {tolerance:g}")
+    if Bounded.SOURCE in limited:
+        bounds.append(f"no source's share is off by more than {tolerance:g} on any rank")
     if Bounded.VARIATION in limited:
         where = " where its outcomes are few enough" if Bounded.PART in limited else ""
         bounds.append(f"its law is within {tolerance:g} of the claim in total variation{where}")
@@ -215,6 +218,7 @@ def failed_report(failure: Failure, results: list[Result], claim: str, options: 
         "Expected value": finding.origin and f"from {finding.origin}",
         "Assumes": _assumptions(failure.relies_on) if is_traced else None,
         "No exact law": failure.untraced,
+        "Script": failure.script and "\n" + indent(failure.script, "    "),
     }
     return Report(
         "fail",

@@ -3,16 +3,17 @@
 import math
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from copy import copy, deepcopy
+from copy import deepcopy
 from dataclasses import replace
 from functools import cache, partial
 from itertools import combinations
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from batchproof import effort
 from batchproof.calling.subject import Misuse, Results
+from batchproof.checks.betting import SURE
 from batchproof.checks.check import Check
 from batchproof.checks.means import Means
 from batchproof.checks.observations import Batches
@@ -20,56 +21,39 @@ from batchproof.checks.rules import WellFormed
 from batchproof.claims.checklist import Terms
 from batchproof.claims.claim import Claim
 from batchproof.claims.entry import Entry
+from batchproof.engine.budget import Budget
 from batchproof.engine.feed import Feed
-from batchproof.engine.protocol import Case, TraceReader
+from batchproof.engine.protocol import TraceReader
 from batchproof.engine.trial import Trial
 from batchproof.findings import MISHAPS, Fault, Finding, Flaw, Unsupported
 from batchproof.kinds.batches.case import BatchCase
 from batchproof.kinds.batches.kind import BatchKind
 from batchproof.kinds.batches.reading import Reader, WithValues
 from batchproof.kinds.batches.search.screening import screening_draws
-from batchproof.kinds.batches.subject import OfIndices
 from batchproof.kinds.epochs.checks.coverage import Coverage
 from batchproof.kinds.epochs.checks.epochs import EpochBatches, Occasion
 from batchproof.kinds.epochs.checks.noise import SharedNoise
 from batchproof.kinds.epochs.checks.steps import FullBatches
 from batchproof.kinds.epochs.checks.views import PLACES, RankView
 from batchproof.kinds.epochs.loaders.indexed import ASK
-from batchproof.oracle import InputError
 from batchproof.report.result import Failure, Result
 from batchproof.tracing import Trace, Untraceable
 
 from .checklist import epoch_checks
-from .claims import Passes, WholeEpochs
 from .exact import EpochLaw
 from .launches import Epoch
-from .others import met_instead
+from .runs import Runs
+from .setups import Setup
 
+if TYPE_CHECKING:
+    from .subject import InEpochs
 
-class InEpochs(OfIndices):
-    """A subject whose results are epochs."""
-
-    unit = "epochs"
-    is_under_a_rule = False  # whether its claim is about whole epochs, rather than a law of batches
-    is_weighted = False  # whether its claim tells the items apart
-    replicas = 1
-    noise: Callable[[Any], Any] | None = None
-
-    def under(self, entry: Entry) -> Self:
-        if entry.reports_values:
-            raise InputError(
-                "Reported values are checked on single batches. Use Stateful, not Epochs."
-            )
-        subject = copy(self)
-        subject.is_under_a_rule = isinstance(entry, WholeEpochs)
-        subject.is_weighted = entry.given != "ones"
-        return subject
-
-    def case(self, kind: BatchKind, feed: Feed) -> Case:
-        return (WholeEpochsCase if self.is_under_a_rule else EpochCase)(kind, feed)
-
-    def confirm(self, epochs: EpochBatches, claim: Claim) -> None:
-        """Raise if these epochs belie what was read from the subject."""
+SEEDING = {
+    False: "It was not seen where the ranks' global generators agree. If your script seeds them, "
+    "do that in build too, as with torch.manual_seed(seed).",
+    True: "It was not seen where the ranks' global generators differ. If your script seeds each "
+    "rank apart, do that in build too, as with torch.manual_seed(seed + rank).",
+}
 
 
 class EpochCase(BatchCase):
@@ -80,7 +64,7 @@ class EpochCase(BatchCase):
     def __init__(self, kind: BatchKind, feed: Feed) -> None:
         super().__init__(kind, feed)
         # An epoch may be large. But among one or two items, only many draws tell masks apart.
-        self.first_chunk = 4 if self.scenario.n > 2 else math.inf
+        self.first_chunk = 2 if self.scenario.n > 2 else math.inf
         self.latest: EpochBatches | None = None
 
     def checklist(self, entry: Entry, claim: Claim, terms: Terms) -> list[Check]:
@@ -91,11 +75,15 @@ class EpochCase(BatchCase):
 
     @property
     def subject(self) -> InEpochs:
-        assert isinstance(self.kind.subject, InEpochs)
-        return self.kind.subject
+        return cast("InEpochs", self.kind.subject)
 
     def screening_draws(self) -> int:
         return screening_draws(self.scenario, self.lines_of_a_call(1), self.scenario.n)
+
+    def drawn(self, count: int) -> Batches:
+        if isinstance(source := self.feed.source, Runs):
+            source.require_time_for(SURE / self.session.options.tolerance)
+        return super().drawn(count)
 
     def read(self, results: Results) -> Batches:
         epochs = super().read(results)
@@ -201,49 +189,23 @@ class EpochCase(BatchCase):
         return f"It shows most in {worst.view.place}." if worst and is_clear else ""
 
     def diagnosed(self, failure: Failure, trial: Trial, others: list[Trial]) -> Failure:
+        failure = self.with_the_part_of_seeds(failure, trial)
         return self.with_the_law_that_fits(failure, trial, others)
 
-
-class WholeEpochsCase(EpochCase):
-    """Under a rule for whole epochs, such as `each-once`."""
-
-    @property
-    def passes(self) -> Passes:
-        assert isinstance(self.entry, WholeEpochs)
-        return self.entry.passes
-
-    def checklist(self, entry: Entry, claim: Claim, terms: Terms) -> list[Check]:
-        return entry.checks(claim, terms)
-
-    def screening_draws(self) -> int:
-        """A broken rule shows in a few epochs, and a slight bias in hundreds."""
-        n = self.scenario.n
-        affordable = effort.SCREEN_WORK / (100 + 0.2 * self.lines_of_a_call(1) + 0.3 * n)
-        if self.scenario.is_brief:
-            wanted = effort.BRIEF_EPOCHS
-        elif self.passes.order != "random":
-            wanted = effort.SCREENED_EPOCHS
-        elif not self.kind.space.is_searched and n <= 32:  # a search has smaller inputs for that
-            wanted, affordable = effort.LONGEST_SCREEN, 2 * affordable
-        else:
-            wanted = effort.SMALL_SCREEN if n < 11 else effort.SCREENED_EPOCHS
-        return int(np.clip(affordable, effort.LEAST_SCREEN, wanted))
-
-    def read_by(self, reader: Reader, results: Results) -> EpochBatches:
-        return self.epochs(reader, results, self.claim.n)  # a size of n is never read as a mask
-
-    def law(self, trace: Trace) -> EpochLaw:
-        return super().law(trace).with_its_orders(ordered=bool(self.claim.order))
-
-    def explained(self, failure: Failure, trial: Trial) -> Failure:
-        return replace(super().explained(failure, trial), untraced="")
-
-    def diagnosed(self, failure: Failure, trial: Trial, others: list[Trial]) -> Failure:
-        cases = [self, *(one.case for one in others if isinstance(one.case, WholeEpochsCase))]
+    def with_the_part_of_seeds(self, failure: Failure, trial: Trial) -> Failure:
+        """Say so if the fault goes away where the ranks' global generators are seeded otherwise."""
+        setup, finding = self.scenario, failure.finding
+        if not isinstance(setup, Setup) or setup.ranks < 2:
+            return failure
+        other = replace(setup, are_seeded_alike=not setup.are_seeded_alike, core=False)
+        other_trial = Trial(self.kind, self.session, other, Budget(0.01))
+        draws = max(4 * trial.draws, effort.SCREENED_EPOCHS)
         with suppress(*MISHAPS):
-            if self.latest is not None and not failure.finding.is_exact:
-                return replace(failure, follows=met_instead(failure.finding, cases, self.latest))
-        return failure
+            other_trial.draw_just(draws)
+        if other_trial.finding or other_trial.draws < draws:
+            return failure
+        advice = f"{finding.advice} {SEEDING[setup.are_seeded_alike]}".strip()
+        return replace(failure, finding=replace(finding, advice=advice))
 
 
 def _as_epoch(batches: tuple[Any, ...]) -> Epoch:

@@ -22,10 +22,12 @@ from batchproof.oracle import InputError, inputs
 
 from . import restarts
 from .candidates import for_a_rule
-from .case import InEpochs
 from .launches import Endings
+from .mixtures import Blend
 from .runs import Runs
 from .setups import Setup
+from .streams import Stretches
+from .subject import InEpochs
 
 WORLD_SIZES = [2, 3, 1, 4, 8]  # that are tried, unless one is given
 MAX_STEPS, MAX_ITEMS = 500, 1 << 17  # in an epoch of a searched input
@@ -53,6 +55,7 @@ class Epochs(Called, InEpochs):
     has_state = True
     caller: Caller
     doubt = ""  # as `Source.doubt`
+    too_slow = ""  # why no input can be checked in time
     # Each run has its own.
     recipe: Recipe
     worlds: Worlds
@@ -122,7 +125,7 @@ class Epochs(Called, InEpochs):
         super().close()
 
     def source(self, scenario: Scenario, stream: Stream) -> Source:
-        return Runs(self, scenario, stream)
+        return (Stretches if isinstance(self.entry, Blend) else Runs)(self, scenario, stream)
 
     def candidates(
         self, entry: Entry, rng: np.random.Generator, extreme: bool

@@ -90,7 +90,7 @@ class Launch:
         self.history: list[Stops] = []  # as they were meant, for each epoch that has begun
         self.log: list[tuple[Order, ...]] = []
         self.traits = Traits()
-        self.was_resumed = False
+        self.was_resumed = self.yields_items = False
         self.taken = 0  # steps of a pass that is read in stretches
         self.has_ended = True  # whether every rank's pass has
         self.is_spent = False  # whether it can give no more epochs
@@ -226,6 +226,7 @@ class Launch:
             require_one_data_set(site.examined)
         first = next(iter(replies.values()))
         self.traits = first.traits or self.traits
+        self.yields_items |= first.yields_items
         self.is_spent |= self.traits.is_iterator
         self.has_ended = all(reply.has_ended for reply in replies.values())
         self.checkpoints = []

@@ -13,11 +13,11 @@ from batchproof.findings import Fault, Finding, Flaw, Unsupported
 from .claims import NAMED, alike
 
 if TYPE_CHECKING:
-    from .case import WholeEpochsCase
+    from .whole import WholeEpochsCase
 
 ALPHA = 1e-3  # it names a claim, and gives no verdict
 # What no other claim would excuse.
-UNEXCUSED = (Flaw.EXCEPTION, Flaw.REQUIRED)
+UNEXCUSED = (Flaw.EXCEPTION, Flaw.REQUIRED, Flaw.REPLICAS, Flaw.NOISE)
 OF_ORDER = (Flaw.SAME_ORDER, Flaw.REMAINDER)
 
 

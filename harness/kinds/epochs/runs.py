@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from batchproof.calling.called import CalledSource
@@ -12,7 +13,7 @@ from batchproof.calling.randomness import SEED_GAP, Stream
 from batchproof.calling.subject import Results, Traceable
 from batchproof.calling.watch import SourceWatch
 from batchproof.clock import Clock
-from batchproof.findings import Remark
+from batchproof.findings import Remark, Unchecked
 from batchproof.kinds.batches.search.scenario import Scenario
 from batchproof.kinds.epochs.checks.epochs import BETWEEN
 from batchproof.kinds.epochs.loaders.examining import stand_in_remarks
@@ -116,6 +117,20 @@ class Runs(CalledSource):
         self.site.clock, self.recent = clock, self.recent[-1:]
         with quick_to_start(self.caller.original):
             return super().draw(count, clock)
+
+    def require_time_for(self, epochs: float) -> None:
+        """Give up at once where starting workers is sure to use up the time."""
+        method = self.launch.traits.worker_starts if self.launch else ""
+        if method not in ("", "fork") and self.epochs > 1:
+            duration = timedelta(seconds=round(self.pace * epochs))
+            if self.pace * (epochs - self.epochs) > 2 * self.site.clock.left:
+                self.subject.too_slow = (
+                    f"its workers start anew for each epoch, by {method}, so a verdict would take "
+                    f"about {duration}. Try persistent_workers=True or "
+                    'multiprocessing_context="fork", or raise seconds or tolerance'
+                )
+        if self.subject.too_slow:
+            raise Unchecked(self.subject.too_slow)
 
     def settle(self) -> None:
         if self.site.here:
@@ -237,7 +252,7 @@ class Runs(CalledSource):
             return
         if epoch.has_the_batches_of(twin):
             text, weight = "identical to an uninterrupted run, as far as they were compared", -3
-        elif rolls_over(epoch, twin):
+        elif epoch.rest and rolls_over(epoch, twin):
             self.said.append(Remark("After the last batch", "it resumes with the next epoch", -1))
             self._end_the_twin()
             return

@@ -12,8 +12,8 @@ from batchproof.kinds.batches.search.scenario import Scenario
 from batchproof.kinds.batches.search.space import InputSpace
 from batchproof.kinds.epochs.checks.epochs import Occasion
 
-from .case import InEpochs
 from .launches import Epoch
+from .subject import InEpochs
 
 
 @dataclass

@@ -23,6 +23,7 @@ from batchproof.kinds.batches.subject import OfIndices
 from batchproof.kinds.epochs.checks.epochs import EpochBatches
 from batchproof.kinds.epochs.claims import WholeEpochs
 from batchproof.kinds.epochs.epochs import Epochs
+from batchproof.kinds.epochs.mixtures import Blend
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Floats, Indices
 
@@ -65,7 +66,9 @@ class LiveInput(NamedTuple):
 
 
 def _leaves_the_size_free(entry: Entry) -> bool:
-    return isinstance(entry, WholeEpochs) and not entry.passes.full_batches
+    if isinstance(entry, WholeEpochs):
+        return not entry.passes.full_batches
+    return isinstance(entry, Blend)
 
 
 def live_input(subject: OfIndices, entry: Entry, weights: Any, k: int | None) -> LiveInput:

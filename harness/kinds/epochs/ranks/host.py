@@ -64,6 +64,7 @@ class Reply:
     batches: list[Array] = field(default_factory=list)
     noise: list[Floats] = field(default_factory=list)
     has_ended: bool = False  # whether the pass was seen to
+    yields_items: bool = False  # rather than batches
     kept: Fraction | int = 1  # the part to keep of a pass that was abandoned
     traits: Traits | None = None  # of a loader that was built
     examined: Examined | None = None
@@ -194,7 +195,7 @@ class Rank:
         way = self.under_way or Pass(self.loader, self.build.k, recipe.index, recipe.noise)
         longest = way.longest(request.usual, request.is_endless) if steps is None else None
         reply.batches, reply.noise = way.take(steps, longest and longest + 1)
-        reply.has_ended, self.under_way = way.has_ended, way
+        reply.has_ended, reply.yields_items, self.under_way = way.has_ended, way.yields_items, way
         if longest and not way.has_ended:
             reply.kept = Fraction(request.usual, longest + 1)
 

@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 from batchproof.oracle.values import Floats
 
+RANK_GAP = 2654435769  # between the seeds of their global generators, where those differ
+
 
 class Build(NamedTuple):
     """Start as a new process would, and build a loader."""
@@ -18,7 +20,7 @@ class Build(NamedTuple):
     is_core: bool
 
     def global_seed(self, rank: int) -> int:
-        return self.seed if self.are_seeded_alike else (self.seed + rank * 0x9E3779B9) % 2**32
+        return self.seed if self.are_seeded_alike else (self.seed + rank * RANK_GAP) % 2**32
 
 
 class Announce(NamedTuple):

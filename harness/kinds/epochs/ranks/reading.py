@@ -26,7 +26,7 @@ class Pass:
         self.loader, self.k, self.index, self.noise = loader, k, index, noise
         self.things = iter(loader)
         self.read = 0  # things so far
-        self.has_ended = False
+        self.has_ended = self.yields_items = False
 
     def take(self, steps: int | None, most: int | None) -> tuple[list[Array], list[Floats]]:
         """So many batches, and their noise, or fewer once `most` things have been read."""
@@ -36,6 +36,7 @@ class Pass:
         for first, numbers in islice(read, steps):
             batch = _indices(first)
             if not batch.ndim:  # single items are taken k at a time
+                self.yields_items = True
                 rest = list(islice(read, self.k - 1))
                 batch = _indices([first, *(one for one, _ in rest)], may_be_one=False)
                 numbers = numbers and [*numbers, *(x for _, more in rest for x in more)]
