@@ -26,6 +26,11 @@ class Input(ABC):
     def is_plain(self) -> bool:
         """Whether no sampler has an excuse to be slow on it."""
 
+    @property
+    def may_take_long(self) -> bool:
+        """Whether it may have all the time, since a pass would say too little without it."""
+        return self.core
+
     @abstractmethod
     def __str__(self) -> str: ...
 

@@ -38,8 +38,8 @@ class Feed:
 
     @property
     def patience(self) -> float:
-        """A core input may take all the time, since no verdict is possible without it."""
-        return math.inf if self.input.core else self.session.options.seconds * effort.STEP_TIME
+        seconds = self.session.options.seconds
+        return math.inf if self.input.may_take_long else seconds * effort.STEP_TIME
 
     @contextmanager
     def watched(self, doing: Doing, progress: Callable[[], int] = int) -> Iterator[None]:

@@ -17,6 +17,7 @@ from batchproof.findings import Remark, Unchecked
 from batchproof.kinds.batches.search.scenario import Scenario
 from batchproof.kinds.epochs.checks.epochs import BETWEEN
 from batchproof.kinds.epochs.loaders.examining import stand_in_remarks
+from batchproof.kinds.epochs.loaders.parts import Traits
 from batchproof.kinds.epochs.loaders.workers import quick_to_start
 from batchproof.kinds.epochs.ranks.host import Host
 from batchproof.kinds.epochs.ranks.orders import Announce, Build, Take
@@ -120,8 +121,12 @@ class Runs(CalledSource):
 
     def require_time_for(self, epochs: float) -> None:
         """Give up at once where starting workers is sure to use up the time."""
-        method = self.launch.traits.worker_starts if self.launch else ""
-        if method not in ("", "fork") and self.epochs > 1:
+        traits = self.launch.traits if self.launch else Traits()
+        if (
+            traits.restarts_workers
+            and (method := traits.start_method) != "fork"
+            and self.epochs > 1
+        ):
             duration = timedelta(seconds=round(self.pace * epochs))
             if self.pace * (epochs - self.epochs) > 2 * self.site.clock.left:
                 self.subject.too_slow = (
@@ -172,7 +177,7 @@ class Runs(CalledSource):
         self.pace = time.monotonic() - started
         self.restarts.note(epoch, launch)
         self.note_restarts(epoch, twin)
-        if not self.epochs and launch.traits.worker_starts:
+        if not self.epochs and launch.traits.restarts_workers:
             advice = "its workers start anew for each epoch. Try persistent_workers=True"
             self.said.append(Remark("Slow", advice, is_for_timeouts=True))
         if not self.epochs and self.subject.is_under_a_rule and self.caller.kind == "global":
@@ -206,7 +211,8 @@ class Runs(CalledSource):
 
     def _is_over(self, launch: Launch) -> bool:
         epochs = len(launch.history)
-        is_early = self.subject.is_under_a_rule and self.launches <= SHORT_LAUNCHES
+        short = 1 if launch.traits.start_method == "spawn" else SHORT_LAUNCHES  # each takes seconds
+        is_early = self.subject.is_under_a_rule and self.launches <= short
         # Only a launch's first restart goes from the old setting to that of `resume_with`.
         if self.caller.kind != "global" and (is_early or self.site.resume_with):
             return launch.is_spent or epochs >= SHORT_LAUNCH

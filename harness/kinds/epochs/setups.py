@@ -24,6 +24,10 @@ class Setup(Scenario):
         ours = (self.are_seeded_alike, self.opening)
         return (*super().identity, *ours) if any(ours) else super().identity
 
+    @property
+    def may_take_long(self) -> bool:
+        return self.core or self.are_seeded_alike
+
     def simpler(self) -> Iterator[Scenario]:
         if self.are_seeded_alike:
             yield replace(self, are_seeded_alike=False, core=False)

@@ -63,7 +63,7 @@ class WholeEpochsCase(EpochCase):
         if not isinstance(source := self.feed.source, Runs):
             return False
         self.feed.peek()
-        return bool(source.launch and source.launch.traits.worker_starts)
+        return bool(source.launch and source.launch.traits.restarts_workers)
 
     def read_by(self, reader: Reader, results: Results) -> EpochBatches:
         return self.epochs(reader, results, self.claim.n)  # a size of n is never read as a mask

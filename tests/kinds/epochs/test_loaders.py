@@ -1,12 +1,15 @@
 """PyTorch's loaders are checked as they really run, and tell what they know of their input."""
 
 import multiprocessing
+from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import batchproof as bp
 from batchproof.clock import OutOfTime
+from batchproof.kinds.epochs import runs
 
 torch = pytest.importorskip("torch")
 data = torch.utils.data
@@ -140,3 +143,13 @@ def test_no_worker_outlives_the_run():
     before = set(multiprocessing.active_children())
     bp.assert_follows(live_loaders()["workers"], "each-once", **QUICK)
     assert set(multiprocessing.active_children()) <= before
+
+
+def test_workers_that_are_slow_to_start_end_the_run_at_once(monkeypatch):
+    ticks = count(step=1000)
+    monkeypatch.setattr(runs, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
+    loader = data.DataLoader(range(8), 4, num_workers=1, multiprocessing_context="forkserver")
+    real = bp.Epochs(lambda weights, k: loader, index=lambda batch: batch)
+    report = bp.validate(real, "each-once", weights=np.ones(8), k=4, seconds=600)
+    assert (report.verdict, report.draws) == ("inconclusive", 2)
+    assert "would take about 2 days" in report.reason

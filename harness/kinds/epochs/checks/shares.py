@@ -144,7 +144,7 @@ class Shares(Statistic, Limit):
         passes, shares = self.drawn / self.items, self.amounts / (self.amounts.sum() or 1)
         shown = np.argsort(-passes, kind="stable")[:SHOWN_SOURCES].tolist()
         more = f"; and {len(passes) - len(shown):,} more" * (len(passes) > len(shown))
-        steps = max(rank.steps for rank in self.ranks)
+        steps = max((rank.steps for rank in self.ranks), default=0)
         seen = "; ".join(f"{self._name(one)} {100 * shares[one]:.3g}%" for one in shown)
         repeats = "; ".join(f"{self._name(one)} {passes[one]:,.2f}" for one in shown)
         remarks = [

@@ -30,16 +30,20 @@ class Traits(NamedTuple):
     is_iterator: bool = False
     advice: str = ""  # on what would make all its epochs alike
     workers: int = 0
-    worker_starts: str = ""  # the method by which they start anew for each epoch, if they do
+    start_method: str = ""  # of those
+    restarts_workers: bool = False  # for each epoch
 
 
 def traits_of(loader: Any, has_each_epoch: bool) -> Traits:
-    workers, method = setting(loader, "num_workers"), ""
-    workers = workers if isinstance(workers, int) else 0
-    if workers and setting(loader, "persistent_workers") is False:
-        context = setting(loader, "multiprocessing_context") or multiprocessing
-        method = context.get_start_method()
-    return Traits(isinstance(loader, Iterator), _advice(loader, has_each_epoch), workers, method)
+    traits = Traits(isinstance(loader, Iterator), _advice(loader, has_each_epoch))
+    if not isinstance(workers := setting(loader, "num_workers"), int) or not workers:
+        return traits
+    context = setting(loader, "multiprocessing_context") or multiprocessing
+    return traits._replace(
+        workers=workers,
+        start_method=context.get_start_method(),
+        restarts_workers=setting(loader, "persistent_workers") is False,
+    )
 
 
 def _advice(loader: Any, has_each_epoch: bool) -> str:

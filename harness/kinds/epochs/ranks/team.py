@@ -21,7 +21,8 @@ from batchproof.findings import Fault, Finding, Flaw, Unchecked
 from .host import Recipe
 from .serving import PULSE, Answer, Pulse, World, serve
 
-PARTING = 1.0  # seconds for a process to end by itself, or for the others once one rank has raised
+NAME = "batchproof rank"
+PARTING = 3.0  # seconds for a process to end by itself, or for the others once one rank has raised
 
 
 def can_fork() -> bool:
@@ -67,7 +68,9 @@ class Team:
         recipe = self.recipe if self.is_forked else _pickled(self.recipe)
         for ranks in self.holdings:
             ours, theirs = context.Pipe()
-            process = context.Process(target=serve, args=(theirs, recipe, world, ranks[0]))
+            process = context.Process(
+                target=serve, args=(theirs, recipe, world, ranks[0]), name=NAME
+            )
             process.start()
             self.processes.append(process)
             self.pipes.append(ours)
