@@ -102,12 +102,20 @@ class Launch:
     def width(self) -> int:
         return max(self.first.ranks, self.resumed.ranks)
 
+    @property
+    def epoch_number(self) -> int:
+        return self.first.epoch + len(self.history) - 1
+
+    def _begun(self, stops: Stops) -> list[Order]:
+        """The orders that begin the next epoch."""
+        building: list[Order] = [] if self.history else [self.first]
+        self.history.append(stops)
+        return [*building, Announce(self.epoch_number)]
+
     def epoch(self, stops: Stops = ()) -> Epoch:
         """The next epoch, with those of these restarts that every rank's pass reaches."""
-        number, made = len(self.history), list[int]()
-        self.history.append(stops)
-        orders: list[Order] = [Announce(number)] if number else [self.first, Announce(0)]
-        if number and BETWEEN in stops:
+        orders, made, number = self._begun(stops), list[int](), self.epoch_number
+        if len(self.history) > 1 and BETWEEN in stops:
             orders, made = [*self.restarted(), Load(), *orders], [BETWEEN]
         stretches, taken, size, since = list[dict[int, Reply]](), 0, self.size, 0
         for stop in (one for one in stops if one != BETWEEN):
@@ -132,10 +140,9 @@ class Launch:
         orders: list[Order] = []
         is_restarted &= not self.has_ended
         if self.has_ended:
-            orders = [Announce(len(self.history))] if self.history else [self.first, Announce(0)]
-            self.history.append(())
+            orders = self._begun(())
         elif is_restarted:
-            orders = [*self.restarted(), Announce(len(self.history) - 1), Load()]
+            orders = [*self.restarted(), Announce(self.epoch_number), Load()]
         else:
             self.site.meter.take_all(self.size)
         stops = (self.taken,) * is_restarted
@@ -145,7 +152,7 @@ class Launch:
         return self.gathered([replies], self.occasion(stops)._replace(last_steps=counts))
 
     def occasion(self, stops: Stops = ()) -> Occasion:
-        number, run = len(self.history) - 1, 0 if self.traits.is_iterator else self.number
+        number, run = self.epoch_number, 0 if self.traits.is_iterator else self.number
         advice, replicas = self.traits.advice, self.site.replicas
         return Occasion(
             number, self.number, run, stops, self.was_resumed, advice, replicas=replicas

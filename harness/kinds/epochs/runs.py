@@ -229,6 +229,8 @@ class Runs(CalledSource):
         """A launch with randomness of its own."""
         needs_a_seed = self.subject.recipe.owns_globals or self.subject.takes_seeds
         first = self._first(self.stream.spaced_seed() if needs_a_seed else 0)
+        if self.launch and self.launch.traits.is_iterator:
+            first = first._replace(epoch=self.launch.epoch_number + 1)
         return Launch(self.site, first, self.launches)
 
     def relaunch(self, is_compared: bool) -> Launch:
@@ -275,7 +277,7 @@ class Runs(CalledSource):
         """A build that takes no randomness may have a fixed seed, which is worth knowing."""
         if self.scenario.n < 12 or len(first.ranks[0]) < 3 or self.subject.is_live:
             return
-        other = self.launched()
+        other = Launch(self.site, self._first(self.stream.spaced_seed()), 0)
         if first.has_the_batches_of(other.epoch()):
             self.said.append(Remark("Fresh builds", "each starts with the same order"))
         other.end()

@@ -95,6 +95,22 @@ def test_a_pass_names_an_item_that_is_in_every_remainder():
     assert "1 item came in none of" in bp.assert_follows(loader, "training", **ONE).reason
 
 
+def test_a_loader_that_is_its_own_iterator_is_told_each_epoch():
+    class Sampler:
+        def set_epoch(self, epoch):
+            self.items = iter(np.random.default_rng(epoch).permutation(N))
+
+        def __iter__(self):
+            return self
+
+        def __next__(self):
+            return next(self.items)
+
+    assert bp.validate(
+        bp.Epochs(lambda w, k: Sampler(), each_epoch=Sampler.set_epoch), "shuffle", **ONE
+    )
+
+
 def test_the_order_need_not_depend_on_the_seed():
     class Rotating:
         def __init__(self, weights, k, seed):

@@ -18,6 +18,7 @@ class Build(NamedTuple):
     are_seeded_alike: bool  # whether the ranks' global generators agree
     input: tuple[int, ...]  # its identity
     is_core: bool
+    epoch: int = 0  # the first that it is for, where a loader is built for each
 
     def global_seed(self, rank: int) -> int:
         return self.seed if self.are_seeded_alike else (self.seed + rank * RANK_GAP) % 2**32
