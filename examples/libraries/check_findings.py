@@ -11,7 +11,7 @@ import pytest
 
 HERE = Path(__file__).parent
 LINES = (HERE.parents[1] / "docs" / "findings.md").read_text().splitlines()
-AT_TWO_VERSIONS = ("datasets", "more-itertools", "torchdata")
+AT_TWO_VERSIONS = ("accelerate", "datasets", "more-itertools", "torchdata")
 ROWS = [
     [cell.strip(" `") for cell in line.split("|")[1:-1]] for line in LINES if "`batchproof" in line
 ]

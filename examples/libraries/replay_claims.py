@@ -1,12 +1,8 @@
-"""What the prioritised buffers promise. Each adds a little to a priority before the exponent."""
+"""What tianshou's prioritised buffer promises. It adds a little to a priority."""
 
 import batchproof as bp
 
 weights = bp.Reported("weights", beta=0.4, normalised="buffer")
-
-
-def cpprb(priorities, k):
-    return bp.Stratified((priorities + 1e-4) ** 0.6, k)
 
 
 def tianshou(priorities, k):
