@@ -49,10 +49,10 @@ if TYPE_CHECKING:
     from .subject import InEpochs
 
 SEEDING = {
-    False: "It was not seen where the ranks' global generators agree. If your script seeds them, "
-    "do that in build too, as with torch.manual_seed(seed).",
-    True: "It was not seen where the ranks' global generators differ. If your script seeds each "
-    "rank apart, do that in build too, as with torch.manual_seed(seed + rank).",
+    False: "It was not seen where each process has its global generators seeded alike. If your "
+    "script does that, do it in build too, as with torch.manual_seed(seed).",
+    True: "It was seen only where each process has its global generators seeded alike, on all "
+    "ranks and after each restart. If your script does not, seed them in build as it does.",
 }
 
 
@@ -193,16 +193,21 @@ class EpochCase(BatchCase):
         return self.with_the_law_that_fits(failure, trial, others)
 
     def with_the_part_of_seeds(self, failure: Failure, trial: Trial) -> Failure:
-        """Say so if the fault goes away where the ranks' global generators are seeded otherwise."""
+        """Say so if the fault goes away where only the seeds of the global generators change."""
         setup, finding = self.scenario, failure.finding
-        if not isinstance(setup, Setup) or setup.ranks < 2:
+        if not isinstance(setup, Setup) or (setup.ranks < 2 and not self.subject.resume):
             return failure
-        other = replace(setup, are_seeded_alike=not setup.are_seeded_alike, core=False)
-        other_trial = Trial(self.kind, self.session, other, Budget(0.01))
         draws = max(4 * trial.draws, effort.SCREENED_EPOCHS)
-        with suppress(*MISHAPS):
-            other_trial.draw_just(draws)
-        if other_trial.finding or other_trial.draws < draws:
+
+        def tried(alike: bool) -> Trial:
+            session = replace(self.session, used_seeds=set())
+            again = Trial(self.kind, session, replace(setup, are_seeded_alike=alike), Budget(0.01))
+            with suppress(*MISHAPS):
+                again.draw_just(draws)
+            return again
+
+        other = tried(not setup.are_seeded_alike)
+        if other.finding or other.draws < draws or not tried(setup.are_seeded_alike).finding:
             return failure
         advice = f"{finding.advice} {SEEDING[setup.are_seeded_alike]}".strip()
         return replace(failure, finding=replace(finding, advice=advice))

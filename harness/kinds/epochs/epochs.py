@@ -161,7 +161,7 @@ class Epochs(Called, InEpochs):
         others = [
             replace(one, core=False, are_seeded_alike=not one.are_seeded_alike)
             for one in setups
-            if one.core and one.ranks > 1
+            if one.core and (one.ranks > 1 or self.resume)
         ]
         for one in [] if space.is_searched else setups:
             brief = replace(one, core=False, is_brief=True)

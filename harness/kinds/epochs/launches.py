@@ -187,6 +187,7 @@ class Launch:
         """Make a checkpoint, and give the order for the loader that is to load it."""
         self.was_resumed = True
         self.run(Save(self.resumed.ranks))
+        self.resumed = self.resumed._replace(restarts=self.resumed.restarts + 1)
         return [self.resumed]
 
     def run(self, *orders: Order, method: str = "follow") -> dict[int, Reply]:

@@ -117,8 +117,9 @@ class Writer:
         self.lines += [f"for rank in range({build.ranks}):"] * self.has_ranks
         if self.has_ranks and "rank" not in recipe.named:
             self._add(f"os.environ.update(RANK=str(rank), WORLD_SIZE='{build.ranks}')")
-        seed = f"({build.seed} + rank * {RANK_GAP}) % 2**32"
-        self._add(f"seed = {build.seed if build.are_seeded_alike or not self.has_ranks else seed}")
+        seed = f"({build.global_seed(0)} + rank * {RANK_GAP}) % 2**32"
+        is_one_seed = build.are_seeded_alike or not self.has_ranks
+        self._add(f"seed = {build.global_seed(0) if is_one_seed else seed}")
         seeding = "np.random.seed(seed); random.seed(seed << 32)"
         self._add(seeding + "; torch.manual_seed(seed + 2**31)" * ("torch" in sys.modules))
         is_even = (build.weights == 1).all()

@@ -5,13 +5,15 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from batchproof.input import BY_REFERENCE
 from batchproof.kinds.batches.search.scenario import Scenario
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Setup(Scenario):
-    are_seeded_alike: bool = False  # whether the ranks' global generators agree
+    are_seeded_alike: bool = False  # as in `Build`
     opening: int = 0  # which kind of restart comes first
 
     @classmethod
@@ -24,6 +26,10 @@ class Setup(Scenario):
         ours = (self.are_seeded_alike, self.opening)
         return (*super().identity, *ours) if any(ours) else super().identity
 
+    def rng(self, seed: int) -> np.random.Generator:
+        """The same however the global generators are seeded, so that their part can be seen."""
+        return Scenario.rng(replace(self, are_seeded_alike=False), seed)
+
     @property
     def may_take_long(self) -> bool:
         return self.core or self.are_seeded_alike
@@ -34,8 +40,8 @@ class Setup(Scenario):
         yield from super().simpler()
 
     def as_keywords(self) -> str:
-        return BY_REFERENCE if self.opening else super().as_keywords()
+        return BY_REFERENCE if self.opening or self.are_seeded_alike else super().as_keywords()
 
     def __str__(self) -> str:
-        alike = " whose global generators agree" if self.are_seeded_alike else ""
+        alike = ", global generators seeded alike" if self.are_seeded_alike else ""
         return super().__str__() + alike

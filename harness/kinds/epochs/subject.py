@@ -25,6 +25,7 @@ class InEpochs(OfIndices):
     entry: Entry | None = None
     is_weighted = False  # whether its claim tells the items apart
     replicas = 1
+    resume: bool | Callable[[Any, Any], object] = False
     noise: Callable[[Any], Any] | None = None
 
     @property

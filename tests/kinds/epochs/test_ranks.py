@@ -38,14 +38,14 @@ def test_a_seed_that_each_rank_picks_must_be_broadcast(dist, is_broadcast):
 
     report = bp.validate(bp.Epochs(build, ranks=4), "shuffle", **ONE)
     assert report.verdict == ("pass" if is_broadcast else "fail")
-    assert report or "not seen where the ranks' global generators agree" in report.reason
+    assert report or "not seen where each process has its global generators" in report.reason
 
 
 def test_ranks_that_rely_on_unequal_seeds_fail_where_those_agree():
     loader = bp.Epochs(lambda w, k: iter(random.choices(range(36), k=60)), ranks=2)
     report = bp.validate(loader, "uniform-with-replacement", **ONE)
-    assert "not seen where the ranks' global generators differ" in report.reason
-    assert "whose global generators agree" in str(report.counterexample)
+    assert "seen only where each process has its global generators" in report.reason
+    assert "seeded alike" in str(report.counterexample)
     assert not eval(report.replay, {"bp": bp, "sample": loader, "report": report})
 
 

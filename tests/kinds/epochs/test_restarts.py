@@ -1,5 +1,6 @@
 """Restarts at every place, onto other worlds, and the script that shows a fault."""
 
+import random
 import re
 from functools import partial
 
@@ -99,6 +100,11 @@ def test_each_place_has_its_fault_shrunk_to_a_script(kind, fault, capsys):
 def test_a_right_loader_resumes_anywhere(kind):
     report = bp.assert_follows(restarted(kind(None)), "shuffle", **ONE)
     assert report.notes["Resuming"].startswith("identical")
+
+
+def test_a_seed_from_a_global_generator_must_be_in_the_checkpoint():
+    loaders = restarted(lambda weights, k: Elastic(weights, k, random.getrandbits(31)))
+    assert "do it in build too" in bp.validate(loaders, "each-once", **ONE).reason
 
 
 def test_an_exception_on_resuming_has_a_script(capsys):

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from batchproof.oracle.values import Floats
 
 RANK_GAP = 2654435769  # between the seeds of their global generators, where those differ
+MOST_RANKS = 1 << 16
 
 
 class Build(NamedTuple):
@@ -15,13 +16,15 @@ class Build(NamedTuple):
     seed: int
     ranks: int  # the world size
     keywords: dict[str, Any]
-    are_seeded_alike: bool  # whether the ranks' global generators agree
+    are_seeded_alike: bool  # whether the global generators are, on all ranks and at each restart
     input: tuple[int, ...]  # its identity
     is_core: bool
     epoch: int = 0  # the first that it is for, where a loader is built for each
+    restarts: int = 0  # before this
 
     def global_seed(self, rank: int) -> int:
-        return self.seed if self.are_seeded_alike else (self.seed + rank * RANK_GAP) % 2**32
+        process = 0 if self.are_seeded_alike else rank + self.restarts * MOST_RANKS
+        return (self.seed + process * RANK_GAP) % 2**32
 
 
 class Announce(NamedTuple):
