@@ -50,6 +50,9 @@ class Epoch(NamedTuple):
     def has_the_batches_of(self, other: Epoch) -> bool:
         return all(map(_are_same, self.ranks, other.ranks, strict=True))
 
+    def has_the_noise_of(self, other: Epoch) -> bool:
+        return all(map(_are_same, self.noise or [], other.noise or [], strict=True))
+
 
 @dataclass
 class Endings:

@@ -258,7 +258,7 @@ class Runs(CalledSource):
         self.between += BETWEEN in occasion.stops
         if not twin or "ranks" in self.site.resume_with:
             return
-        if epoch.has_the_batches_of(twin):
+        if epoch.has_the_batches_of(twin) and epoch.has_the_noise_of(twin):
             text, weight = "identical to an uninterrupted run, as far as they were compared", -3
         elif epoch.rest and rolls_over(epoch, twin):
             self.said.append(Remark("After the last batch", "it resumes with the next epoch", -1))

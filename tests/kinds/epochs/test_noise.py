@@ -59,9 +59,40 @@ def test_the_finding_says_who_shares_it(words, draw):
     assert judged(SEEDS[words], draw).reason.startswith(words)
 
 
-@pytest.mark.parametrize("draw", [*DRAWS.values(), lambda rng, items: rng.random(4) < 0.02])
-def test_own_noise_passes_however_few_values_it_has(draw):
+@pytest.mark.parametrize("draw", DRAWS.values(), ids=DRAWS)
+def test_own_noise_passes(draw):
     assert judged(apart, draw).notes["Noise"].startswith("no worker")
+
+
+@pytest.mark.parametrize("seed_of", [apart, SEEDS["Ranks share"]])
+def test_a_pass_says_if_flags_are_too_rare_to_tell(seed_of):
+    assert "varies too little" in judged(seed_of, lambda rng, items: rng.random(4) < 0.003).reason
+
+
+def test_rare_flags_tell_in_a_long_sequence():
+    assert (
+        "Ranks share" in judged(SEEDS["Ranks share"], lambda rng, _: rng.random(40) < 0.03).reason
+    )
+
+
+def test_noise_that_starts_again_after_a_restart():
+    class Forgetful:
+        epoch = done = 0
+
+        def __iter__(self):
+            rng = np.random.default_rng(self.epoch)
+            while self.done < N:
+                self.done += 4
+                yield np.arange(self.done - 4, self.done), rng.random(4)
+            self.epoch, self.done = self.epoch + 1, 0
+
+    loaders = bp.Epochs(
+        lambda weights, k: Forgetful(),
+        index=lambda batch: batch[0],
+        noise=lambda batch: batch[1],
+        resume=lambda interrupted, fresh: vars(fresh).update(vars(interrupted)),
+    )
+    assert bp.validate(loaders, "each-once", **ONE).reason.startswith("Restarts share")
 
 
 def test_seeds_that_collide_as_a_sum():
@@ -78,6 +109,7 @@ def test_noise_that_never_varies():
     assert "had the same noise, 0.25" in judged(apart, lambda rng, items: [0.25] * 4).reason
 
 
-def test_noise_must_be_numbers():
+@pytest.mark.parametrize("noise", ["flipped", None, np.nan])
+def test_noise_must_be_numbers(noise):
     with pytest.raises(bp.InputError, match="must give numbers"):
-        judged(apart, lambda rng, items: "flipped")
+        judged(apart, lambda rng, items: noise)

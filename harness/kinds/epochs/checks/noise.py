@@ -12,13 +12,14 @@ import numpy as np
 
 from batchproof.checks.check import Statistic
 from batchproof.checks.observations import Batches
-from batchproof.findings import Fault, Finding, Flaw, Remark
+from batchproof.findings import Finding, Flaw, Remark
 from batchproof.oracle.values import Array, Floats
 
 from .epochs import EpochBatches, Occasion
 
-START = 24  # numbers, in which even a coin's tosses seldom agree by chance
-REMEMBERED = 256  # numbers of each sequence. A worker that copies another is not further behind.
+LENGTHS = [256, 128, 64, 32, 16, 8, 4, 2]  # of a start. Rare flags need the longest there is.
+LAGS = 16  # numbers by which a worker that copies another may be behind it
+TELLING = 40  # starts that are like no other, which would have shown any sharing
 UNVARYING = 2000  # equal numbers are no draws
 BY_ITEM = -1  # in place of a worker: the epoch's numbers in the order of their items
 
@@ -27,6 +28,7 @@ class Maker(NamedTuple):
     occasion: Occasion
     rank: int
     worker: int
+    part: int = 0  # of the epoch, between restarts
 
 
 class SharedNoise(Statistic):
@@ -35,10 +37,10 @@ class SharedNoise(Statistic):
     HEADS, STAKE = 0.6, 0.7
 
     def __init__(self) -> None:
-        self.known: dict[tuple[bool, bytes], Maker] = {}
-        self.length = self.numbers = self.run = self.sequences = 0
+        self.known: dict[int, Maker] = {}
+        self.run = self.novel = 0
+        self.unvaried = 0.0  # numbers, so long as no epoch has had two that differ
         self.wealth = 0.0
-        self.values: set[float] = set()  # the first few
         self.repeats: list[tuple[Maker, Maker]] = []
 
     def add(self, batches: Batches) -> None:
@@ -46,48 +48,53 @@ class SharedNoise(Statistic):
         for epoch, occasion in enumerate(batches.occasions):
             if occasion.run != self.run:  # its noise need not depend on the seed
                 self.run, self.known = occasion.run, {}
-            sequences = list(self._sequences(batches, epoch))
-            lengths = [len(numbers) for _, numbers in sequences if len(numbers) > 1]
-            self.length = self.length or min([START, *lengths] if lengths else [0])
-            for maker, numbers in sequences:
-                if len(numbers) >= self.length > 0:
-                    self._toss(maker, numbers)
-        self._require_variety(batches)
+            for maker, numbers in self._sequences(batches, epoch):
+                self._toss(maker, numbers)
+            self._require_variety(batches, epoch)
 
     def _sequences(self, epochs: EpochBatches, epoch: int) -> Iterator[tuple[Maker, Floats]]:
         assert epochs.noise is not None
         (rows,) = np.nonzero(epochs.units == epoch)
-        occasion, workers = epochs.occasions[epoch], epochs.steps[rows] % epochs.workers
-        makers = epochs.ranks[rows] * epochs.workers + workers
-        for maker in np.unique(makers).tolist():
-            numbers = np.concatenate([epochs.noise[row] for row in rows[makers == maker]])
-            yield Maker(occasion, *divmod(maker, epochs.workers)), numbers
+        occasion, steps = epochs.occasions[epoch], epochs.steps[rows]
+        # A restart begins new sequences.
+        parts = np.searchsorted(occasion.stops, steps, side="right")
+        makers = np.column_stack([parts, epochs.ranks[rows], steps % epochs.workers])
+        for maker in np.unique(makers, axis=0):
+            own = rows[(makers == maker).all(axis=1)]
+            numbers = np.concatenate([epochs.noise[row] for row in own])
+            yield Maker(occasion, int(maker[1]), int(maker[2]), int(maker[0])), numbers
         # Noise that the item decides is new in no epoch, though a shuffle hides that.
         if len(rows) and all(len(epochs.noise[row]) == epochs.sizes[row] for row in rows):
             items: Array = epochs.rows[rows][epochs.rows[rows] < epochs.n]
             numbers = np.concatenate([epochs.noise[row] for row in rows])
             once = np.unique(items, return_index=True)[1]
-            yield Maker(occasion, 0, BY_ITEM), numbers[once[:START]]
+            yield Maker(occasion, 0, BY_ITEM), numbers[once]
 
     def _toss(self, maker: Maker, numbers: Floats) -> None:
-        is_by_item, start = maker.worker == BY_ITEM, numbers[: self.length]
-        earlier = self.known.get((is_by_item, start.tobytes()))
-        if bool(earlier) != ((is_by_item, start[::-1].tobytes()) in self.known):
-            self.wealth += np.log1p(self.STAKE * (bool(earlier) / self.HEADS - 1))
-            self.repeats += [(earlier, maker)] if earlier else []
-        self.sequences += 1
-        for place in range(min(len(numbers), REMEMBERED) - self.length + 1):
-            self.known[is_by_item, numbers[place : place + self.length].tobytes()] = maker
+        def key(some: Floats) -> int:
+            return hash((maker.worker == BY_ITEM, some.tobytes()))
 
-    def _require_variety(self, epochs: EpochBatches) -> None:
-        if len(self.values) > 1 or not epochs.noise:
+        lengths = [length for length in LENGTHS if length <= len(numbers)]
+        for length in lengths[:1]:
+            start, reverse = key(numbers[:length]), key(numbers[:length][::-1])
+            earlier = self.known.get(start)
+            if bool(earlier) != (reverse in self.known):
+                self.wealth += np.log1p(self.STAKE * (bool(earlier) / self.HEADS - 1))
+                self.repeats += [(earlier, maker)] if earlier else []
+            elif not earlier and start != reverse and maker.worker != BY_ITEM:
+                self.novel += 1
+        for length in lengths:
+            for lag in range(min(LAGS, len(numbers) - length + 1)):
+                self.known[key(numbers[lag : lag + length])] = maker
+
+    def _require_variety(self, epochs: EpochBatches, epoch: int) -> None:
+        assert epochs.noise is not None
+        if self.unvaried < 0 or not len(rows := np.flatnonzero(epochs.units == epoch)):
             return
-        numbers = np.concatenate(epochs.noise)
-        self.values.update(np.unique(numbers)[:2].tolist())
-        self.numbers += len(numbers)
-        if len(self.values) == 1 and self.numbers >= UNVARYING:
-            what = f"All {self.numbers:,} examples had the same noise, {numbers[0]:g}."
-            raise Fault(Finding(self.kind, what))
+        numbers = np.concatenate([epochs.noise[row] for row in rows])
+        self.unvaried += len(numbers[1:]) if (numbers == numbers[:1]).all() else -np.inf
+        if self.unvaried >= UNVARYING:
+            epochs.broken(self.kind, epoch, f"All examples had the same noise, {numbers[0]:g}.")
 
     def evidence(self) -> Floats:
         return np.array([self.wealth])
@@ -105,19 +112,21 @@ class SharedNoise(Statistic):
         return Finding(self.kind, what)
 
     def remarks(self) -> list[Remark]:
-        if self.sequences and len(self.values) > 1:
+        if self.novel >= TELLING:
             return [Remark("Noise", "no worker, rank or epoch repeats another's", -1)]
-        text = "The noise was not checked, since it had too few numbers that differ."
+        text = "The noise varies too little for any sharing of it to show."
         return [Remark("Noise", text, -2, is_caveat=True)]
 
 
-SHARERS = ["workers", "ranks", "epochs"]
+SHARERS = ["workers", "ranks", "epochs", "restarts"]
 
 
 def _sharers(earlier: Maker, later: Maker) -> str:
     one, other = earlier.occasion, later.occasion
     if (one.launch, one.number) != (other.launch, other.number):
         return "epochs"
+    if earlier.part != later.part:
+        return "restarts"
     return "ranks" if earlier.rank != later.rank else "workers"
 
 

@@ -74,7 +74,8 @@ class Pass:
             return []
         try:
             numbers = self.noise(thing)
-            return np.ravel(getattr(numbers, "tolist", lambda: numbers)()).astype(float).tolist()
+            numbers = np.ravel(numbers.tolist() if hasattr(numbers, "tolist") else numbers)
+            return np.asarray_chkfinite(numbers.astype(float)).tolist()
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             raise Misuse(
                 f"noise raised {error!r} on {reprlib.repr(thing)}. It must give numbers."
