@@ -12,7 +12,7 @@ from batchproof.claims.checklist import Terms
 from batchproof.claims.claim import Claim
 from batchproof.claims.entry import Entry
 from batchproof.kinds.epochs.checks.coverage import Coverage, SameRemainder
-from batchproof.kinds.epochs.checks.same_order import NewOrder, SameOrder
+from batchproof.kinds.epochs.checks.same_order import FrozenRank, NewOrder, SameOrder
 from batchproof.kinds.epochs.checks.shuffling import Mixing
 from batchproof.kinds.epochs.checks.steps import EqualSteps, FullBatches, UnequalSteps
 from batchproof.kinds.epochs.checks.views import PLACES
@@ -43,6 +43,8 @@ class Passes:
     def __post_init__(self) -> None:
         if self.remainder not in (0, "last-step"):
             inputs.whole(self.remainder, 'remainder, unless it is 0 or "last-step",')
+        if {self.equal_steps, self.full_batches} - {True, False}:
+            raise InputError("equal_steps and full_batches must be True or False.")
         if self.order not in ("any", "changes", "random"):
             raise InputError(f'order is {self.order!r}, but must be "any", "changes" or "random".')
 
@@ -67,7 +69,7 @@ class Passes:
             checks.append(FullBatches(k, terms.is_saved))
         checks.append(Coverage(self.remainder, k, self.full_batches, terms.is_saved))
         if self.order == "changes":
-            checks += [NewOrder(claim.n, terms.allow), SameRemainder()]
+            checks += [NewOrder(claim.n, terms.allow), FrozenRank(), SameRemainder()]
         if self.order == "random":
             checks += [SameOrder(claim.n, terms.allow), Mixing(terms.allow, bool(claim.order))]
             checks += _at_places(claim, terms) if self.full_batches else []

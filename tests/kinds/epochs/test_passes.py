@@ -111,6 +111,21 @@ def test_a_loader_that_is_its_own_iterator_is_told_each_epoch():
     )
 
 
+def test_every_rank_must_change_its_order():
+    def build(weights, k, rng, rank):
+        own = np.arange(rank, N, 2)
+        return iter(own if rank else rng.permutation(own))
+
+    assert "on rank 1 is the same" in bp.validate(bp.Epochs(build, 2), "training", **ONE).reason
+
+
+def test_eight_shards_in_a_random_order_may_repeat_one_by_chance():
+    loader = bp.Epochs(lambda w, k, rng: iter(rng.permutation(np.arange(N).reshape(8, -1)).ravel()))
+    assert all(
+        bp.validate(loader, "training", **ONE | {"tolerance": 0.01}, seed=s) for s in range(5)
+    )
+
+
 def test_the_order_need_not_depend_on_the_seed():
     class Rotating:
         def __init__(self, weights, k, seed):
@@ -140,7 +155,9 @@ def test_a_failure_names_the_claim_that_is_met(name, claim, follows):
     assert bp.validate(LOADERS[name], claim, **ONE).follows == follows
 
 
-@pytest.mark.parametrize("wrong", [{"remainder": -1}, {"remainder": "few"}, {"order": "new"}])
+@pytest.mark.parametrize(
+    "wrong", [{"remainder": -1}, {"remainder": "few"}, {"order": "new"}, {"equal_steps": "no"}]
+)
 def test_bad_input(wrong):
     with pytest.raises(bp.InputError, match=next(iter(wrong))):
         bp.Passes(**wrong)

@@ -10,6 +10,7 @@ from batchproof.oracle.values import Floats, Indices
 from .epochs import EpochBatches, Occasion, seats
 
 LEAST_STEPS = 20  # below which whole batches may have too few orders for each epoch to be new
+FEWEST_ORDERS = 40_320  # that a changing order is drawn from: those of eight shards
 
 
 class SameOrder(Statistic):
@@ -89,10 +90,40 @@ class NewOrder(SameOrder):
         if occasion.run != self.run:
             self.run, self.known = occasion.run, {}
         self.has_enough_steps |= bool(steps >= LEAST_STEPS)
-        return 0 if steps >= LEAST_STEPS else 1
+        return 1 / FEWEST_ORDERS if steps >= LEAST_STEPS else 1
 
     def remarks(self) -> list[Remark]:
         if self.has_enough_steps:
             return [Remark("Order", "it changes, but need not be random", -1), *super().remarks()]
         text = f"The order was not checked, since an epoch has fewer than {LEAST_STEPS} steps."
         return [Remark("Order", text, -2, is_caveat=True)]
+
+
+class FrozenRank(Statistic):
+    """Does one rank always have the batches of its last epoch, while others change?"""
+
+    kind, share = Flaw.SAME_ORDER, 0.5
+    CHANCE = 0.5  # that a right rank has them again, at most. It bets all on that.
+
+    def __init__(self) -> None:
+        self.run, self.times = -1, np.zeros(1)
+        self.last: Indices | None = None
+        self.names: list[str] = []
+
+    def add(self, batches: Batches) -> None:
+        assert isinstance(batches, EpochBatches)
+        ranks = batches.lengths.shape[1]
+        self.names = [batches.rank(rank) for rank in range(ranks)]
+        keys = np.zeros(batches.lengths.shape, np.uint64)
+        np.add.at(keys, (batches.units, batches.ranks), batches.keys * scrambled(batches.steps))
+        for own, steps, occasion in zip(keys, batches.lengths, batches.occasions, strict=True):
+            if self.last is not None and occasion.run == self.run and ranks > 1:
+                gains = np.where(own == self.last, 1, -np.inf)
+                self.times = self.times + np.where(steps >= LEAST_STEPS, gains, 0)
+            self.run, self.last = occasion.run, own
+
+    def evidence(self) -> Floats:
+        return -np.log(self.CHANCE) * self.times
+
+    def finding(self, index: int) -> Finding:
+        return Finding(self.kind, f"The order on {self.names[index]} is the same in every epoch.")
