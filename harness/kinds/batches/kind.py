@@ -46,6 +46,9 @@ class BatchKind(Kind):
             )
         return [as_labels(groups, scenario.n) for scenario in self.space.scenarios][-1]
 
+    def usual_draws(self, tolerance: float) -> float:
+        return self.subject.usual_draws(tolerance) or super().usual_draws(tolerance)
+
     def search(self, session: Session) -> Search:
         return Explorer(self.subject, self.space, session)
 

@@ -30,6 +30,10 @@ class OfIndices(Subject):
         entry.require_batches()
         return self
 
+    def usual_draws(self, tolerance: float) -> float | None:
+        """Of a core input, if that is not as for single batches."""
+        return None
+
     def case(self, kind: BatchKind, feed: Feed) -> Case:
         return BatchCase(kind, feed)
 

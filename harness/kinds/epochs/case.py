@@ -13,7 +13,6 @@ import numpy as np
 
 from batchproof import effort
 from batchproof.calling.subject import Misuse, Results
-from batchproof.checks.betting import SURE
 from batchproof.checks.check import Check
 from batchproof.checks.means import Means
 from batchproof.checks.observations import Batches
@@ -82,7 +81,7 @@ class EpochCase(BatchCase):
 
     def drawn(self, count: int) -> Batches:
         if isinstance(source := self.feed.source, Runs):
-            source.require_time_for(SURE / self.session.options.tolerance)
+            source.require_time_for(self.subject.usual_draws(self.session.options.tolerance))
         return super().drawn(count)
 
     def read(self, results: Results) -> Batches:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from copy import copy
 from typing import Any, Self
 
+from batchproof.checks.betting import SURE
 from batchproof.claims.claim import Claim
 from batchproof.claims.entry import Entry
 from batchproof.engine.feed import Feed
@@ -42,6 +43,9 @@ class InEpochs(OfIndices):
         subject.entry, subject.unit = entry, "stretches" if isinstance(entry, Blend) else self.unit
         subject.is_weighted = entry.given != "ones"
         return subject
+
+    def usual_draws(self, tolerance: float) -> float:
+        return SURE / tolerance
 
     def case(self, kind: BatchKind, feed: Feed) -> Case:
         if isinstance(self.entry, Blend):

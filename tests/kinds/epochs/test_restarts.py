@@ -107,6 +107,14 @@ def test_a_seed_from_a_global_generator_must_be_in_the_checkpoint():
     assert "do it in build too" in bp.validate(loaders, "each-once", **ONE).reason
 
 
+def test_a_pass_says_if_only_restarts_use_up_the_remainder():
+    def resume(interrupted, fresh):
+        fresh.done = interrupted.done + (interrupted.done == K)
+
+    loaders = bp.Epochs(seeded(None), each_epoch=Elastic.set_epoch, resume=resume)
+    assert "Only restarts lose" in bp.assert_follows(loaders, "training", **ONE).reason
+
+
 def test_an_exception_on_resuming_has_a_script(capsys):
     report = bp.validate(restarted(seeded("raises")), "each-once", **ONE)
     with pytest.raises(IndexError):

@@ -21,6 +21,7 @@ class Coverage(Rule):
         self.rule = "every item came exactly once in each epoch"
         self.largest = k  # of the batches so far
         self.dropped = self.repeated = 0  # the most in any epoch
+        self.spare = [0, 0]  # the most in an epoch without a restart, and in one with
         self.usual: set[int] = set()  # how many items an epoch has, if it is not interrupted
 
     def check(self, batches: Batches) -> None:
@@ -34,6 +35,10 @@ class Coverage(Rule):
         for epoch, counts in enumerate(zip(dropped.tolist(), repeated.tolist(), strict=True)):
             if not batches.occasions[epoch].was_resumed:
                 self.usual.add(int(totals[epoch]))
+            if not (occasion := batches.occasions[epoch]).is_resized:
+                self.spare[bool(occasion.stops)] = max(
+                    self.spare[bool(occasion.stops)], sum(counts)
+                )
             if any(counts) and (why := self._why_not(batches, epoch, *counts)) is not None:
                 batches.broken(self.kind, epoch, _miscounted(batches, epoch) + why)
         self.dropped = max(self.dropped, int(dropped.max()))
@@ -69,6 +74,11 @@ class Coverage(Rule):
         text = " and ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         label = "To fill the last step" if self.remainder == "last-step" else "Remainder"
         weight = self.dropped + self.repeated
+        if self.spare[1] and not self.spare[0]:
+            text = (
+                f"Only restarts lose or repeat items, within the claim: up to {text} in an epoch."
+            )
+            return [Remark(label, text, weight, is_caveat=True)]
         return [Remark(label, f"up to {text} in an epoch", weight)] if text else []
 
 

@@ -61,6 +61,9 @@ class FullBatches(Rule):
     def check(self, batches: Batches) -> None:
         assert isinstance(batches, EpochBatches)
         sizes, least = batches.sizes, np.where(batches.is_last, 1, self.k)
+        for epoch, occasion in enumerate(batches.occasions):
+            if occasion.is_resized:  # the old world may have had its last batch
+                least[(batches.units == epoch) & np.isin(batches.steps + 1, occasion.stops)] = 1
         for row in np.flatnonzero((sizes > self.k) | (sizes < least))[:1]:
             what = (
                 f"Step {batches.steps[row]} of {batches.rank(batches.ranks[row])} has "
