@@ -37,7 +37,7 @@ class Stretches(Runs):
             if not launch or (launch.is_spent and launch.has_ended):
                 launch = self.relaunch(is_compared=self.epochs < COMPARED)
             twin = self.uninterrupted if self.epochs < COMPARED else None
-            is_restarted = bool(self.subject.resume) and self.epochs % RESTARTED == 1
+            is_restarted = bool(self.subject.resume) and self.epochs % RESTARTED == RESTARTED - 1
             stretch = launch.stretch(STRETCH, is_restarted)
             self.note_restarts(stretch, twin.stretch(STRETCH) if twin else None)
             self.epochs += 1
@@ -49,12 +49,13 @@ class Stretches(Runs):
     def longest_runs(self) -> dict[str, int]:
         return {"draw": 0, "step": STRETCH * self.epochs // max(self.launches, 1)}
 
-    def afresh(self, count: int) -> Epoch:
-        """The start of a new launch."""
+    def afresh(self, count: int) -> list[Epoch]:
+        """The start of a new launch, with a restart where the first launch had its first."""
         launch = self.launched()
         try:
             with self.blaming():
-                return launch.stretch(count * STRETCH)
+                before = [launch.stretch((RESTARTED - 1) * STRETCH)]
+                return [*before, launch.stretch(count * STRETCH, bool(self.subject.resume))]
         finally:
             launch.end()
 
@@ -68,7 +69,7 @@ class StreamCase(EpochCase):
     def _afresh(self, count: int) -> EpochBatches:
         source = self.feed.source
         assert isinstance(source, Stretches)
-        return self.read_by(self.kind.reader, [source.afresh(count)])
+        return self.read_by(self.kind.reader, source.afresh(count))
 
     def screening_draws(self) -> int:
         return effort.BRIEF_EPOCHS if self.scenario.is_brief else effort.SCREENED_EPOCHS

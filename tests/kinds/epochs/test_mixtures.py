@@ -1,5 +1,6 @@
 """Blends of sources: their shares on each rank and in each stretch, and ranks that copy."""
 
+from functools import partial
 from itertools import count, cycle, islice
 
 import numpy as np
@@ -111,13 +112,40 @@ def test_a_source_without_a_share_may_not_come_at_all():
     assert "whose share is 0" in bp.validate(bp.Epochs(lambda w, k: in_turn()), mixture, k=4).reason
 
 
-def test_a_stream_that_starts_again_after_a_restart_is_noted():
-    class Forgetful:
-        def __iter__(self):
-            return in_turn()
+class Resumable:
+    def __init__(self, weights, k, seed, rank, ranks, *, fault=None):
+        self.seed, self.rank, self.fault, self.step = seed, rank, fault, 0
 
-    loaders = bp.Epochs(lambda w, k: Forgetful(), resume=lambda interrupted, fresh: None)
-    assert "not identical" in bp.validate(loaders, MIXTURE, **ONE).notes["Resuming"]
+    def __iter__(self):
+        while True:
+            self.step += 1
+            yield next(blend([self.seed, self.rank, self.step]))
+
+    def state_dict(self):
+        return self.rank, self.step
+
+    def load_state_dict(self, state):
+        self.rank = state[0] if self.fault == "takes the old rank" else self.rank
+        self.step = 0 if self.fault == "starts again" else state[1]
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        (None, "no source's share"),
+        ("starts again", "after a restart are those that it took before"),
+        ("takes the old rank", "after a restart are those of rank 0"),
+    ],
+)
+def test_a_restart_onto_more_ranks(fault, words):
+    loaders = bp.Epochs(partial(Resumable, fault=fault), ranks=2, resume_with={"ranks": 3})
+    assert words in bp.validate(loaders, MIXTURE, **ONE).reason
+
+
+def test_a_pass_says_if_most_of_a_source_never_comes():
+    loader = bp.Epochs(lambda w, k: (item % 7 if item < 3000 else item for item in in_turn()))
+    mixture = bp.Mixture(SOURCES, SHARES)
+    assert "Only 7 of the 3,000 items of 'web'" in bp.assert_follows(loader, mixture, k=20).reason
 
 
 @pytest.mark.parametrize(

@@ -80,6 +80,7 @@ class Shares(Statistic, Limit):
         self.ranks: list[OfRank] = []
         self.world = self.draws = 0  # ranks beyond the latest world size have no share to meet
         self.drawn, self.amounts = np.zeros((2, len(self.items)))
+        self.has_come = np.zeros(len(mixture.sources), dtype=bool)
         self.names: list[str] = []
 
     def add(self, batches: Batches) -> None:
@@ -102,6 +103,7 @@ class Shares(Statistic, Limit):
             self.ranks[rank].add(amounts[batches.ranks == rank] / self.largest)
         self.world, self.draws = len(batches.last_steps(-1)), self.draws + batches.count
         self.drawn += np.bincount(mixture.sources[items], minlength=count)
+        self.has_come[items] = True
         self.amounts += amounts.sum(axis=0)
 
     def _name(self, source: int) -> str:
@@ -158,4 +160,11 @@ class Shares(Statistic, Limit):
                 f"Nothing came from {self._name(source)}, whose share is too small to be sure of."
             )
             remarks += [Remark("Unseen source", text, is_caveat=True)] * (self.draws >= 100)
+        come = np.bincount(self.mixture.sources, self.has_come)
+        for source in np.flatnonzero((passes > 5) & (come < 0.9 * self.items))[:1].tolist():
+            text = (
+                f"Only {come[source]:,.0f} of the {self.items[source]:,} items of "
+                f"{self._name(source)} ever came."
+            )
+            remarks.append(Remark("Unseen items", text, steps, is_caveat=True))
         return remarks
