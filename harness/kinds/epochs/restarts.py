@@ -7,7 +7,7 @@ from batchproof.kinds.epochs.checks.epochs import BETWEEN
 from .launches import Epoch, Launch, Stops
 
 KINDS = 9  # of epoch, as `Restarts.stops` lists them
-RESTED = 3  # every so many epochs has no restart, so that later effects show too
+EARLY = 36  # epochs, of which two in three have restarts. Later one does, as a build may be slow.
 
 
 class Restarts:
@@ -36,7 +36,8 @@ class Restarts:
             (early, late),
         ]
         stops = kinds[self.turn % KINDS]
-        if not self.epochs % RESTED or (BETWEEN in stops and is_first and not self.is_iterator):
+        is_due = self.epochs % 3 == 1 or (self.epochs % 3 == 2 and self.epochs < EARLY)
+        if not is_due or (BETWEEN in stops and is_first and not self.is_iterator):
             return ()
         self.turn += 1
         return stops

@@ -50,13 +50,17 @@ class WholeEpochsCase(EpochCase):
             wanted = effort.BRIEF_EPOCHS
         elif self.passes.order != "random":
             wanted = effort.SCREENED_EPOCHS
-        elif not self.kind.space.is_searched and n <= 32 and not self._starts_workers():
+        elif self._is_given and n <= 32 and not self._starts_workers():
             # A search has smaller inputs for that.
             wanted = effort.LONGEST_SCREEN * 2 // max(self.scenario.ranks, 2)
             affordable *= 2
         else:
             wanted = effort.SMALL_SCREEN if n < 11 else effort.SCREENED_EPOCHS
         return int(np.clip(affordable, effort.LEAST_SCREEN, wanted))
+
+    @property
+    def _is_given(self) -> bool:
+        return self.scenario.core and not self.kind.space.is_searched
 
     def _starts_workers(self) -> bool:
         """For each epoch, which takes far longer than the rest of a small one."""
