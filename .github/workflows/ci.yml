@@ -8,14 +8,14 @@ on:
 permissions:
   contents: read
 
+env:
+  # PyPI's build of PyTorch brings gigabytes of CUDA, which a runner cannot use.
+  UV_TORCH_BACKEND: cpu
+
 jobs:
   tox:
     runs-on: ubuntu-latest
     timeout-minutes: 30
-    env:
-      # PyPI's build of PyTorch brings gigabytes of CUDA, which a runner cannot use.
-      # Set this variable of the repository to an index of its CPU builds.
-      PIP_EXTRA_INDEX_URL: ${{ vars.TORCH_CPU_INDEX }}
     steps:
       - uses: actions/checkout@v7
       - uses: actions/setup-python@v7
@@ -39,5 +39,5 @@ jobs:
         with:
           python-version: "3.15"
           cache: pip
-      - run: pip install tox
+      - run: pip install tox tox-uv
       - run: tox -e newest
