@@ -31,6 +31,7 @@ def client():
         yield client
 
 
+@pytest.mark.slow
 def test_the_answer_does_not_depend_on_the_workers_or_on_one_dying(client):
     with ThreadPoolExecutor(1) as one:
         due = oracle.moments(LAW, executor=one).second

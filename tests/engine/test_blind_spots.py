@@ -28,6 +28,7 @@ def at_least(floor):
 
 @pytest.mark.parametrize("claim", ["multinomial", pytest.param("unbiased", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("change", [at_least(5e-7), lambda shares: shares * (shares > 6e-7)])
+@pytest.mark.slow
 def test_light_items_are_seen_together(change, claim, no_grid):
     def sample(weights, k, rng):
         is_large = len(weights).bit_length() > 16

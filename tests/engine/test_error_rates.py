@@ -35,6 +35,7 @@ def test_false_alarms_stay_under_alpha(design, size):
     assert sum(report.verdict == "fail" for report in reports) <= at_most(0.1)
 
 
+@pytest.mark.slow
 def test_false_alarms_stay_under_alpha_at_the_edge_of_allow():
     claim = bp.Table([[0, 1], [2, 3]], [0.5, 0.5], 4)
     strays = bp.Table([[0, 1], [2, 3], [0, 2]], [0.45, 0.5, 0.05], 4)

@@ -63,6 +63,7 @@ def test_ranks_that_share_a_seed_are_named():
     assert "ranks 1 and 2 gave the same batches" in reason
 
 
+@pytest.mark.slow
 def test_right_ranks_pass():
     bp.assert_follows(on_ranks(lambda w, rng, _: by_weight(w, rng)), "multinomial", **ONE)
 

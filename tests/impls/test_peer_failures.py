@@ -74,6 +74,7 @@ def test_capping_huge_norms():
     ],
 )
 @pytest.mark.parametrize("k", [20, 250])
+@pytest.mark.slow
 def test_draws_from_many_skewed_weights(law, k):
     design = bp.catalog.NAMED[law].build(np.random.default_rng(0).pareto(0.7, 300), k)
     report = bp.validate_draws(design.sample(20_000, rng=0), design)

@@ -65,6 +65,7 @@ def test_workers_that_share_a_seed(block):
     assert report.finding.kind == "dependence"
 
 
+@pytest.mark.slow
 def test_a_right_sampler_that_reseeds_from_31_bits_passes():
     design = bp.Uniform(1000, 8)
     pool = design.sample(1 << 20, rng=0)  # so some batches come twice, far more often than in 31
@@ -109,6 +110,7 @@ def test_wrong_sizes_at_a_large_n():
 
 
 @pytest.mark.parametrize("wrap", [lambda sample: sample, untraceable], ids=["plain", "by-draws"])
+@pytest.mark.slow
 def test_a_failure_is_shrunk_and_explained(wrap):
     report = bp.validate(wrap(s.choice), "proportional", tolerance=0.04)
     assert report.counterexample.n <= 4

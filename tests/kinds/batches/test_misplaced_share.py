@@ -88,6 +88,7 @@ def weights_of(kind, n):
 
 @pytest.mark.parametrize("kind", ["flat", "lognormal"])
 @pytest.mark.parametrize("law", ["multinomial", "successive", "poisson", "sampford"])
+@pytest.mark.slow
 def test_right_samplers_pass_at_a_real_size(law, kind):
     design = lookup(law).build(weights_of(kind, 50_000), 256)
     assert bp.validate_draws(design.sample(15_000, rng=0), design, seconds=600)

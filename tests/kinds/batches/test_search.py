@@ -96,6 +96,7 @@ ACCEPTS = {
 
 @pytest.mark.parametrize("accepts", ACCEPTS.values(), ids=ACCEPTS)
 @pytest.mark.parametrize("power", [1, 0.5])
+@pytest.mark.slow
 def test_a_sampler_that_declines_most_inputs_gets_a_verdict(accepts, power):
     def sample(weights, k, rng):
         if not accepts(weights, k):

@@ -112,6 +112,7 @@ def test_a_right_buffer_passes_after_any_history():
 
 
 @pytest.mark.parametrize("update", [name for name in vars(Buffer) if name.startswith("update_")])
+@pytest.mark.slow
 def test_a_faulty_update_fails_with_a_short_history_that_replays(update):
     assert bp.validate(bp.Stateful(Buffer, Buffer.draw), tempered, **ONE)
     sample = bp.Stateful(Buffer, Buffer.draw, getattr(Buffer, update))
@@ -215,6 +216,7 @@ def test_right_samplers_with_unusual_habits_pass(sample, claim, options):
     bp.assert_follows(sample, claim, **options)
 
 
+@pytest.mark.slow
 def test_histories_keep_to_what_the_sampler_accepts():
     def update(buffer, items, weights):
         assert weights.max() <= 100

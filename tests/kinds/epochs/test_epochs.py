@@ -89,7 +89,17 @@ WRONG = {
 
 @pytest.mark.parametrize("arrange", RIGHT.values(), ids=RIGHT)
 def test_a_right_shuffle_passes_however_it_fills_the_last_step(arrange):
-    assert "To fill the last step" in bp.assert_follows(dealing(arrange), "shuffle", **SMALL).notes
+    inputs = [(np.ones(n), k) for n, k in [(35, 3), (41, 8)]]
+    report = bp.assert_follows(
+        dealing(arrange), "shuffle", inputs=inputs, tolerance=0.1, seconds=600
+    )
+    assert "To fill the last step" in report.notes
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("arrange", RIGHT.values(), ids=RIGHT)
+def test_a_right_shuffle_passes_the_search(arrange):
+    bp.assert_follows(dealing(arrange), "shuffle", **SMALL)
 
 
 @pytest.mark.parametrize(("arrange", "words"), WRONG.values(), ids=WRONG)

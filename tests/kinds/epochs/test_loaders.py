@@ -122,6 +122,7 @@ def test_slow_workers_get_advice():
 
 
 @pytest.mark.parametrize("power", [1, 0.8])
+@pytest.mark.slow
 def test_a_weighted_loader_of_a_real_size(power):
     weights = np.random.default_rng(0).lognormal(size=20_000)
     sampler = data.WeightedRandomSampler(weights**power, len(weights))

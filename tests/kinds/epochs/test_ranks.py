@@ -205,7 +205,8 @@ print("torch" in sys.modules)
     assert process.communicate()[0].split() == ["pass", "fail", "False"]
 
 
-@pytest.mark.parametrize("method", ["forkserver", pytest.param("spawn", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("method", ["forkserver", "spawn"])
+@pytest.mark.slow
 def test_workers_inside_ranks_get_the_scripts_own_classes(method, tmp_path, dist):
     code = f"""
 from torch.utils import data
