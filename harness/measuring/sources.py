@@ -15,8 +15,8 @@ from batchproof.findings import Fault, Unsupported
 from batchproof.kinds.batches.reading import Reader, snapshot, snapshots
 from batchproof.kinds.batches.search.scenario import Scenario
 from batchproof.kinds.batches.subject import OfIndices
+from batchproof.kinds.epochs.epoch import Epoch
 from batchproof.kinds.epochs.epochs import Epochs
-from batchproof.kinds.epochs.launches import Epoch
 from batchproof.kinds.epochs.loaders.live import LiveLoader, as_subject
 from batchproof.kinds.epochs.logs import is_by_epoch, listed_draws
 from batchproof.options import Options, naming_options

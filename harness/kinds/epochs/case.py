@@ -39,8 +39,8 @@ from batchproof.report.result import Failure, Result
 from batchproof.tracing import Trace, Untraceable
 
 from .checklist import epoch_checks
+from .epoch import Epoch
 from .exact import EpochLaw
-from .launches import Epoch
 from .runs import Runs
 from .setups import Setup
 

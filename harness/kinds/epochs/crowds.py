@@ -10,7 +10,8 @@ from batchproof.findings import Fault, Flaw
 from batchproof.kinds.epochs.ranks.orders import Build
 from batchproof.kinds.epochs.ranks.worlds import MAX_GROUP, Worlds
 
-from .launches import Epoch, Launch, Site, Stops
+from .epoch import Epoch
+from .launches import Launch, Site, Stops
 
 FEW = 4  # ranks, that are compared with their stand-in
 ADVICE = f"Check it on at most {MAX_GROUP} ranks, each of which gets a process of its own."

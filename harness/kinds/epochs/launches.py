@@ -3,9 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from batchproof.calling.watch import SourceWatch
 from batchproof.clock import Clock
@@ -17,41 +15,12 @@ from batchproof.kinds.epochs.ranks.host import Reply, Request
 from batchproof.kinds.epochs.ranks.orders import Announce, Build, Load, Order, Save, Take
 from batchproof.kinds.epochs.ranks.worlds import Place, Worlds
 from batchproof.meter import Meter, OutOfCalls
-from batchproof.oracle.values import Array, Floats
+
+from .epoch import Epoch, are_same
 
 type Stops = tuple[int, ...]  # the steps of an epoch after which it is restarted, or BETWEEN
 
 _numbers = count()
-
-
-class Epoch(NamedTuple):
-    """The batches of each rank."""
-
-    ranks: list[list[Array]]
-    occasion: Occasion
-    is_in_order: bool = True  # whether real batches have the order of these indices
-    noise: list[list[Floats]] | None = None
-    workers: int = 1
-    rest: tuple[int, ...] = ()  # the steps of each rank of the last world, since the last restart
-
-    def around_its_last_restart(self) -> tuple[Epoch, Epoch]:
-        rest = [*self.rest, *[0] * (len(self.ranks) - len(self.rest))]
-        cuts = [len(batches) - steps for batches, steps in zip(self.ranks, rest, strict=True)]
-
-        def part(slices: list[slice], last_steps: tuple[int, ...]) -> Epoch:
-            ranks = [one[at] for one, at in zip(self.ranks, slices, strict=True)]
-            noise = self.noise and [one[at] for one, at in zip(self.noise, slices, strict=True)]
-            occasion = self.occasion._replace(last_steps=last_steps)
-            return self._replace(ranks=ranks, noise=noise, occasion=occasion)
-
-        before = part([slice(cut) for cut in cuts], (max(cuts),) * len(self.ranks))
-        return before, part([slice(cut, None) for cut in cuts], self.rest)
-
-    def has_the_batches_of(self, other: Epoch) -> bool:
-        return all(map(_are_same, self.ranks, other.ranks, strict=True))
-
-    def has_the_noise_of(self, other: Epoch) -> bool:
-        return all(map(_are_same, self.noise or [], other.noise or [], strict=True))
 
 
 @dataclass
@@ -253,16 +222,12 @@ class Launch:
         self.place = None
 
 
-def _are_same(ours: list[Array], theirs: list[Array]) -> bool:
-    return len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs, strict=True))
-
-
 def _require_alike(replies: dict[int, Reply], occasion: Occasion) -> None:
     for rank, reply in replies.items():
         first = rank - rank % occasion.replicas
         if first == rank or first not in replies:
             continue
         for part in "batches", "noise":
-            if not _are_same(getattr(reply, part), getattr(replies[first], part)):
+            if not are_same(getattr(reply, part), getattr(replies[first], part)):
                 what = f"Ranks {first} and {rank} are replicas, but have different {part}."
                 raise Fault(Finding(Flaw.REPLICAS, what, place=str(occasion)))

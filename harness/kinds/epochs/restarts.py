@@ -1,10 +1,11 @@
-"""When a run is restarted, and what a restart after the last batch may do."""
+"""When a run is restarted."""
 
 import numpy as np
 
 from batchproof.kinds.epochs.checks.epochs import BETWEEN
 
-from .launches import Epoch, Launch, Stops
+from .epoch import Epoch
+from .launches import Launch, Stops
 
 KINDS = 9  # of epoch, as `Restarts.stops` lists them
 EARLY = 36  # epochs, of which two in three have restarts. Later one does, as a build may be slow.
@@ -46,23 +47,3 @@ class Restarts:
         self.is_iterator = launch.is_spent
         if not epoch.occasion.stops:
             self.steps = min(epoch.occasion.last_steps or map(len, epoch.ranks))
-
-
-def rolls_over(epoch: Epoch, uninterrupted: Epoch) -> bool:
-    """Whether it was restarted after its last batch, and then went on."""
-    before, after = epoch.around_its_last_restart()
-    return before.has_the_batches_of(uninterrupted) and any(after.ranks)
-
-
-def split_if_rolled_over(epoch: Epoch, n: int) -> list[Epoch]:
-    """After the last batch, a loader may resume with nothing or with the next epoch.
-
-    Two halves that each have about all the items are judged as two epochs, unless they are alike.
-    """
-    if max(epoch.occasion.stops, default=0) <= 0:
-        return [epoch]
-    halves = epoch.around_its_last_restart()
-    sizes = [[len(batch) for batches in half.ranks for batch in batches] for half in halves]
-    step, items = len(epoch.ranks) * max(sizes[0]), list(map(sum, sizes))
-    are_whole = min(items) > n - step and sum(items) > n + step
-    return list(halves) if are_whole and not halves[0].has_the_batches_of(halves[1]) else [epoch]

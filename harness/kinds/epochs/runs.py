@@ -25,15 +25,16 @@ from batchproof.kinds.epochs.ranks.worlds import MAX_GROUP, Here
 from batchproof.tracing import Untraceable
 
 from .crowds import doubt_of_a_fail, require_no_group
-from .launches import Endings, Epoch, Launch, Site
-from .restarts import Restarts, rolls_over, split_if_rolled_over
+from .epoch import Epoch, split_if_rolled_over
+from .launches import Endings, Launch, Site
+from .restarts import Restarts
 from .setups import Setup
+from .twins import Twin
 
 if TYPE_CHECKING:
     from .epochs import Epochs
 
 SHORT_LAUNCHES, SHORT_LAUNCH = 8, 4  # so many, of so many epochs, show whether the seed matters
-COMPARED = 12  # epochs that are also run without their interruptions
 MAX_TRACED = 7  # items, beyond which an epoch has far too many orders
 
 
@@ -59,7 +60,7 @@ class Runs(CalledSource):
         self.said: list[Remark] = []
         self.launch: Launch | None = None
         self.recent: list[Launch] = []  # those that the latest draw took its epochs from
-        self.uninterrupted: Launch | None = None  # the same launch, for comparison
+        self.twin = Twin(is_wanted=bool(subject.resume))
         self.epochs = self.launches = self.restarted = self.between = 0
         self.longest = 0  # the most epochs of one loader
         self.pace = 0.0  # seconds that the latest epoch took
@@ -74,21 +75,17 @@ class Runs(CalledSource):
 
     @property
     def doubt(self) -> str:
-        doubts = (
-            self.subject.doubt,
-            super().doubt,
-            *(one.doubt for one in self.site.examined.values()),
-        )
-        return next(filter(None, doubts), "") or (
-            doubt_of_a_fail(self.site, self.recent) if self.is_crowded else ""
-        )
+        examined = (one.doubt for one in self.site.examined.values())
+        if doubt := next(filter(None, [self.subject.doubt, super().doubt, *examined]), ""):
+            return doubt
+        return doubt_of_a_fail(self.site, self.recent) if self.is_crowded else ""
 
     def longest_runs(self) -> dict[str, int]:
         return {"draw": 0, "epoch": self.longest}
 
     def remarks(self) -> list[Remark]:
         examined = [one for each in self.subject.examined.values() for one in each.values()]
-        remarks = self.said + super().remarks() + stand_in_remarks(examined)
+        remarks = self.said + self.twin.remarks + super().remarks() + stand_in_remarks(examined)
         remarks += self.site.worlds.remarks()
         if steps := self.site.endings.cut_after:
             text = (
@@ -122,11 +119,8 @@ class Runs(CalledSource):
     def require_time_for(self, epochs: float) -> None:
         """Give up at once where starting workers is sure to use up the time."""
         traits = self.launch.traits if self.launch else Traits()
-        if (
-            traits.restarts_workers
-            and (method := traits.start_method) != "fork"
-            and self.epochs > 1
-        ):
+        method = traits.start_method
+        if traits.restarts_workers and method != "fork" and self.epochs > 1:
             duration = timedelta(seconds=round(self.pace * epochs))
             if self.pace * (epochs - self.epochs) > 2 * self.site.clock.left:
                 self.subject.too_slow = (
@@ -154,22 +148,20 @@ class Runs(CalledSource):
     def results(self, count: int) -> Iterator[Epoch]:
         while True:
             if self.launch is None or self._is_over(self.launch):
-                self.relaunch(is_compared=self.epochs < COMPARED)
+                self.relaunch()
             yield from self.told_apart(self._epoch())
 
     def told_apart(self, epoch: Epoch) -> list[Epoch]:
-        return (
-            split_if_rolled_over(epoch, self.scenario.n)
-            if self.subject.is_under_a_rule
-            else [epoch]
-        )
+        if not self.subject.is_under_a_rule:
+            return [epoch]
+        return split_if_rolled_over(epoch, self.scenario.n)
 
     def _epoch(self) -> Epoch:
         launch, twin, stops = self.launch, None, tuple[int, ...]()
         assert launch
-        if self.uninterrupted and self.epochs < COMPARED:
-            twin = self.uninterrupted.epoch()
-            self.restarts.note(twin, self.uninterrupted)
+        if self.twin.launch:  # it goes first, and so tells how many steps there are
+            twin = self.twin.launch.epoch()
+            self.restarts.note(twin, self.twin.launch)
         if self.subject.recipe.resume:
             stops = self.restarts.stops(is_first=not launch.history)
         started = time.monotonic()
@@ -186,8 +178,6 @@ class Runs(CalledSource):
         self.longest = max(
             self.longest, self.epochs if self.subject.is_live else len(launch.history)
         )
-        if self.uninterrupted and self.epochs >= COMPARED:
-            self._end_the_twin()
         return epoch
 
     def traceable(self) -> Traceable:
@@ -233,45 +223,21 @@ class Runs(CalledSource):
             first = first._replace(epoch=self.launch.epoch_number + 1)
         return Launch(self.site, first, self.launches)
 
-    def relaunch(self, is_compared: bool) -> Launch:
+    def relaunch(self) -> Launch:
         if self.launch:
             self.launch.end()
         elif self.is_crowded:
             require_no_group(self.site, self.launched().first)
-        self._end_the_twin()
         self.launch = launch = self.launched()
         self.launches += 1
         self.recent.append(launch)
-        if is_compared and self.subject.recipe.resume:
-            self.uninterrupted = Launch(self.site, launch.first, launch.number)
+        self.twin.begin(launch)
         return launch
 
-    def _end_the_twin(self) -> None:
-        if self.uninterrupted:
-            self.uninterrupted.end()
-        self.uninterrupted = None
-
     def note_restarts(self, epoch: Epoch, twin: Epoch | None) -> None:
-        """These remarks weigh too little to stand beside a fail, which may be of another input."""
-        occasion = epoch.occasion
-        self.restarted += len(occasion.stops)
-        self.between += BETWEEN in occasion.stops
-        if not twin or "ranks" in self.site.resume_with:
-            return
-        if epoch.has_the_batches_of(twin) and epoch.has_the_noise_of(twin):
-            text, weight = "identical to an uninterrupted run, as far as they were compared", -3
-        elif epoch.rest and rolls_over(epoch, twin):
-            self.said.append(Remark("After the last batch", "it resumes with the next epoch", -1))
-            self._end_the_twin()
-            return
-        elif occasion.was_resumed:
-            text, weight = f"not identical to an uninterrupted run, from {occasion}", -2
-        else:
-            text, weight = "not compared, since two uninterrupted runs differ too", -1
-        if weight > -3:
-            self._end_the_twin()
-        if occasion.stops or weight > -3:
-            self.said.append(Remark("Resuming", text, weight))
+        self.restarted += len(epoch.occasion.stops)
+        self.between += BETWEEN in epoch.occasion.stops
+        self.twin.compare(epoch, twin)
 
     def _compare_builds(self, first: Epoch) -> None:
         """A build that takes no randomness may have a fixed seed, which is worth knowing."""
@@ -282,12 +248,11 @@ class Runs(CalledSource):
             self.said.append(Remark("Fresh builds", "each starts with the same order"))
         other.end()
 
-    def close(self) -> None:
-        self._end_the_twin()
+    def __del__(self) -> None:
+        """Real ranks hold a launch's loaders until they are told."""
+        self.twin.end()
         if self.launch:
             self.launch.end()
-
-    __del__ = close
 
 
 class GivenRandomness(Host):

@@ -12,7 +12,7 @@ from batchproof.kinds.batches.search.scenario import Scenario
 from batchproof.kinds.batches.search.space import InputSpace
 from batchproof.kinds.epochs.checks.epochs import Occasion
 
-from .launches import Epoch
+from .epoch import Epoch
 from .subject import InEpochs
 
 

@@ -18,9 +18,9 @@ from batchproof.kinds.epochs.checks.shares import Shares
 from batchproof.report.result import Failure, Result
 
 from .case import EpochCase
-from .launches import Epoch
+from .epoch import Epoch
 from .mixtures import Blend
-from .runs import COMPARED, Runs
+from .runs import Runs
 
 STRETCH = 48  # steps, which most numbers of workers divide
 RESTARTED = 3  # every so many stretches begins with a restart
@@ -35,8 +35,8 @@ class Stretches(Runs):
         while True:
             launch = self.launch
             if not launch or (launch.is_spent and launch.has_ended):
-                launch = self.relaunch(is_compared=self.epochs < COMPARED)
-            twin = self.uninterrupted if self.epochs < COMPARED else None
+                launch = self.relaunch()
+            twin = self.twin.launch
             is_restarted = bool(self.subject.resume) and self.epochs % RESTARTED == RESTARTED - 1
             stretch = launch.stretch(STRETCH, is_restarted)
             self.note_restarts(stretch, twin.stretch(STRETCH) if twin else None)
