@@ -1,5 +1,6 @@
 """Hypothesis is seeded and quick. `--hypothesis-profile deep` searches further."""
 
+import gc
 import multiprocessing
 import os
 
@@ -17,3 +18,8 @@ settings.register_profile("quick", max_examples=24, derandomize=True, **common)
 settings.register_profile("deep", max_examples=2000, derandomize=False, **common)
 settings.register_profile("mutation", settings.get_profile("quick"), phases=[Phase.generate])
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    """Each traced run searches the heap for generators. Let it pass over what imports have made."""
+    gc.freeze()

@@ -4,6 +4,7 @@ import gc
 import random
 import sys
 from collections.abc import Callable, Iterable
+from itertools import compress
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
@@ -15,6 +16,7 @@ from .paths import SpareBits, SpareRandom
 from .stand_ins import ENTROPY, ENTROPY_STAND_INS, GLOBAL_LEGACY, HIDDEN_INSTANCE, EntropyStandIn
 
 MAX_NEARBY = 5000  # objects that are looked at around the sampler
+SCALARS = (int, float, str)  # a union would be built anew for each object
 UNSEEN = "a generator moved out of the trace's sight"
 
 
@@ -29,7 +31,7 @@ def _generators_near(roots: list[Any]) -> list[Any]:
     queue = list(roots)
     for holder in queue:
         for each in _held_by(holder)[: MAX_NEARBY - len(queue)]:
-            if id(each) not in found and not issubclass(type(each), int | float | str):
+            if id(each) not in found and not issubclass(type(each), SCALARS):
                 found[id(each)] = each
                 queue.append(each)
         if len(queue) >= MAX_NEARBY:
@@ -40,7 +42,7 @@ def _generators_near(roots: list[Any]) -> list[Any]:
 def _held_by(holder: Any) -> list[Any]:
     if type(holder) is FunctionType:
         return [holder.__closure__, holder.__defaults__, holder.__kwdefaults__]
-    if issubclass(type(holder), ModuleType | type | FrameType):  # these lead to everything
+    if issubclass(type(holder), (ModuleType, type, FrameType)):  # these lead to everything
         return []
     return gc.get_referents(holder)
 
@@ -55,8 +57,9 @@ def _generators_among(objects: list[Any]) -> list[Any]:
     )
     if torch_generator := getattr(sys.modules.get("torch"), "Generator", None):
         bases += (torch_generator,)
-    kinds = {id(kind) for kind in set(map(type, objects)) if issubclass(kind, bases)}
-    return [each for each in objects if id(type(each)) in kinds]
+    types = list(map(type, objects))
+    kinds = {kind for kind in set(types) if issubclass(kind, bases)}
+    return list(compress(objects, map(kinds.__contains__, types)))
 
 
 def state_of(generator: Any) -> Any:
