@@ -24,7 +24,9 @@ def check_proof(answer, first, second, k, replace=False):
             (chances @ counts, first),
             (counts.T * chances @ counts, second),
         ):
-            assert np.all(abs(found - due) <= answer.tolerance * np.maximum(abs(due), 1))
+            # A witness may lie just on the limit, where the sums above can round either way.
+            limit = answer.tolerance and answer.tolerance + 8 * np.finfo(float).eps
+            assert np.all(abs(found - due) <= limit * np.maximum(abs(due), 1))
     else:
         linear, quadratic, bound = vars(answer.separator).values()
         assert all(linear @ c + c @ quadratic @ c <= bound for c in allowed)
