@@ -175,7 +175,7 @@ def in_orders(which, occasions=None):
         ([0, 1, 2, 3, 3, 3], None, "Epoch 5 has the order of epoch 4."),
         (
             [0, 0, 0],
-            [Occasion(7, launch) for launch in range(3)],
+            [Occasion(7, launch, launch) for launch in range(3)],
             "Loaders built with different randomness have the same epoch 7, whose order should",
         ),
         (

@@ -6,9 +6,15 @@ from checks.tiny import batches, close, dealt, epochs, fault, fed
 
 from batchproof.checks.rules import Required, WellFormed, shown
 from batchproof.findings import Fault, Finding, Remark, Unsupported
-from batchproof.kinds.epochs.checks.epochs import EachOnce, EvenSteps, NearlyOnce, Occasion
+from batchproof.kinds.epochs.checks.coverage import Coverage
+from batchproof.kinds.epochs.checks.epochs import Occasion
+from batchproof.kinds.epochs.checks.steps import EqualSteps, FullBatches
 
 POSSIBLE = np.array([True, True, True, True, False])
+
+
+def nearly_once(k, is_saved):
+    return Coverage("last-step", k, is_full=True, is_saved=is_saved)
 
 
 @pytest.mark.parametrize(
@@ -59,8 +65,9 @@ def test_a_rule_is_shown_once_a_break_at_that_rate_would_have_been_seen(toleranc
 def test_a_rule_of_saved_draws_is_shown_by_those_alone(is_saved):
     for rule in (
         Required(lambda chunk: None, is_saved),
-        EvenSteps(1, is_saved),
-        NearlyOnce(1, is_saved),
+        EqualSteps(is_saved),
+        FullBatches(1, is_saved),
+        nearly_once(1, is_saved),
     ):
         assert fed(rule, epochs([[[[0]]]], 1)).is_within(0) == is_saved
 
@@ -85,7 +92,7 @@ def test_a_rule_of_saved_draws_is_shown_by_those_alone(is_saved):
 )
 def test_each_item_must_come_once(epoch, what):
     good = dealt([3, 1, 0, 2], 2, len(epoch))
-    rule = fed(EachOnce(is_saved=False), epochs([good, good], 4))
+    rule = fed(Coverage(0, 2, is_full=False, is_saved=False), epochs([good, good], 4))
     assert rule.draws == 2
     assert fault(rule.add, epochs([good, epoch], 4)) == Finding("coverage", what, place="epoch 1")
 
@@ -111,11 +118,11 @@ def test_an_occasion_says_how_the_epoch_came_about():
 )
 def test_ranks_take_equal_steps_of_full_batches(epoch, kind, words):
     good = dealt(range(6), 2, ranks=2)
-    rule = fed(EvenSteps(2, is_saved=False), epochs([good], 6))
-    assert rule.rule
+    rule = fed(EqualSteps(False) if kind == "steps" else FullBatches(2, False), epochs([good], 6))
+    assert bool(rule.rule) == (kind == "steps")
     found = fault(rule.add, epochs([good, epoch], 6))
     assert (found.kind, found.place, found.what[: len(words)]) == (kind, "epoch 1", words)
-    assert fed(EvenSteps(2, is_saved=False), epochs([dealt(range(6), 2)], 6)).rule == ""
+    assert fed(EqualSteps(is_saved=False), epochs([dealt(range(6), 2)], 6)).rule == ""
 
 
 def ways_to_fill(n, k, ranks):
@@ -131,7 +138,7 @@ def ways_to_fill(n, k, ranks):
 
 def is_nearly_once(order, n, k, ranks):
     try:
-        NearlyOnce(k, is_saved=False).add(epochs([dealt(order, k, ranks)], n))
+        nearly_once(k, is_saved=False).add(epochs([dealt(order, k, ranks)], n))
     except Fault:
         return False
     return True
@@ -160,20 +167,20 @@ def test_items_may_go_missing_only_to_make_whole_steps_or_shards():
 
 def test_a_resumed_epoch_must_be_as_long_as_the_others():
     whole, cut, resumed = dealt(range(5), 2), dealt(range(4), 2), [Occasion(1, stops=(1,))]
-    rule = fed(NearlyOnce(2, is_saved=False), epochs([whole], 5))
-    assert (rule.remarks(), rule.rule) == ([], NearlyOnce.rule)
+    rule = fed(nearly_once(2, is_saved=False), epochs([whole], 5))
+    assert (rule.remarks(), rule.rule) == ([], "every item came exactly once in each epoch")
     what = "Item 4 never came. Filling the last step does not explain that."
     due = Finding("coverage", what, place=str(resumed[0]))
     assert fault(rule.add, epochs([cut], 5, resumed)) == due
-    assert fed(NearlyOnce(2, False), epochs([cut], 5), epochs([cut], 5, resumed)).draws == 2
+    assert fed(nearly_once(2, False), epochs([cut], 5), epochs([cut], 5, resumed)).draws == 2
     assert (
-        fault(NearlyOnce(2, False).add, epochs([dealt(range(3), 2)], 4)).what
+        fault(nearly_once(2, False).add, epochs([dealt(range(3), 2)], 4)).what
         == "Item 3 never came."
     )
 
 
 def test_the_most_that_filled_a_step_is_remarked_on():
-    rule = fed(NearlyOnce(3, is_saved=False), epochs([dealt(range(6), 3)], 7))
+    rule = fed(nearly_once(3, is_saved=False), epochs([dealt(range(6), 3)], 7))
     assert rule.remarks() == [Remark("To fill the last step", "up to 1 dropped in an epoch", 1)]
     assert rule.rule.endswith("but for those that fill the last step")
     fed(rule, epochs([dealt([*range(7), 0, 1], 3)], 7), epochs([dealt(range(7), 3)], 7))
@@ -183,7 +190,7 @@ def test_the_most_that_filled_a_step_is_remarked_on():
 
 def test_an_empty_epoch_is_excused_only_if_no_step_could_be_filled():
     with pytest.raises(Unsupported, match="too few items"):
-        NearlyOnce(3, is_saved=False).add(epochs([[[]]], 2))
+        nearly_once(3, is_saved=False).add(epochs([[[]]], 2))
     assert not is_nearly_once([], 3, 3, ranks=1)
     assert is_nearly_once([0, 1], 2, 3, ranks=1)
 

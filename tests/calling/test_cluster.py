@@ -77,6 +77,7 @@ def test_the_clients_memory_does_not_grow_with_the_job():
     assert peak < 5e6
 
 
+@pytest.mark.slow
 def test_validation_gives_the_same_run_on_any_workers(client):
     def sample(weights, k, rng):
         return rng.choice(len(weights), k, replace=False, p=weights / weights.sum())

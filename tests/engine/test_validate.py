@@ -21,6 +21,7 @@ def python_choices(weights, k, rng):
     return random.Random(int(rng.integers(2**63))).choices(range(len(weights)), weights, k=k)
 
 
+@pytest.mark.slow
 def test_a_right_sampler_passes_the_search():
     report = bp.assert_follows(
         python_choices, "multinomial", inputs=bp.Inputs(max_n=9), seconds=600

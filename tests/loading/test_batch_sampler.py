@@ -458,6 +458,7 @@ def test_ranks_and_resuming_are_validated(kind, verdict):
     assert verdict == "fail" or "Resuming: identical" in str(report)
 
 
+@pytest.mark.slow
 def test_a_stateful_loader_with_set_epoch_is_validated():
     module = pytest.importorskip("torchdata.stateful_dataloader")
 

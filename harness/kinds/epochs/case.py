@@ -63,7 +63,7 @@ class EpochCase(BatchCase):
     def __init__(self, kind: BatchKind, feed: Feed) -> None:
         super().__init__(kind, feed)
         # An epoch may be large. But among one or two items, only many draws tell masks apart.
-        self.first_chunk = 2 if self.scenario.n > 2 else math.inf
+        self.first_chunk = 4 if self.scenario.n > 2 else math.inf
         self.latest: EpochBatches | None = None
 
     def checklist(self, entry: Entry, claim: Claim, terms: Terms) -> list[Check]:
@@ -81,7 +81,11 @@ class EpochCase(BatchCase):
 
     def drawn(self, count: int) -> Batches:
         if isinstance(source := self.feed.source, Runs):
+            if not source.epochs:
+                self.feed.peek()
             source.require_time_for(self.subject.usual_draws(self.session.options.tolerance))
+            # Two epochs tell how long the rest would take.
+            count = min(count, 2) if source.has_slow_workers and source.epochs < 2 else count
         return super().drawn(count)
 
     def read(self, results: Results) -> Batches:

@@ -26,7 +26,7 @@ from .launches import Endings
 from .mixtures import Blend
 from .runs import Runs
 from .setups import Setup
-from .streams import Stretches
+from .streams import StreamRuns
 from .subject import InEpochs
 
 WORLD_SIZES = [2, 3, 1, 4, 8]  # that are tried, unless one is given
@@ -125,7 +125,7 @@ class Epochs(Called, InEpochs):
         super().close()
 
     def source(self, scenario: Scenario, stream: Stream) -> Source:
-        return (Stretches if isinstance(self.entry, Blend) else Runs)(self, scenario, stream)
+        return (StreamRuns if isinstance(self.entry, Blend) else Runs)(self, scenario, stream)
 
     def candidates(
         self, entry: Entry, rng: np.random.Generator, extreme: bool

@@ -11,7 +11,7 @@ from batchproof.findings import Fault, Finding, Flaw
 from batchproof.kinds.epochs.checks.epochs import BETWEEN, Occasion
 from batchproof.kinds.epochs.loaders.examining import Examined, require_one_data_set
 from batchproof.kinds.epochs.loaders.parts import Traits
-from batchproof.kinds.epochs.ranks.host import Reply, Request
+from batchproof.kinds.epochs.ranks.host import Errand, Reply
 from batchproof.kinds.epochs.ranks.orders import Announce, Build, Load, Order, Save, Take
 from batchproof.kinds.epochs.ranks.worlds import Place, Worlds
 from batchproof.meter import Meter, OutOfCalls
@@ -172,7 +172,7 @@ class Launch:
         if not ranks:
             return {}
         site.meter.take_all(len(ranks) * any(isinstance(one, Announce) for one in orders))
-        request = Request(
+        errand = Errand(
             self.key,
             orders,
             usual=4 * (len(self.first.weights) + self.first.k),  # well after a full pass
@@ -182,11 +182,11 @@ class Launch:
             is_watched=bool(site.watch),
         )
         held = self.checkpoints or [None]
-        requests = {rank: request._replace(checkpoint=held[rank % len(held)]) for rank in ranks}
+        errands = {rank: errand._replace(checkpoint=held[rank % len(held)]) for rank in ranks}
         self.log.append(orders)
         self.place = self.place or site.place(self.size)
         try:
-            replies = site.worlds.ask(self.place, method, requests)
+            replies = site.worlds.ask(self.place, method, errands)
         except OutOfCalls:
             site.meter.has_run_out = True
             raise

@@ -116,11 +116,15 @@ class Runs(CalledSource):
         with quick_to_start(self.caller.original):
             return super().draw(count, clock)
 
+    @property
+    def has_slow_workers(self) -> bool:
+        traits = self.launch.traits if self.launch else Traits()
+        return traits.restarts_workers and traits.start_method != "fork"
+
     def require_time_for(self, epochs: float) -> None:
         """Give up at once where starting workers is sure to use up the time."""
-        traits = self.launch.traits if self.launch else Traits()
-        method = traits.start_method
-        if traits.restarts_workers and method != "fork" and self.epochs > 1:
+        if self.launch and self.has_slow_workers and self.epochs > 1:
+            method = self.launch.traits.start_method
             duration = timedelta(seconds=round(self.pace * epochs))
             if self.pace * (epochs - self.epochs) > 2 * self.site.clock.left:
                 self.subject.too_slow = (

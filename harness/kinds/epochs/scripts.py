@@ -57,7 +57,7 @@ def _simpler(history: list[Stops]) -> Iterator[list[Stops]]:
 
 def script(launch: Launch, recipe: Recipe) -> str:
     """`build` and the hooks are the user's own. Between two restarts, the ranks run in turn."""
-    writer = Writer(recipe, launch.first.ranks > 1 or launch.resumed.ranks > 1)
+    writer = ScriptWriter(recipe, launch.first.ranks > 1 or launch.resumed.ranks > 1)
     for order in (one for orders in launch.log for one in orders):
         writer.write(order, groups_items=launch.yields_items)
     body = "\n".join(writer.lines)
@@ -75,7 +75,7 @@ def script(launch: Launch, recipe: Recipe) -> str:
     )
 
 
-class Writer:
+class ScriptWriter:
     def __init__(self, recipe: Recipe, has_ranks: bool) -> None:
         self.recipe, self.has_ranks = recipe, has_ranks
         self.lines: list[str] = []

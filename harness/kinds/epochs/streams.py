@@ -26,7 +26,7 @@ STRETCH = 48  # steps, which most numbers of workers divide
 RESTARTED = 3  # every so many stretches begins with a restart
 
 
-class Stretches(Runs):
+class StreamRuns(Runs):
     """Where a pass ends, the stream goes on with the next."""
 
     was_empty = False
@@ -68,7 +68,7 @@ class StreamCase(EpochCase):
 
     def _afresh(self, count: int) -> EpochBatches:
         source = self.feed.source
-        assert isinstance(source, Stretches)
+        assert isinstance(source, StreamRuns)
         return self.read_by(self.kind.reader, source.afresh(count))
 
     def screening_draws(self) -> int:

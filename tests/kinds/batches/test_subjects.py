@@ -212,6 +212,7 @@ def max_entropy(inclusion, k, rng, size):
     ],
     ids=["integer masks", "k above n", "reported", "a flag", "objects", "a fitted design"],
 )
+@pytest.mark.slow
 def test_right_samplers_with_unusual_habits_pass(sample, claim, options):
     bp.assert_follows(sample, claim, **options)
 

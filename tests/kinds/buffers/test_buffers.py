@@ -185,6 +185,7 @@ def test_an_update_on_another_scale_fails_at_fixed_weights(weights, seed):
     assert report.counterexample.history.updates
 
 
+@pytest.mark.slow
 def test_nothing_is_drawn_unless_the_claim_is_valid():
     def claim(weights, k):
         if len(weights) < 4:

@@ -185,6 +185,7 @@ WITH_STATE = {
 
 @pytest.mark.filterwarnings("ignore:'set_vital'")
 @pytest.mark.parametrize("make", WITH_STATE.values(), ids=WITH_STATE)
+@pytest.mark.slow
 def test_a_loader_goes_on_as_if_it_had_not_been_checked(make):
     def training(check):
         loader = make()

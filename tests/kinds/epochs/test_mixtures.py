@@ -1,5 +1,6 @@
 """Blends of sources: their shares on each rank and in each stretch, and ranks that copy."""
 
+import random
 from functools import partial
 from itertools import count, cycle, islice
 
@@ -119,7 +120,8 @@ class Resumable:
     def __iter__(self):
         while True:
             self.step += 1
-            yield next(blend([self.seed, self.rank, self.step]))
+            rng = random.Random(f"{self.seed} {self.rank} {self.step}")
+            yield [rng.choice(items) for items in rng.choices(ITEMS, SHARES.values(), k=4)]
 
     def state_dict(self):
         return self.rank, self.step

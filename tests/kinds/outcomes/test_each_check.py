@@ -148,6 +148,7 @@ def test_the_right_shares_in_turn_are_not_independent(claim):
 
 
 @pytest.mark.parametrize("plain", [die, coins, subset, order])
+@pytest.mark.slow
 def test_a_right_sampler_fails_no_more_often_than_alpha(plain):
     options = {"alpha": 0.2, "tolerance": 0.2, "trace": False}
     reports = [bp.validate(plain, bp.Reference(plain), seed=seed, **options) for seed in range(20)]

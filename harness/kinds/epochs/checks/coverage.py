@@ -33,9 +33,10 @@ class Coverage(Rule):
         if self.remainder == "last-step" and is_too_few:
             raise Unsupported("there are too few items for one step")
         for epoch, counts in enumerate(zip(dropped.tolist(), repeated.tolist(), strict=True)):
-            if not batches.occasions[epoch].was_resumed:
+            occasion = batches.occasions[epoch]
+            if not occasion.stops and not occasion.last_steps:
                 self.usual.add(int(totals[epoch]))
-            if not (occasion := batches.occasions[epoch]).is_resized:
+            if not occasion.is_resized:
                 self.spare[bool(occasion.stops)] = max(
                     self.spare[bool(occasion.stops)], sum(counts)
                 )
@@ -64,7 +65,7 @@ class Coverage(Rule):
             if n % step == 0:
                 return ""
             is_even = ranks > 1 and dropped < ranks  # shards of one length, or batches for each
-            has_its_size = ranks == epochs.lengths.shape[1] and not occasion.last_steps
+            has_its_size = not occasion.last_steps  # which a world of another size has
             is_usual = len(self.usual) != 1 or total in self.usual or not has_its_size
             fills = fills and (is_even or total % step == 0) and is_usual
         return None if fills else " Filling the last step does not explain that."

@@ -39,7 +39,7 @@ class Examined(NamedTuple):
     has_ended: bool = True  # whether a real epoch has
 
 
-class Allowance(NamedTuple):
+class Ration(NamedTuple):
     part: float  # of the most real loading
     meter: Meter
     seconds: float  # that the run has left
@@ -54,7 +54,7 @@ class Examiner:
             return np.arange(n)  # each listing has a weight of its own
         return datasets.items_of(data, n)
 
-    def examined(self, loader: Any, n: int, allowance: Allowance) -> Examined:
+    def examined(self, loader: Any, n: int, ration: Ration) -> Examined:
         data = loader.dataset
         has_items = self.items(data, n) is not None
         if self.each_epoch:
@@ -74,15 +74,15 @@ class Examiner:
                 f"The data set has {len(data):,} examples, and nothing tells which of the {n:,} "
                 f"items they are. {ASK}"
             )
-        examined = self.rehearsed(loader, allowance)
+        examined = self.rehearsed(loader, ration)
         return examined._replace(probes=_probes(data, n, examined.augmented))
 
-    def rehearsed(self, loader: Any, allowance: Allowance) -> Examined:
-        part, seconds = allowance.part, effort.REAL_TIME * allowance.seconds
+    def rehearsed(self, loader: Any, ration: Ration) -> Examined:
+        part, seconds = ration.part, effort.REAL_TIME * ration.seconds
         work = RealWork(
             int(part * effort.REAL_EXAMPLES), int(part * effort.REAL_BYTES), part * seconds
         )
-        allowance.meter.take_all(REHEARSED_PASSES)
+        ration.meter.take_all(REHEARSED_PASSES)
         before, rehearsal = Snapshot(loader), Rehearsal(loader, self.each_epoch)
         try:
             rehearsal.run(work)

@@ -29,7 +29,7 @@ from batchproof.oracle.values import Floats, Indices
 
 from . import datasets
 from . import parts as loaders
-from .examining import Allowance, Examined, Examiner
+from .examining import Examined, Examiner, Ration
 from .parts import setting
 
 KNOWN = ("torch", "torchdata", "opacus")  # packages whose attributes mean what we take them for
@@ -228,5 +228,5 @@ class LiveExaminer(Examiner):
     def items(self, data: Any, n: int) -> Indices | None:
         return self.numbered
 
-    def examined(self, loader: Any, n: int, allowance: Allowance) -> Examined:
-        return self.rehearsed(loader, allowance)
+    def examined(self, loader: Any, n: int, ration: Ration) -> Examined:
+        return self.rehearsed(loader, ration)

@@ -21,7 +21,7 @@ from batchproof.calling.randomness import (
 )
 from batchproof.calling.subject import Misuse
 from batchproof.calling.watch import SourceWatch
-from batchproof.kinds.epochs.loaders.examining import Allowance, Examined, Examiner
+from batchproof.kinds.epochs.loaders.examining import Examined, Examiner, Ration
 from batchproof.kinds.epochs.loaders.indexed import ASK, indexed
 from batchproof.kinds.epochs.loaders.parts import Traits, is_map_style, traits_of
 from batchproof.meter import Meter
@@ -48,7 +48,7 @@ class Recipe:
     owns_globals: bool  # whether each rank needs global generators of its own
 
 
-class Request(NamedTuple):
+class Errand(NamedTuple):
     launch: int
     orders: tuple[Order, ...]
     usual: int  # things in a pass, past which it may be endless
@@ -82,25 +82,23 @@ class Host:
         self.recipe, self.stream, self.found = recipe, stream, found
         self.ranks: dict[tuple[int, int], Rank] = {}
 
-    def follow(self, number: int, request: Request) -> Reply:
-        rank = self.ranks.setdefault((request.launch, number), Rank(self.recipe, number))
-        reply = Reply(
-            watch=SourceWatch(self.recipe.caller.original) if request.is_watched else None
-        )
+    def follow(self, number: int, errand: Errand) -> Reply:
+        rank = self.ranks.setdefault((errand.launch, number), Rank(self.recipe, number))
+        reply = Reply(watch=SourceWatch(self.recipe.caller.original) if errand.is_watched else None)
         with reply.watch.watching(is_new_input=True) if reply.watch else nullcontext():
-            rank.follow(request, reply, self)
+            rank.follow(errand, reply, self)
         return reply
 
     def forget(self, launches: set[int]) -> None:
         self.ranks = {key: rank for key, rank in self.ranks.items() if key[0] not in launches}
 
-    def settle(self, number: int, request: Request) -> Reply:
-        """Find the kind of randomness that `build` takes, by following the request with each."""
+    def settle(self, number: int, errand: Errand) -> Reply:
+        """Find the kind of randomness that `build` takes, by following the errand with each."""
         caller, reply = self.recipe.caller, Reply()
 
         def attempt(count: int) -> None:
             for _ in range(count):
-                Rank(self.recipe, number).follow(request, reply, self)
+                Rank(self.recipe, number).follow(errand, reply, self)
 
         caller.settle(attempt)
         return Reply(reply.batches, convention=(caller.kind, caller.doubt))
@@ -117,20 +115,20 @@ class Host:
         named = {name: place[name] for name in recipe.named} | build.keywords
         return recipe.caller.call(build.weights, build.k, stream, **named)
 
-    def examined(self, build: Build, rank: int, request: Request, reply: Reply) -> Examined:
+    def examined(self, build: Build, rank: int, errand: Errand, reply: Reply) -> Examined:
         """Try a spare DataLoader on its real data, once for each input."""
         found = self.found.setdefault((*build.input, build.ranks), {})
         if rank >= effort.REAL_RANKS and found:  # the first few speak for a crowd
             return next(iter(found.values()))
         if rank not in found:
-            meter = Meter(request.calls)
+            meter = Meter(errand.calls)
             part = (1 if build.is_core else effort.SCREENED_REAL) / min(
                 build.ranks, effort.REAL_RANKS
             )
             with keeping_globals():
                 spare = self.called(build, rank, is_spare=True)
                 found[rank] = self.recipe.examiner.examined(
-                    spare, len(build.weights), Allowance(part, meter, request.seconds)
+                    spare, len(build.weights), Ration(part, meter, errand.seconds)
                 )
             reply.calls = meter.spent
         reply.examined = found[rank]
@@ -156,21 +154,21 @@ class Rank:
         self.checkpoint: Any = None
         self.globals: tuple[Any, ...] | None = None
 
-    def follow(self, request: Request, reply: Reply, host: Host) -> None:
+    def follow(self, errand: Errand, reply: Reply, host: Host) -> None:
         if self.globals:
             set_global_states(self.globals)
-        if request.checkpoint:
-            self.checkpoint = cloudpickle.loads(request.checkpoint)
-        for order in request.orders:
+        if errand.checkpoint:
+            self.checkpoint = cloudpickle.loads(errand.checkpoint)
+        for order in errand.orders:
             match order:
                 case Build():
-                    self._build(order, request, reply, host)
+                    self._build(order, errand, reply, host)
                 case Announce(epoch):
                     self.under_way = None
                     if self.recipe.each_epoch:
                         self.recipe.each_epoch(self.loader, epoch)
                 case Take(steps):
-                    self._take(steps, request, reply)
+                    self._take(steps, errand, reply)
                 case Save(ranks):
                     self._save(ranks, reply)
                 case Load():
@@ -178,26 +176,26 @@ class Rank:
         if self.recipe.owns_globals:
             self.globals = global_states()
 
-    def _build(self, build: Build, request: Request, reply: Reply, host: Host) -> None:
+    def _build(self, build: Build, errand: Errand, reply: Reply, host: Host) -> None:
         self.build = build
         self.loader = self.under_way = None  # so that its workers end first
         loader = host.called(build, self.number)
         if not hasattr(loader, "__iter__") and not hasattr(loader, "__getitem__"):
             raise Misuse(f"build gave {loader!r}, but must give an iterable of batches.")
         if is_map_style(loader) and not self.recipe.index and not self.recipe.noise:
-            examined = host.examined(build, self.number, request, reply)
+            examined = host.examined(build, self.number, errand, reply)
             loader = host.as_examined(loader, examined, len(build.weights))
         self.loader = loader
         reply.traits = traits_of(loader, has_each_epoch=bool(self.recipe.each_epoch))
 
-    def _take(self, steps: int | None, request: Request, reply: Reply) -> None:
+    def _take(self, steps: int | None, errand: Errand, reply: Reply) -> None:
         recipe = self.recipe
         way = self.under_way or Pass(self.loader, self.build.k, recipe.index, recipe.noise)
-        longest = way.longest(request.usual, request.is_endless) if steps is None else None
+        longest = way.longest(errand.usual, errand.is_endless) if steps is None else None
         reply.batches, reply.noise = way.take(steps, longest and longest + 1)
         reply.has_ended, reply.yields_items, self.under_way = way.has_ended, way.yields_items, way
         if longest and not way.has_ended:
-            reply.kept = Fraction(request.usual, longest + 1)
+            reply.kept = Fraction(errand.usual, longest + 1)
 
     def _save(self, ranks: int, reply: Reply) -> None:
         self.checkpoint = self.loader

@@ -49,7 +49,7 @@ class Answer(NamedTuple):
 
 
 def serve(pipe: Connection, recipe: Recipe | bytes, world: World, first: int) -> None:
-    """Answer each message: the launches to forget, a method of `Host`, and each rank's request."""
+    """Answer each message: the launches to forget, a method of `Host`, and each rank's errand."""
     _detach(world)
     server = Server(pipe)
     threading.Thread(target=server.beat, args=[os.getppid()], daemon=True).start()
@@ -67,20 +67,20 @@ def serve(pipe: Connection, recipe: Recipe | bytes, world: World, first: int) ->
     with quick_to_start(recipe.caller.original), suppress(EOFError):
         while message := pipe.recv():
             server.is_busy = True
-            ended, kind, method, requests = message
+            ended, kind, method, errands = message
             host.forget(ended)
             recipe.caller.kind = kind
-            server.answer(*_results(host, method, requests, world))
+            server.answer(*_results(host, method, errands, world))
     host.ranks.clear()
 
 
-def _results(host: Host, method: str, requests: dict[int, Any], world: World) -> tuple[Any, Any]:
+def _results(host: Host, method: str, errands: dict[int, Any], world: World) -> tuple[Any, Any]:
     results = {}
-    for rank, request in requests.items():
+    for rank, errand in errands.items():
         _place(rank, world)
         try:
             with blaming_the_user("sampler", host.recipe.caller.mistake):
-                results[rank] = getattr(host, method)(rank, request)
+                results[rank] = getattr(host, method)(rank, errand)
         except (Fault, Misuse, Unsupported, MemoryError, OutOfCalls) as error:
             return results, (rank, error)
     return results, None

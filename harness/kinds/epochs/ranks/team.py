@@ -79,14 +79,14 @@ class Team:
     def forget(self, launch: int) -> None:
         self.ended.add(launch)
 
-    def ask(self, method: str, requests: dict[int, Any]) -> dict[int, Any]:
+    def ask(self, method: str, errands: dict[int, Any]) -> dict[int, Any]:
         """Each rank's result of a method of `Host`. It raises RankError if one has none."""
         try:
             if not self.processes:
                 self._start()
             ended, self.ended = self.ended, set()
             for pipe, ranks in zip(self.pipes, self.holdings, strict=True):
-                own = {rank: requests[rank] for rank in ranks}
+                own = {rank: errands[rank] for rank in ranks}
                 with suppress(OSError):  # it has died, as waiting for its answer will show
                     pipe.send((ended, self.recipe.caller.kind, method, own))
             answers = self._answers()

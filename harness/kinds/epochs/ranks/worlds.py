@@ -28,7 +28,7 @@ class Place(Protocol):
 
     def forget(self, launch: int) -> None: ...
 
-    def ask(self, method: str, requests: dict[int, Any]) -> dict[int, Any]: ...
+    def ask(self, method: str, errands: dict[int, Any]) -> dict[int, Any]: ...
 
 
 class Here:
@@ -42,8 +42,8 @@ class Here:
     def forget(self, launch: int) -> None:
         self.host.forget({launch})
 
-    def ask(self, method: str, requests: dict[int, Any]) -> dict[int, Any]:
-        return {rank: getattr(self.host, method)(rank, one) for rank, one in requests.items()}
+    def ask(self, method: str, errands: dict[int, Any]) -> dict[int, Any]:
+        return {rank: getattr(self.host, method)(rank, one) for rank, one in errands.items()}
 
 
 def dealt(size: int) -> list[list[int]]:
@@ -67,12 +67,12 @@ class Worlds:
             self.teams[size] = Team(self.recipe, size, self.dealing(size))
         return self.teams[size]
 
-    def ask(self, team: Place, method: str, requests: dict[int, Any]) -> dict[int, Any]:
+    def ask(self, team: Place, method: str, errands: dict[int, Any]) -> dict[int, Any]:
         try:
-            results = team.ask(method, requests)
+            results = team.ask(method, errands)
         except RankError as raised:
             self._note(raised.results)
-            raise self._blamed(raised, is_one_of_several=len(requests) > 1) from None
+            raise self._blamed(raised, is_one_of_several=len(errands) > 1) from None
         except BaseException:
             self.waiting = team.waiting if isinstance(team, Team) else ""
             raise
