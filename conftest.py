@@ -21,5 +21,14 @@ settings.load_profile("quick")
 
 
 def pytest_collection_finish():
-    """Each traced run searches the heap for generators. Let it pass over what imports have made."""
-    gc.freeze()
+    """Each traced run searches the heap for generators. What imports have made is searched once.
+
+    Only a worker of a parallel run does this, so that benchmarks pay the whole cost.
+    """
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        from batchproof.tracing import explorer
+
+        search = explorer.generators_in_process
+        early = search()
+        gc.freeze()
+        explorer.generators_in_process = lambda: early + search()
