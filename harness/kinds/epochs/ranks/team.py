@@ -38,7 +38,6 @@ class RankError(Exception):
 
     def __init__(self, rank: int, error: BaseException, results: dict[int, Any]) -> None:
         self.rank, self.error, self.results = rank, error, results
-        self.has_died = isinstance(error, Died)
 
 
 class Team:

@@ -10,7 +10,7 @@ from batchproof.findings import Fault, Flaw, Remark
 from batchproof.oracle.parallel import cores
 
 from .host import Host, Recipe
-from .team import RankError, Team
+from .team import Died, RankError, Team
 
 MAX_GROUP = 16  # ranks. Each is connected to every other, and a spawned one holds 300 MB.
 STARTING = 30.0  # seconds in which processes that have yet to answer do not count as stuck
@@ -87,7 +87,7 @@ class Worlds:
         if not isinstance(error, Fault):
             return error
         finding = error.finding
-        if is_one_of_several and not raised.has_died:
+        if is_one_of_several and not isinstance(error, Died):
             finding = replace(finding, advice=f"That was on rank {raised.rank}. {finding.advice}")
         if finding.kind is Flaw.EXCEPTION and not self.has_data:
             return Misuse(f"{finding.text} {OUR_DOING}")
