@@ -11,23 +11,23 @@ from batchproof.kinds.epochs.ranks.orders import Build
 from batchproof.kinds.epochs.ranks.worlds import MAX_GROUP, Worlds
 
 from .epoch import Epoch
-from .launches import Launch, Site, Stops
+from .launches import Launch, Request, Site
 
 FEW = 4  # ranks, that are compared with their stand-in
 ADVICE = f"Check it on at most {MAX_GROUP} ranks, each of which gets a process of its own."
 
 type Dealing = Callable[[int], list[list[int]]]
-type Plan = list[tuple[Build, list[Stops]]]
+type Plan = list[tuple[Build, list[Request]]]
 type Course = tuple[list[Epoch], Flaw | None]  # the epochs, up to any fault that ended them
 
 
-def require_no_group(site: Site, first: Build) -> None:
+def require_no_group(site: Site, first: Build, request: Request) -> None:
     """A few ranks must give the same in one process as in real ones, which have a group."""
     if site.worlds.is_stand_in_sound:
         return
     few = first._replace(ranks=-(-FEW // site.replicas) * site.replicas, is_core=False)
     site = replace(site, resume_with={}, examined={}, watch=None)
-    plan: Plan = [(few, [(), ()])]
+    plan: Plan = [(few, [request, request])]
     (real,) = _courses(site, plan, lambda size: [[rank] for rank in range(size)])
     (stood_in,) = _courses(site, plan, lambda size: [list(range(size))])
     if real[1] != stood_in[1] or not all(map(Epoch.has_the_batches_of, real[0], stood_in[0])):  # noqa: B912
@@ -40,7 +40,7 @@ def require_no_group(site: Site, first: Build) -> None:
 
 def doubt_of_a_fail(site: Site, launches: list[Launch]) -> str:
     """Run these launches again with a process for each rank, some at a time."""
-    plan = [(launch.first, launch.history) for launch in launches]
+    plan = [(launch.first, launch.requests) for launch in launches]
     size, wave = launches[0].first.ranks, max(MAX_GROUP // site.replicas, 1) * site.replicas
     site = replace(site, watch=None)
     try:
@@ -88,11 +88,11 @@ def _courses(site: Site, plan: Plan, dealing: Dealing, chosen: range | None = No
     courses: list[Course] = []
     with closing(Worlds(site.worlds.recipe, dealing)) as worlds:
         worlds.has_data = site.worlds.has_data
-        for first, history in plan:
+        for first, requests in plan:
             launch, epochs, flaw = Launch(replace(site, worlds=worlds), first, 0, chosen), [], None
             try:
-                for stops in history:
-                    epochs.append(launch.epoch(stops))
+                for request in requests:
+                    epochs.append(request(launch))
             except Fault as fault:
                 flaw = fault.finding.kind
             launch.end()

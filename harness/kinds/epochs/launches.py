@@ -1,8 +1,10 @@
 """One training run of a loader on all its ranks, through its restarts."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
+from operator import methodcaller
 from typing import Any
 
 from batchproof.calling.watch import SourceWatch
@@ -19,6 +21,7 @@ from batchproof.meter import Meter, OutOfCalls
 from .epoch import Epoch, are_same
 
 type Stops = tuple[int, ...]  # the steps of an epoch after which it is restarted, or BETWEEN
+type Request = Callable[[Launch], Epoch]  # for an epoch, or for a stretch
 
 _numbers = count()
 
@@ -60,6 +63,7 @@ class Launch:
             keywords={name: one for name, one in site.resume_with.items() if name != "ranks"},
         )
         self.history: list[Stops] = []  # as they were meant, for each epoch that has begun
+        self.requests: list[Request] = []  # with which another launch can do as this one did
         self.log: list[tuple[Order, ...]] = []
         self.traits = Traits()
         self.was_resumed = self.yields_items = False
@@ -86,6 +90,7 @@ class Launch:
 
     def epoch(self, stops: Stops = ()) -> Epoch:
         """The next epoch, with those of these restarts that every rank's pass reaches."""
+        self.requests.append(methodcaller("epoch", stops))
         orders, made, number = self._begun(stops), list[int](), self.epoch_number
         if len(self.history) > 1 and BETWEEN in stops:
             orders, made = [*self.restarted(), Load(), *orders], [BETWEEN]
@@ -109,6 +114,7 @@ class Launch:
 
     def stretch(self, steps: int, is_restarted: bool = False) -> Epoch:
         """So many more steps of the pass that is under way, or else of the next."""
+        self.requests.append(methodcaller("stretch", steps, is_restarted))
         orders: list[Order] = []
         is_restarted &= not self.has_ended
         if self.has_ended:

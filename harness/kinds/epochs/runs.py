@@ -155,6 +155,9 @@ class Runs(CalledSource):
                 self.relaunch()
             yield from self.told_apart(self._epoch())
 
+    def uninterrupted(self, launch: Launch) -> Epoch:
+        return launch.epoch()
+
     def told_apart(self, epoch: Epoch) -> list[Epoch]:
         if not self.subject.is_under_a_rule:
             return [epoch]
@@ -164,7 +167,7 @@ class Runs(CalledSource):
         launch, twin, stops = self.launch, None, tuple[int, ...]()
         assert launch
         if self.twin.launch:  # it goes first, and so tells how many steps there are
-            twin = self.twin.launch.epoch()
+            twin = self.uninterrupted(self.twin.launch)
             self.restarts.note(twin, self.twin.launch)
         if self.subject.recipe.resume:
             stops = self.restarts.stops(is_first=not launch.history)
@@ -231,7 +234,7 @@ class Runs(CalledSource):
         if self.launch:
             self.launch.end()
         elif self.is_crowded:
-            require_no_group(self.site, self.launched().first)
+            require_no_group(self.site, self.launched().first, self.uninterrupted)
         self.launch = launch = self.launched()
         self.launches += 1
         self.recent.append(launch)

@@ -19,6 +19,7 @@ from batchproof.report.result import Failure, Result
 
 from .case import EpochCase
 from .epoch import Epoch
+from .launches import Launch
 from .mixtures import Blend
 from .runs import Runs
 
@@ -39,12 +40,15 @@ class StreamRuns(Runs):
             twin = self.twin.launch
             is_restarted = bool(self.subject.resume) and self.epochs % RESTARTED == RESTARTED - 1
             stretch = launch.stretch(STRETCH, is_restarted)
-            self.note_restarts(stretch, twin.stretch(STRETCH) if twin else None)
+            self.note_restarts(stretch, self.uninterrupted(twin) if twin else None)
             self.epochs += 1
             if self.was_empty and not any(stretch.ranks):
                 raise Fault(Finding(Flaw.MALFORMED, "An epoch has no batch."))
             self.was_empty = not any(stretch.ranks)
             yield stretch
+
+    def uninterrupted(self, launch: Launch) -> Epoch:
+        return launch.stretch(STRETCH)
 
     def longest_runs(self) -> dict[str, int]:
         return {"draw": 0, "step": STRETCH * self.epochs // max(self.launches, 1)}

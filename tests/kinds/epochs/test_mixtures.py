@@ -164,3 +164,23 @@ def test_a_pass_says_if_most_of_a_source_never_comes():
 def test_bad_input(call, cause):
     with pytest.raises(bp.InputError, match=cause):
         call()
+
+
+def test_a_crowds_fail_must_recur_on_the_steps_that_showed_it():
+    """Sharing a process spoils the stream only after its first 100 steps."""
+    built = []
+
+    def build(weights, k, seed, rank, ranks):
+        built.append(rank)
+        is_shared = len(set(built)) > 1
+        return blend([seed, rank], lambda at: (0.5, 0.3 + 0.5 * (is_shared and at > 100), 1))
+
+    with pytest.raises(bp.InputError, match="gave other epochs in their own"):
+        bp.validate(bp.Epochs(build, ranks=17), MIXTURE, **ONE)
+
+
+def test_a_crowd_fails_where_each_rank_would_alone():
+    def build(weights, k, seed, rank, ranks):
+        return blend([seed, rank], lambda at: (0.5, 0.3 + 0.5 * (rank == 16), 1))
+
+    assert "on rank 16" in bp.validate(bp.Epochs(build, ranks=17), MIXTURE, **ONE).reason
