@@ -1,17 +1,18 @@
 """From the text of cells to numbers."""
 
 import re
+from contextlib import suppress
 from fractions import Fraction
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
-from batchproof.oracle import InputError
 from batchproof.oracle.values import Array, Number
 
 from .hints import ask
 
-WORDS = {"true": 1, "false": 0} | dict.fromkeys(["", "na", "nan", "null", "none"], np.nan)
+MAX_EXACT = 2**53  # above this, a float may have lost digits
+WORDS = {"true": 1, "false": 0} | dict.fromkeys(["", "na", "<na>", "nan", "null", "none"], np.nan)
 # Meant as a number, readable or not: 2, $5, [3, 1.5x, -inf, n/a or #DIV/0!.
 VALUE = re.compile(r"\W*+(\d[\d.,/'\s]*+(e[-+]?\d+)?\W*|\d+[.,．]\d.*|inf(inity)?|n/a)|#\S+[!?]")
 NUMBER = {  # under each decimal mark, with or without thousands
@@ -38,27 +39,17 @@ def decimal_mark(text: str, count: int, separator: str) -> str:
     raise ask(f"{example!r:.40} may have decimals or thousands", "decimal")
 
 
-def numbers(cells: Array, places: list[str], decimal: str, is_ragged: bool) -> Array:
-    """Whole numbers and fractions stay exact. Ragged rows end in NaN."""
-    try:
+def numbers(cells: Array, decimal: str) -> Array:
+    """Whole numbers and fractions stay exact. An empty cell is NaN, and any other word None."""
+    with suppress(ValueError):
         values = np.where(cells == "", np.nan, cells).astype(float)
-    except ValueError, TypeError, OverflowError:
-        values = None
-    if values is None or decimal == "," or (abs(values) >= 2**53).any():
-        number = cache(partial(_number, decimal=decimal))
-        values = np.array([[number(str(cell)) for cell in row] for row in cells])
-        if len(unread := np.argwhere(values == np.array(None))):
-            row, column = unread[0]
-            raise InputError(f"{places[row]} has {cells[row, column]!r:.40}. Write a plain number.")
-    missing = values != values
-    gaps = missing[:, :-1] & ~missing[:, 1:] if is_ragged else missing
-    if gaps.any():
-        raise InputError(f"{places[gaps.nonzero()[0][0]]} has a missing value. Fill it in.")
-    return values
+        if decimal == "." and not (abs(values) >= MAX_EXACT).any():
+            return values
+    return np.array(np.frompyfunc(cache(_number), 2, 1)(cells, decimal).tolist())
 
 
 def _number(cell: str, decimal: str) -> Number | None:
-    cell = cell.lower().replace("−", "-")
+    cell = str(cell).lower().replace("−", "-")
     if re.fullmatch(r"[-+]?\d+/[1-9]\d*", cell):
         return Fraction(cell)
     if not NUMBER[decimal].fullmatch(cell):

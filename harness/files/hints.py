@@ -1,13 +1,18 @@
 """What settles a file that could be read in two ways."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Literal, get_args
 
 from batchproof.oracle import InputError
+
+from .drawn import Role
 
 # A "sample" is independent draws, which can spare a row.
 Kind = Literal["weights", "vectors", "square", "labels", "draws", "sample", "ragged draws"]
 DRAWS = ("draws", "sample", "ragged draws")
+ROLES: tuple[Role, ...] = get_args(Role.__value__)
+# An "item" is drawn, and an "id" numbers the rows of weights, vectors or groups.
+COLUMNS = (*ROLES, "item", "id", "data", "ignore")
 
 
 @dataclass(frozen=True)
@@ -21,12 +26,15 @@ class Hints:
     empty_batches: bool | None = None  # whether an empty row is a batch
     base: int | None = None  # the number of the first item
     epoch: int | None = None  # the batches in each epoch, or 1 if they are independent
+    columns: dict[str, str] = field(default_factory=dict)  # names, parted by commas, by role
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal must be . or , but is {self.decimal!r}.")
         if self.base not in (None, 0, 1) or (self.epoch is not None and self.epoch < 1):
             raise InputError("--base must be 0 or 1, and --epoch at least 1.")
+        if unknown := self.columns.keys() - COLUMNS:
+            raise InputError(f"--column has no role {min(unknown)!r}. Use {', '.join(COLUMNS)}.")
 
 
 def ask(doubt: str, option: str) -> InputError:

@@ -1,33 +1,59 @@
-"""Finding the numbers among the lists and dicts of a JSON or PyTorch file."""
+"""Reading JSON, and the lists and arrays that other formats hold."""
 
-from typing import Any
+import json
+from collections.abc import Iterator
+from typing import Any, TextIO
 
 import numpy as np
 
 from batchproof.oracle import InputError
-from batchproof.oracle.values import Array
 
-from . import cells, tables
-from .hints import DRAWS, Hints, Kind
+from . import database
+from .hints import Hints
+from .tables import PIECE, ROW_NAMES, UNNAMED, Table
 
 
-def read(value: Any, kind: Kind, hints: Hints) -> Array:
+def read(value: Any, hints: Hints) -> Iterator[Table]:
     while isinstance(value, dict):
-        value = _opened(value, kind, hints)
-    if isinstance(value, np.ndarray):
-        return value
-    if not isinstance(value, list) or not value:
+        value = _opened(value, hints)
+    if not isinstance(value, list | np.ndarray):
         raise InputError("it must hold a list of numbers, or a list of rows.")
-    if not all(isinstance(row, dict) for row in value):
-        table = tables.padded([row if isinstance(row, list) else [row] for row in value])
-    elif any(isinstance(field, list | dict) for field in value[0].values()):
-        return read([chosen(record, hints) for record in value], kind, hints)
-    else:
-        names = list({name: None for record in value for name in record})
-        table = tables.padded([[str(record.get(name, "")) for name in names] for record in value])
-        table = tables.data(table, dict(enumerate(names)), kind, hints)
-    places = [f"row {i + 1}" for i in range(len(table))]
-    return table if kind == "labels" else cells.numbers(table, places, ".", kind in DRAWS)
+    if isinstance(value, np.ndarray):
+        value = np.atleast_1d(value)
+        count = max(1, PIECE // max(1, value[:1].size))
+        for start in range(0, len(value), count):
+            yield Table.of({UNNAMED: value[start : start + count]}, start + 1)
+    elif value and all(isinstance(row, dict) for row in value):
+        names = dict.fromkeys(name for record in value for name in record)
+        yield Table.of({name: [record.get(name) for record in value] for name in names})
+    elif value:
+        yield Table.of({UNNAMED: value})
+
+
+def read_lines(file: TextIO, may_be_torn: bool) -> Iterator[Table]:
+    """JSON lines. A process that is killed may leave a part of a last line, or NUL bytes."""
+    start = 1
+    while lines := file.readlines(PIECE):
+        last = lines[-1]
+        if may_be_torn and not last.endswith("\n"):
+            lines[-1] = _if_whole(last.rstrip("\0"))
+        rows = {number: line for number, line in enumerate(lines, start) if line.strip()}
+        start += len(lines)
+        if rows:
+            text, places = "".join(rows.values()), list(rows)
+            table = Table.of(database.json_lines(text, places))
+            names = table.names if text.lstrip().startswith("{") else [UNNAMED]
+            yield Table(names, table.columns, places, unit="line")
+        if lines[-1] != last:
+            yield Table([], [], [], is_torn=True)
+
+
+def _if_whole(line: str) -> str:
+    try:
+        json.loads(line)
+    except ValueError:
+        return ""
+    return line
 
 
 def chosen(named: Any, hints: Hints) -> Any:
@@ -36,7 +62,7 @@ def chosen(named: Any, hints: Hints) -> Any:
     return named[hints.key if hints.key in named else next(iter(named))]
 
 
-def _opened(named: dict[str, Any], kind: Kind, hints: Hints) -> Any:
+def _opened(named: dict[str, Any], hints: Hints) -> Any:
     """One step towards a list of rows, from any layout of pandas' `to_json`."""
     if "data" in named and named.keys() & {"columns", "index", "schema"}:
         columns, rows = [*map(str, named.get("columns", []))], named["data"]
@@ -48,9 +74,9 @@ def _opened(named: dict[str, Any], kind: Kind, hints: Hints) -> Any:
     if len(named) > 1 and is_by_column != is_by_row:
         if is_by_row:
             return [named[number] for number in sorted(named, key=int)]
-        return [{name: named[name].get(i, "") for name in named} for i in sorted(parts[0], key=int)]
+        return [{name: named[name].get(i) for name in named} for i in sorted(parts[0], key=int)]
     if len(named) > 1 and is_frame and hints.key not in named:
         raise InputError('its rows and columns look alike. Use orient="records", or --key.')
     if parts and all(isinstance(part, int | float | str) for part in parts):
-        return [{"": name, "value": part} for name, part in named.items()]
+        return [{ROW_NAMES: name, "value": part} for name, part in named.items()]
     return chosen(named, hints)

@@ -1,8 +1,10 @@
-"""Which part of a table is data: not its index, its columns of words, or its total."""
+"""Rows of a table in NumPy, which is what every format is read into."""
 
 import re
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -10,93 +12,123 @@ import numpy as np
 from batchproof.oracle import InputError, TooLarge
 from batchproof.oracle.values import Array
 
-from .cells import is_value
-from .hints import DRAWS, Hints, Kind, ask
+from . import cells
 
-MAX_CELLS = 1 << 27
-INDEX = re.compile(r"|#|id|idx|index|item|name|no\.?|row|step|iteration|epoch|unnamed: 0", re.I)
-TOTAL = re.compile(r"((grand )?tota+l\w?|s[ou]mm?[ae]?|gesamt|all|overall|mean|average):?", re.I)
-
-
-def padded(rows: list[list[Any]]) -> Array:
-    width = max(map(len, rows))
-    if len(rows) * width > MAX_CELLS:
-        raise TooLarge(f"it has over {MAX_CELLS:,} cells, which is the limit. Save a part of it.")
-    return np.array([row + [""] * (width - len(row)) for row in rows], object)
+MAX_CELLS = 1 << 27  # in one piece, once its short rows are filled up
+PIECE = 1 << 22  # characters or numbers: enough to hide the cost of a query, in little memory
+UNNAMED, ROW_NAMES = "?", "row_names"
+PANDAS_INDEX = re.compile(r"|unnamed: 0|__index_level_0__")
+INDEX = re.compile(r"row_names|#|id|idx|index|item|sample_id|name|no\.?|row")
 
 
-def data(table: Array, names: dict[int, str], kind: Kind, hints: Hints) -> Array:
-    """The table holds floats or text. `names` has the columns that a header names."""
-    columns = range(table.shape[1])
-    key = hints.key.lower() if hints.key and kind not in ("vectors", "square") else None
-    keyed = [i for i in columns if i in names and names[i].lower() == key]
-    aside = {i for i in columns if i in names and INDEX.fullmatch(names[i])}
-    if hints.index is not None:
-        aside = aside | {0} if hints.index else aside - {0}
-    if table.dtype == object and kind != "labels":
-        aside |= {i for i in columns if (i == 0 or i in names) and _holds_words(table[:, i])}
-    width = len(columns) - len(aside)
-    is_open = hints.index is None and not keyed and 0 not in aside and width > 1
-    if is_open and _has_index(table, width, names, kind):
-        aside.add(0)
-    kept = keyed or sorted({*columns} - aside) or [columns[-1]]
-    for column in aside - {*kept}:
-        first, last = map(str, table[[0, -1], column])
-        if column < kept[0] and (TOTAL.fullmatch(last) or (first and not last and column == 0)):
-            raise InputError(f"its last row, labelled {last!r}, looks like a total. Remove it.")
-        if kind in ("weights", "labels") and (_steps(table[:, column]) < 0).any():
-            raise InputError("its index is out of order. Sort it, so that row i is item i.")
-    if kind in ("weights", "labels") and len(kept) > 1 and len(table) > 1:
-        raise InputError(
-            f"it has {len(kept)} columns, {[names.get(i, '?') for i in kept[:8]]}. Name one with "
-            "--key, pass --index if the first is an index, or save one value on each line."
-        )
-    return table[:, kept] if len(kept) < len(columns) else table
+@dataclass
+class Table:
+    """A file comes in pieces, each of which is a Table, so that its text is never held whole.
+
+    A column holds numbers or text, with NaN or "" where one is missing. A column of lists is a
+    matrix, and so are all but the first of the columns that have no header.
+    """
+
+    names: list[str]
+    columns: list[Array]
+    places: Sequence[int]  # the number of each line or row, for messages
+    separator: str | None = None  # of a text table
+    unit: str = "row"
+    is_torn: bool = False  # whether the file ends in a part of a line
+
+    def __post_init__(self) -> None:
+        names = (name.strip().lower() for name in self.names)
+        self.names = [ROW_NAMES if PANDAS_INDEX.fullmatch(name) else name for name in names]
+
+    @classmethod
+    def of(cls, named: Mapping[str, Any], start: int = 1) -> Table:
+        columns = [column_of(values) for values in named.values()]
+        return cls(list(named), columns, range(start, start + max(map(len, columns), default=0)))
+
+    def find(self, names: str | None) -> list[int]:
+        """The columns that an option names."""
+        wanted = [names, *names.split(",")] if names else []
+        wanted = [name.strip().lower() for name in wanted]
+        return [i for i, name in enumerate(self.names) if name in wanted]
+
+    def holds_words(self, column: int) -> bool:
+        """One number near the top makes it a column of numbers, so that a slip is an error."""
+        values = self.columns[column]
+        if values.dtype.kind in "biuf" or (column > 0 and self.names[column] == UNNAMED):
+            return False
+        return not any(map(cells.is_value, islice(filter(None, map(str, values.flat)), 100)))
+
+    def numbers(self, columns: list[int], decimal: str | None, is_ragged: bool = False) -> Array:
+        """A matrix of those columns. If it may be ragged, its short rows end in NaN."""
+        parts = [self.columns[i].reshape(len(self.places), -1) for i in columns]
+        grid = parts[0] if len(parts) == 1 else np.hstack(parts)
+        if grid.dtype.kind not in "biuf":
+            text = "\n".join(map(str, grid.flat))
+            decimal = decimal or cells.decimal_mark(text, grid.size, self.separator or ",")
+            written, grid = grid, cells.numbers(grid, decimal)
+            if (is_unread := grid == np.array(None)).any():
+                cell = f"{str(written[is_unread][0])!r:.40}"
+                raise InputError(f"{self.place(is_unread)} has {cell}. Write a plain number.")
+        missing = grid != grid
+        gaps = missing[:, :-1] & ~missing[:, 1:] if is_ragged else missing
+        if gaps.any():
+            names = {self.names[i] for i in columns}
+            where = f" under {min(names)!r}" if len(names - {UNNAMED}) == 1 else ""
+            raise InputError(f"{self.place(gaps)} has a missing value{where}. Fill it in.")
+        return grid
+
+    def place(self, is_marked: Array) -> str:
+        return f"{self.unit} {self.places[is_marked.nonzero()[0][0]]}"
+
+    def steps(self, column: int) -> Array:
+        """From each number to the next, if they could number the rows: whole, and none twice."""
+        with suppress(ValueError, TypeError):
+            index = self.columns[column].astype(float)
+            is_whole = index.ndim == 1 and (index == abs(index.round())).all()
+            if is_whole and np.diff(np.sort(index)).all():
+                return np.diff(index)
+        return np.empty(0)
 
 
-@np.errstate(all="ignore")
-def without_total(values: Array, kind: Kind) -> Array:
-    """Real weights such as 1, 2, 3, 6 or 1, 1, 1, 3 end in their sum too, and are let through."""
-    above, last = values[:-1].astype(float, copy=False), values[-1].astype(float)
-    is_sum = kind in ("weights", "vectors") and np.allclose(above.sum(axis=0), last, 1e-3, 0)
-    if is_sum and len(np.unique(above)) > 3 and (last.size > 1 or last > 2 * above.max()):
-        raise InputError(
-            f"its last row, {last[:4].tolist()}, is the sum of the others. "
-            "Remove it if it is a total. If it is an item, save the numbers as .json or .npy."
-        )
-    return values
+def column_of(values: Any) -> Array:
+    """From a list or an array, which may hold lists, and None or masks for what is missing."""
+    if not isinstance(values, np.ndarray):
+        is_plain = set(map(type, values)) <= {bool, int, float}
+        values = np.array(values) if is_plain else np.fromiter(values, object)
+    if np.ma.is_masked(values) and values.dtype.kind in "biuf":
+        return np.ma.filled(values.astype(float), np.nan)
+    if values.dtype.kind in "biuf":
+        return np.asarray(values)
+    listed = values.tolist()
+    if any(isinstance(value, list | np.ndarray) for value in listed):
+        return padded(listed)
+    return np.array(["" if value is None else str(value).strip() for value in listed], object)
 
 
-def _holds_words(cells: Array) -> bool:
-    top = list(islice(filter(None, cells), 100))
-    return not top or 2 * sum(map(is_value, top)) < len(top)
+def padded(rows: list[Any]) -> Array:
+    if any(row is None for row in rows):
+        raise InputError("a row has no list where others have one. Write [] for an empty one.")
+    if all(type(row) is np.ndarray for row in rows):
+        flat = column_of(np.concatenate(rows))
+    else:
+        rows = [row.tolist() if isinstance(row, np.ndarray) else row for row in rows]
+        rows = [row if isinstance(row, list) else [row] for row in rows]
+        flat = column_of(list(chain.from_iterable(rows)))
+    sizes = np.array([len(row) for row in rows])
+    width = sizes.max()
+    if sizes.min() == width:
+        return flat.reshape(len(rows), width, *flat.shape[1:])
+    require_cells(len(rows) * width)
+    grid = np.full((len(rows), width), np.array("", object) if flat.dtype == object else np.nan)
+    grid[np.arange(width) < sizes[:, None]] = flat
+    return grid
 
 
-def _steps(cells: Array) -> Array:
-    """From each number to the next, if they could be an index: whole, and none twice."""
-    with suppress(ValueError):
-        index = cells.astype(float)
-        if (index == abs(index.round())).all() and np.diff(np.sort(index)).all():
-            return np.diff(index)
-    return np.empty(0)
+def require_cells(count: int, limit: int = MAX_CELLS) -> None:
+    if count > limit:
+        raise TooLarge(f"it has over {limit:,} cells, which is the limit. Save a part of it.")
 
 
-def _has_index(table: Array, width: int, names: dict[int, str], kind: Kind) -> bool:
-    if kind == "square":
-        return width == len(table) + 1
-    if not len(steps := _steps(table[:, 0])):
-        return False
-    counts_up = bool((steps == 1).all())
-    if kind in ("weights", "labels"):  # which have no other use for a second column
-        return kind == "labels" or (counts_up and "weight" not in names.get(0, "").lower())
-    is_long = len(table) > 20 and bool((steps > 0).all())
-    if counts_up and ((is_long and kind in DRAWS) or (names.get(0) == "?" and len(names) > 2)):
-        return True
-    # A filtered or shuffled frame keeps its old row numbers. Data seldom shows two of these signs.
-    has_decimals = any(re.search(r"[.,]\d*[1-9]", str(cell)) for cell in table[:100, -1])
-    signs = [bool(names), bool((steps > 0).all()), has_decimals]
-    if counts_up or is_long or (sum(signs) >= 2 and len(table) > 2):
-        raise ask(
-            f"its first column, {float(table[0, 0]):g} and on, may be an index or data", "index"
-        )
-    return False
+def require_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise TooLarge(f"it holds over {limit >> 20:,} MiB, its format's limit. Save a part of it.")

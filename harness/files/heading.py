@@ -1,0 +1,99 @@
+"""What the top of a text table shows: which mark parts the cells, and where the heading ends."""
+
+import re
+from statistics import mode
+
+from batchproof.oracle import InputError
+
+from .cells import NUMBER, is_value
+from .hints import DRAWS, Hints, Kind, ask
+from .tables import INDEX, ROW_NAMES
+
+DAMAGED = re.compile(r"(?<![\w.,])\d+[.,]\d+(?![\d.,])|^\W+$")  # such as "about 1.5", or "?"
+QUOTED = re.compile(r'"[^"]*"')
+KNOWN = re.compile(rf"|{INDEX.pattern}|(global_)?(rank|step)|epoch|iteration|worker", re.I)
+
+
+def separator_of(lines: list[str], kind: Kind, hints: Hints) -> str:
+    """The first mark that most lines have, or any line of bare numbers. A title has no say."""
+    top = [QUOTED.sub("0", line) for line in lines if line.strip()]
+    for mark in "\t;|,":
+        marked = [line for line in top if mark in line]
+        bare = (line.strip(mark) for line in marked if re.fullmatch(r"[\d\W]*", line))
+        if 2 * len(marked) > len(top) or any(mark in line for line in bare):
+            return " " if mark == "," and _commas_are_in_numbers(lines, kind, hints) else mark
+    is_numbered = re.search(r'^"\d+" |^1 .*\n2 .*\n3 ', "\n".join(lines), re.M)  # as R writes
+    return "\t" if kind == "labels" and not is_numbered else " "
+
+
+def _commas_are_in_numbers(lines: list[str], kind: Kind, hints: Hints) -> bool:
+    """One column of numbers such as 1,5 or 1,200 looks like two columns."""
+    top = "\n".join(lines).strip()
+    words = re.findall(r"(?<!\S)[^\s,]*+,\S+", top)
+    marks = [mark for mark in ".," if words and all(map(NUMBER[mark].fullmatch, words))]
+    if not marks or kind in (*DRAWS, "labels"):
+        return False
+    if hints.decimal == ",":
+        return "," in marks
+    if "\n" not in top or (kind != "weights" and re.fullmatch(r"[-\d,\n]*", top)):
+        return False
+    if hints.decimal is None:
+        raise ask(f"{words[0]!r:.40} may be one number or two", "decimal")
+    return "." in marks
+
+
+def above_numbers(top: dict[int, list[str]], kind: Kind, hints: Hints) -> tuple[int, list[str]]:
+    """From rows by their lines: the last line of the title and the header, and the names."""
+    lines, rows = [0, *top], list(top.values())
+    width = mode([len(row) for row in reversed(rows) if any(map(is_value, row))] or [0])
+    count = next((i for i, row in enumerate(rows) if _is_data(row, width)), None)
+    if count is None:
+        raise InputError("it has no rows of numbers. Save a row for each item or batch.")
+    above, header = [[], [], *rows[:count]][-2:]
+    is_cut_short = len(header) < len(above) == width
+    if not hints.header and (is_cut_short or DAMAGED.search(" ".join(header))):
+        raise InputError(
+            f"line {lines[count]} may be a heading: {header[:3]}. If so, use --header."
+        )
+    if len(above) == width and (is_cut_short or not header[0]):  # a row of units
+        header = above
+    is_known = bool(header and KNOWN.fullmatch(header[0]))
+    if len(header) == width - 1 > 0 and _counts_from_one(rows[count:]) and not is_known:
+        header = [ROW_NAMES, *header]  # R leaves out the name of the first column
+    if any(map(is_value, header)) or (len(header) not in (width, width + 1) and not is_known):
+        header = []  # only a title
+    if _is_header(rows[count:], count == 0, bool(header), kind, hints):
+        return lines[count + 1], rows[count]
+    return lines[count], header
+
+
+def _counts_from_one(rows: list[list[str]]) -> bool:
+    return all(row[0] == str(number) for number, row in enumerate(rows, 1))
+
+
+def _is_data(row: list[str], width: int) -> bool:
+    """One number makes a full row data, so that a misspelt cell is an error and not a header."""
+    has_remarks = len(row) == width + 1 > 1 and is_value(row[width - 1])
+    return has_remarks or sum(map(is_value, row)) > (0 if len(row) == width else len(row) / 2)
+
+
+def _is_header(
+    rows: list[list[str]], is_first: bool, is_named: bool, kind: Kind, hints: Hints
+) -> bool:
+    """Whether the first of these rows names the columns with numbers, as pandas' 0, 1, 2 does."""
+    row, *below = rows
+    names = list(filter(is_value, row))
+    is_numbering = names == [str(number) for number in range(len(names))]
+    is_known = KNOWN.fullmatch(row[0])
+    if not below or (is_named and not is_known):
+        return False
+    if hints.header is not None:
+        return hints.header and (is_numbering or is_first)
+    is_over_numbers = not is_value(row[0]) and is_value(below[0][0])
+    is_over_decimals = len(names) > 1 and all("." in other[-1] for other in below)
+    can_spare_it = kind in ("sample", "ragged draws")
+    if is_numbering and (is_known or is_over_numbers or is_over_decimals or can_spare_it):
+        return True
+    if is_numbering or (is_known and row[0] and is_first):
+        raise ask(f"its first row, {' '.join(row)!r:.40}, may be a header or data", "header")
+    return False
