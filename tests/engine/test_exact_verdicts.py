@@ -115,7 +115,7 @@ def test_a_costly_rebuild_is_not_repeated_for_each_path():
 
     def build(weights, k, rng):
         next(builds)
-        for _ in range(30_000):
+        for _ in range(300_000):
             pass
         return Shuffled(rng)
 
