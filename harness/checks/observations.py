@@ -1,11 +1,15 @@
 """What every check is given: some independent observations, each of one batch or of many."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from batchproof.oracle.values import Array, Floats, Indices
+
+PIECE = 1 << 16  # items
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +35,14 @@ class Batches:
     def count(self) -> int:
         """The number of observations."""
         return len(self) if self.units is None else int(self.units.max(initial=-1)) + 1
+
+    @property
+    def width(self) -> int:
+        """The most items in a batch."""
+        return self.rows.shape[1]
+
+    def batch(self, row: int) -> Indices:
+        return self.rows[row, : self.sizes[row]]
 
     @cached_property
     def sizes(self) -> Indices:
@@ -113,6 +125,14 @@ def padded(items: Array, sizes: Indices, filler: float) -> Array:
     rows = np.full((len(sizes), sizes.max(initial=0)), filler, np.result_type(items, np.int64))
     rows[np.arange(rows.shape[1]) < sizes[:, None]] = items
     return rows
+
+
+def pieces(sizes: Indices) -> Iterator[tuple[slice, slice]]:
+    """Batches in a row, and where their items lie: few enough at a time to stay in the cache."""
+    ends = np.append(0, sizes.cumsum())
+    cuts = np.unique([0, *np.searchsorted(ends, range(0, ends[-1], PIECE)), len(sizes)])
+    for first, last in pairwise(cuts.tolist()):
+        yield slice(first, last), slice(ends[first], ends[last])
 
 
 def of_lists(batches: Indices | list[Indices], n: int) -> Batches:

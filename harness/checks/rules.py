@@ -107,6 +107,6 @@ class Required(Rule):
 
     def check(self, batches: Batches) -> None:
         if (row := self.first_break(batches)) is not None:
-            batch = shown(batches.rows[row, : batches.sizes[row]])
+            batch = shown(batches.batch(row))
             what = f"The batch {batch} breaks the required rule."
             raise Fault(Finding(self.kind, what, place=batches.place(row)))

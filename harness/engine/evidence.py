@@ -35,7 +35,7 @@ class Evidence:
                 if (part := _part(batches, check.view, parts)).count:
                     self.fed.add(check.view)
                     check.add(part)
-        width = max(batches.rows.shape[1], *(check.width for check in self.checks), 32)
+        width = max(batches.width, *(check.width for check in self.checks), 32)
         self.largest_chunk = max(
             effort.CHUNK_CELLS * batches.count // (len(batches) * width + 1), 1
         )

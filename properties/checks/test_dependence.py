@@ -148,9 +148,9 @@ def test_crowding_is_a_fault_and_its_lack_is_not():
 @pytest.mark.parametrize("past", [1, 2, 3])
 def test_a_bet_on_an_old_order_pays_one_on_average(allow, past):
     olds = [dealt(order, 2) for order in ([0, 1, 2, 3], [0, 2, 1, 3], [0, 3, 1, 2])][:past]
-    before = fed(SameOrder(4, allow), epochs(olds, 4)).evidence()
+    before = fed(SameOrder(allow), epochs(olds, 4)).evidence()
     chunks = (epochs([*olds, dealt(order, 2)], 4) for order in permutations(range(4)))
-    pays = np.exp([fed(SameOrder(4, allow), chunk).evidence() - before for chunk in chunks])
+    pays = np.exp([fed(SameOrder(allow), chunk).evidence() - before for chunk in chunks])
     assert pays.mean(axis=0) + allow * np.ptp(pays, axis=0) == close([1, 1])
     assert past == 3 or pays.max() > 1
 
@@ -159,7 +159,7 @@ ORDERS = [dealt(np.random.default_rng(seed).permutation(30), 3) for seed in rang
 
 
 def in_orders(which, occasions=None):
-    return fed(SameOrder(30, 0), epochs([ORDERS[at] for at in which], 30, occasions))
+    return fed(SameOrder(0), epochs([ORDERS[at] for at in which], 30, occasions))
 
 
 @pytest.mark.parametrize(
@@ -196,7 +196,7 @@ def test_one_seed_that_comes_again_is_only_remarked_on():
     assert check.remarks() == [Remark("Came again", "epoch 2 has the order of epoch 0", -1)]
     assert in_orders([0, 1, 0, 1]).remarks()[0].text == "epoch 3 has the order of epoch 1"
     assert in_orders([0, 1, 2]).remarks() == in_orders([0, 0, 0, 0]).remarks() == []
-    assert fed(SameOrder(4, 0), epochs([dealt(range(4), 2)] * 2, 4)).remarks() == []
+    assert fed(SameOrder(0), epochs([dealt(range(4), 2)] * 2, 4)).remarks() == []
 
 
 @pytest.mark.parametrize("allow", [0, 0.05])
@@ -210,4 +210,4 @@ def test_crowding_is_suspected_by_its_standard_errors(allow):
 
 
 def test_an_order_that_is_likely_to_come_again_is_not_bet_on():
-    assert (fed(SameOrder(2, 0), epochs([dealt([0, 1], 1)] * 9, 2)).evidence() == 0).all()
+    assert (fed(SameOrder(0), epochs([dealt([0, 1], 1)] * 9, 2)).evidence() == 0).all()

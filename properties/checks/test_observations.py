@@ -69,7 +69,8 @@ def test_where_each_item_of_an_epoch_sat():
     assert chunk.ranks.tolist() == [0, 0, 1, 1, 0, 1, 1, 1]
     assert chunk.steps.tolist() == [0, 1, 0, 1, 0, 0, 1, 2]
     assert np.flatnonzero(chunk.is_last).tolist() == [1, 3, 4, 7]
-    assert chunk.copies.tolist() == [[2, 1, 1, 1, 0, 1], [1] * 6]
+    assert [one.tolist() for one in chunk.surplus] == [[0], []]
+    assert (chunk.dropped.tolist(), chunk.never(0).tolist()) == ([1, 0], [4])
     found = seats(chunk, ordered=True)
     assert found.step.tolist() == [[1, 1, 0, 0, 3, 0], [0, 0, 0, 0, 1, 2]]
     assert found.rank.tolist() == [[1, 0, 1, 0, 0, 1], [0, 0, 1, 1, 1, 1]]

@@ -1,10 +1,10 @@
 """A sampler of single batches and its claim, at one input."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,7 +26,7 @@ from batchproof.findings import MISHAPS, Fault, Finding, Flaw, Unsupported
 from batchproof.kinds.batches.search.scenario import Scenario
 from batchproof.kinds.batches.search.screening import screening_draws
 from batchproof.oracle import InputError
-from batchproof.oracle.values import stacked
+from batchproof.oracle.values import Indices, stacked
 from batchproof.report import Report
 from batchproof.report.result import Failure, Result
 from batchproof.sharing import one_blas_thread
@@ -79,19 +79,10 @@ class BatchCase(Case):
         with self.feed.watched("claiming"):
             checks = self.checklist(self.entry, claim, terms)
         if self.kind.require:
-            checks.insert(1, Required(self._first_break, terms.is_saved))
+            checks.insert(1, Required(partial(first_break, self.kind.require), terms.is_saved))
         for check in checks:
             check.noun = self.noun
         return checks
-
-    def _first_break(self, batches: Batches) -> int | None:
-        """The first row that breaks the user's own rule."""
-        require = self.kind.require
-        assert require
-        for row, size in enumerate(batches.sizes.tolist()):
-            if not keeps(require, batches.rows[row, :size].copy()):
-                return row
-        return None
 
     def screening_draws(self) -> int:
         calls = effort.WATCHED_CALLS if self.scenario.n <= 12 else 1
@@ -168,6 +159,12 @@ class BatchCase(Case):
         if report.verdict != "fail":
             report = replace(report, moments=explaining.profile_of(trial, self.claim))
         return explaining.with_groups(report, trial)
+
+
+def first_break(require: Callable[[Indices], object], batches: Batches) -> int | None:
+    """The first row that breaks the user's own rule."""
+    rows = range(len(batches))
+    return next((at for at in rows if not keeps(require, batches.batch(at).astype(np.int64))), None)
 
 
 class RefusalCase(Case):

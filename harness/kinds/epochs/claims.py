@@ -61,18 +61,21 @@ class Passes:
         )
 
     def _checks(self, claim: Claim, terms: Terms) -> list[Check]:
-        if claim.order and self.order != "random":
+        return self.checks(claim.n, claim.longest, bool(claim.order), terms)
+
+    def checks(self, n: int, k: int, ordered: bool, terms: Terms) -> list[Check]:
+        if ordered and self.order != "random":
             raise InputError("`ordered` is about a random order. Claim `shuffle`, or leave it out.")
-        k = claim.longest
         checks: list[Check] = [EqualSteps(terms.is_saved) if self.equal_steps else UnequalSteps()]
         if self.full_batches:
             checks.append(FullBatches(k, terms.is_saved))
         checks.append(Coverage(self.remainder, k, self.full_batches, terms.is_saved))
         if self.order == "changes":
-            checks += [NewOrder(claim.n, terms.allow), FrozenRank(), SameRemainder()]
+            checks += [NewOrder(terms.allow), FrozenRank(), SameRemainder()]
         if self.order == "random":
-            checks += [SameOrder(claim.n, terms.allow), Mixing(terms.allow, bool(claim.order))]
-            checks += _at_places(claim, terms) if self.full_batches else []
+            checks += [SameOrder(terms.allow), Mixing(terms.allow, ordered)]
+            if self.full_batches and n <= MAX_PLACED:
+                checks += _at_places(alike(np.ones(n), k), terms)
         return checks
 
 
@@ -84,7 +87,7 @@ def alike(weights: Floats, k: int) -> Claim:
 
 def _at_places(claim: Claim, terms: Terms) -> list[Check]:
     checks: list[Check] = []
-    for place in PLACES if claim.n <= MAX_PLACED else []:
+    for place in PLACES:
         items = Items(claim.inclusion, claim.longest, claim.origin, terms.allow)
         items.is_needed, items.share = False, 0.5
         checks += seen_through(place, [items, Lags()] if place is PLACES[0] else [items])

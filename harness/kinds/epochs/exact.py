@@ -86,7 +86,7 @@ class EpochLaw(ExactLaw):
     def with_its_orders(self, ordered: bool) -> Self:
         """They can be listed if its epochs have one form, and repeat no item."""
         epochs = self.epochs
-        if np.ptp(epochs.lengths) or epochs.copies.max() > 1:
+        if np.ptp(epochs.lengths) or epochs.repeated.any():
             return self
         sizes = epochs.sizes.reshape(epochs.count, -1)
         if np.ptp(sizes, axis=0).any():

@@ -6,11 +6,12 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from batchproof.checks.observations import Batches
+from batchproof.checks.observations import Batches, scrambled
 from batchproof.findings import Fault, Finding, Flaw, counted
 from batchproof.oracle.values import Array, Floats, Indices
 
 BETWEEN = -1  # as a stop: the run was restarted between this epoch and the last
+FIRST_NEVER = 1 << 16  # items that never came, which are listed however few did
 
 
 class Occasion(NamedTuple):
@@ -26,6 +27,7 @@ class Occasion(NamedTuple):
     last_steps: tuple[int, ...] = ()
     is_resized: bool = False  # whether the world size changed within it
     replicas: int = 1  # ranks in a row that count as one
+    is_whole: bool = True  # a log may hold only a part
 
     def __str__(self) -> str:
         steps = [stop for stop in self.stops if stop != BETWEEN]
@@ -67,9 +69,53 @@ class EpochBatches(Batches):
         return self.steps == self.lengths[self.units, self.ranks] - 1
 
     @cached_property
-    def copies(self) -> Indices:
-        """copies[epoch, item] is how often the item came."""
-        return self.unit_counts.astype(np.int64)
+    def items(self) -> Array:
+        """Of one batch after another."""
+        return self.rows[self.rows < self.n]
+
+    @cached_property
+    def totals(self) -> Indices:
+        """How many items each epoch has."""
+        return np.bincount(self.units, self.sizes, self.count).astype(np.int64)
+
+    @cached_property
+    def surplus(self) -> list[Array]:
+        """For each epoch, an item for each time that it came again, in order.
+
+        Sorting finds them with memory that follows the items drawn, however large n is.
+        """
+        kind = np.uint32 if self.count * self.n < 1 << 32 else np.int64
+        starts = (np.arange(self.count) * self.n).astype(kind)
+        cells = self.items.astype(kind)
+        if self.count > 1:
+            cells += starts[self.units].repeat(self.sizes)
+        cells.sort()
+        again = cells[1:][cells[1:] == cells[:-1]]
+        cuts = np.searchsorted(again, starts[1:])
+        return np.split(np.remainder(again, self.n, out=again), cuts)
+
+    @cached_property
+    def repeated(self) -> Indices:
+        return np.fromiter(map(len, self.surplus), np.int64, self.count)
+
+    @cached_property
+    def dropped(self) -> Indices:
+        """In a part of an epoch, that includes the items that are yet to come."""
+        return self.n - self.totals + self.repeated
+
+    def never(self, epoch: int) -> Indices:
+        """The items that did not come. If they are most, only the first of them."""
+        items = self.items[self.totals[:epoch].sum() :][: self.totals[epoch]]
+        has_come = np.zeros(min(self.n, 2 * len(items) + FIRST_NEVER), dtype=bool)
+        has_come[items if len(has_come) == self.n else items[items < len(has_come)]] = True
+        return np.flatnonzero(~has_come)
+
+    def order_keys(self, steps: float = np.inf) -> Array:
+        """A hash of each rank's batches in each epoch, or of its first so many."""
+        keys = np.zeros(self.lengths.shape, np.uint64)
+        hashes = self.keys * scrambled(self.steps) * (self.steps < steps)
+        np.add.at(keys, (self.units, self.ranks), hashes)
+        return keys
 
     def last_steps(self, epoch: int) -> Indices:
         """Of each rank that finished the epoch, since the world size last changed."""
@@ -86,11 +132,10 @@ class EpochBatches(Batches):
     def place(self, row: int) -> str:
         return f"{self.occasions[self.units[row]]}, {self.step(row)}"
 
-    def places(self, epoch: int, item: int) -> str:
-        """Where an item came, in words."""
-        rows = np.nonzero((self.rows == item) & (self.units == epoch)[:, None])[0]
-        more = ", and more" if len(rows) > 3 else ""
-        return f"at {' and at '.join(map(self.step, rows[:3]))}{more}"
+    def rows_with(self, epoch: int, item: int) -> Indices:
+        """A row for each time that the item came."""
+        rows = np.searchsorted(self.sizes.cumsum(), np.flatnonzero(self.items == item), "right")
+        return rows[self.units[rows] == epoch]
 
     def broken(self, kind: Flaw, epoch: int, what: str) -> NoReturn:
         raise Fault(Finding(kind, what, place=str(self.occasions[epoch])))
@@ -107,11 +152,14 @@ class Seats(NamedTuple):
 
 
 def seats(epochs: EpochBatches, ordered: bool = False) -> Seats:
-    ranks, shape = epochs.lengths.shape[1], (epochs.count, epochs.n + 1)
+    ranks, shape = epochs.lengths.shape[1], (epochs.count, epochs.n)
+    sizes, starts = epochs.sizes, epochs.sizes.cumsum() - epochs.sizes
+    cells = (epochs.units * epochs.n).repeat(sizes) + epochs.items
     batch: Array = np.full(shape, epochs.lengths.max() * ranks, dtype=np.int32)
-    batch[epochs.units[:, None], epochs.rows] = (epochs.steps * ranks + epochs.ranks)[:, None]
+    batch.ravel()[cells] = (epochs.steps * ranks + epochs.ranks).repeat(sizes)
     place = np.zeros_like(batch)
     if ordered:
-        place[epochs.units[:, None], epochs.rows] = np.arange(epochs.rows.shape[1])
-    batch, is_spare = batch[:, :-1], (epochs.copies != 1).astype(np.int32)
-    return Seats(batch // ranks, batch % ranks, batch, is_spare, place[:, :-1])
+        place.ravel()[cells] = np.arange(len(cells)) - starts.repeat(sizes)
+    is_spare = np.bincount(cells, minlength=batch.size).reshape(shape) != 1
+    is_spare[[not one.is_whole for one in epochs.occasions]] = False
+    return Seats(batch // ranks, batch % ranks, batch, is_spare.astype(np.int32), place)

@@ -7,46 +7,65 @@ from batchproof.checks.observations import Batches, scrambled
 from batchproof.findings import Finding, Flaw, Remark
 from batchproof.oracle.values import Floats, Indices
 
-from .epochs import EpochBatches, Occasion, seats
+from .epochs import EpochBatches, Occasion
 
 LEAST_STEPS = 20  # below which whole batches may have too few orders for each epoch to be new
 FEWEST_ORDERS = 40_320  # that a changing order is drawn from: those of eight shards
 
 
 class SameOrder(Statistic):
-    """Does an epoch have the very batches of an earlier one, more often than a random one would?"""
+    """Does an epoch have the very batches of an earlier one, more often than a random one would?
+
+    A part of an epoch is compared by its first steps.
+    """
 
     kind, share = Flaw.SAME_ORDER, 2
     STAKES = np.array([0.5, 0.02])
 
-    def __init__(self, n: int, allow: float) -> None:
+    def __init__(self, allow: float) -> None:
         self.allow, self.draws, self.wealth = allow, 0, np.zeros(len(self.STAKES))
-        self.of_items = scrambled(np.arange(n))
-        self.known: dict[int, Occasion] = {}
+        self.run = self.compared = 0
+        self.orders: dict[int, Occasion] = {}
+        self.openings: dict[int, Occasion] = {}
         self.is_odd = False  # whether an epoch has come again that hardly could by chance
         self.repeats: list[tuple[Occasion, Occasion]] = []
 
     def add(self, batches: Batches) -> None:
         assert isinstance(batches, EpochBatches)
-        of_items = seats(batches).batch
-        keys = (of_items.astype(np.uint64) @ self.of_items).tolist()
-        for epoch, (key, occasion) in enumerate(zip(keys, batches.occasions, strict=True)):
-            of_one = self._chance(occasion, of_items[epoch], batches.lengths[epoch].max())
-            chance = len(self.known) * max(of_one, SEEDS / 8) + self.allow
-            if is_repeat := key in self.known:
-                self.repeats.append((self.known[key], occasion))
-                self.is_odd |= chance < 1e-3
-            if chance < 0.5 and self.known:
-                self.wealth += np.log1p(self.STAKES * (is_repeat / chance - 1))
-            self.known[key] = occasion
+        of_ranks = scrambled(np.arange(batches.lengths.shape[1]))
+        orders = (batches.order_keys() @ of_ranks).tolist()
+        openings = (batches.order_keys(LEAST_STEPS) @ of_ranks).tolist()
+        is_long = batches.lengths.max(axis=1) >= LEAST_STEPS
+        changing = np.where(is_long, 1 / FEWEST_ORDERS, 1.0)
+        chances = self._chances(batches, changing)
+        for epoch, occasion in enumerate(batches.occasions):
+            self._note_its_run(occasion)
+            if occasion.is_whole:
+                self._bet(self.orders, orders[epoch], chances[epoch], occasion)
+                self.orders[orders[epoch]] = occasion
+            else:
+                self._bet(self.openings, openings[epoch], changing[epoch], occasion)
+            self.openings[openings[epoch]] = occasion
             self.draws += 1
 
-    def _chance(self, occasion: Occasion, batch_of_items: Indices, steps: int) -> float:
-        """Of this epoch, from a right loader."""
+    def _bet(self, known: dict[int, Occasion], key: int, of_one: float, now: Occasion) -> None:
+        chance = len(known) * max(of_one, SEEDS / 8) + self.allow
+        if is_repeat := key in known:
+            self.repeats.append((known[key], now))
+            self.is_odd |= chance < 1e-3
+        if chance < 0.5 and known:
+            self.wealth += np.log1p(self.STAKES * (is_repeat / chance - 1))
+            self.compared += 1
+
+    def _chances(self, epochs: EpochBatches, changing: Floats) -> Floats:
+        """Of each epoch, from a right loader. `changing` is that where the order only changes."""
         from scipy.special import gammaln
 
-        within = gammaln(np.bincount(batch_of_items) + 1).sum()
-        return np.exp(within - gammaln(len(batch_of_items) + 1))
+        within = np.bincount(epochs.units, gammaln(epochs.sizes + 1), epochs.count)
+        return np.exp(np.minimum(within + gammaln(epochs.dropped + 1) - gammaln(epochs.n + 1), 0))
+
+    def _note_its_run(self, occasion: Occasion) -> None:
+        """A random order differs from those of other runs too."""
 
     def evidence(self) -> Floats:
         return self.wealth
@@ -83,20 +102,22 @@ class SameOrder(Statistic):
 class NewOrder(SameOrder):
     """The order need not be random, nor depend on the seed. It must only change within a run."""
 
-    run = 0
     has_enough_steps = False
 
-    def _chance(self, occasion: Occasion, batch_of_items: Indices, steps: int) -> float:
+    def _chances(self, epochs: EpochBatches, changing: Floats) -> Floats:
+        self.has_enough_steps |= bool(changing.min() < 1)
+        return changing
+
+    def _note_its_run(self, occasion: Occasion) -> None:
         if occasion.run != self.run:
-            self.run, self.known = occasion.run, {}
-        self.has_enough_steps |= bool(steps >= LEAST_STEPS)
-        return 1 / FEWEST_ORDERS if steps >= LEAST_STEPS else 1
+            self.run, self.orders, self.openings = occasion.run, {}, {}
 
     def remarks(self) -> list[Remark]:
-        if self.has_enough_steps:
+        if self.compared:
             return [Remark("Order", "it changes, but need not be random", -1), *super().remarks()]
-        text = f"The order was not checked, since an epoch has fewer than {LEAST_STEPS} steps."
-        return [Remark("Order", text, -2, is_caveat=True)]
+        why = f"an epoch has fewer than {LEAST_STEPS} steps"
+        why = f"no two epochs have {LEAST_STEPS} steps to compare" if self.has_enough_steps else why
+        return [Remark("Order", f"The order was not checked, since {why}.", -2, is_caveat=True)]
 
 
 class FrozenRank(Statistic):
@@ -114,9 +135,10 @@ class FrozenRank(Statistic):
         assert isinstance(batches, EpochBatches)
         ranks = batches.lengths.shape[1]
         self.names = [batches.rank(rank) for rank in range(ranks)]
-        keys = np.zeros(batches.lengths.shape, np.uint64)
-        np.add.at(keys, (batches.units, batches.ranks), batches.keys * scrambled(batches.steps))
+        keys = batches.order_keys()
         for own, steps, occasion in zip(keys, batches.lengths, batches.occasions, strict=True):
+            if not occasion.is_whole:
+                continue
             if self.last is not None and occasion.run == self.run and ranks > 1:
                 gains = np.where(own == self.last, 1, -np.inf)
                 self.times = self.times + np.where(steps >= LEAST_STEPS, gains, 0)

@@ -151,6 +151,8 @@ class Mixing(Statistic):
         assert isinstance(batches, EpochBatches)
         now, ranks = seats(batches, self.ordered), batches.lengths.shape[1]
         self._toss(0, now)
+        if self.last and self.last.step.shape[1] != batches.n:  # a log shows only some items
+            self.last = None
         both = (
             now if self.last is None else Seats(*map(np.vstack, zip(self.last, now, strict=True)))
         )

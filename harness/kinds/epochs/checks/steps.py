@@ -12,7 +12,7 @@ from .epochs import EpochBatches
 
 def _first_unequal(epochs: EpochBatches) -> tuple[int, str] | None:
     for epoch in np.flatnonzero(np.ptp(epochs.lengths, axis=1)).tolist():
-        if np.ptp(steps := epochs.last_steps(epoch)):
+        if epochs.occasions[epoch].is_whole and np.ptp(steps := epochs.last_steps(epoch)):
             most, least = epochs.rank(int(steps.argmax())), epochs.rank(int(steps.argmin()))
             longest, shortest = int(steps.max()), int(steps.min())
             return epoch, (
@@ -23,12 +23,12 @@ def _first_unequal(epochs: EpochBatches) -> tuple[int, str] | None:
 
 
 class EqualSteps(Rule):
-    kind, rule = Flaw.STEPS, "the ranks took equal numbers of steps"
+    kind = Flaw.STEPS
 
     def check(self, batches: Batches) -> None:
         assert isinstance(batches, EpochBatches)
-        if batches.lengths.shape[1] == 1:
-            self.rule = ""
+        if batches.lengths.shape[1] > 1 and any(one.is_whole for one in batches.occasions):
+            self.rule = "the ranks took equal numbers of steps"
         if unequal := _first_unequal(batches):
             epoch, what = unequal
             batches.broken(self.kind, epoch, f"R{what[1:]}.")
@@ -66,7 +66,7 @@ class FullBatches(Rule):
                 least[(batches.units == epoch) & np.isin(batches.steps + 1, occasion.stops)] = 1
         for row in np.flatnonzero((sizes > self.k) | (sizes < least))[:1]:
             what = (
-                f"Step {batches.steps[row]} of {batches.rank(batches.ranks[row])} has "
+                f"S{batches.step(row)[1:]} has "
                 f"{counted(sizes[row], 'item')}, where {self.k} are expected. Only a rank's last "
                 "batch may be short. For batches of any size, claim training."
             )
