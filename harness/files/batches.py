@@ -1,60 +1,37 @@
-"""The role of each column in a table of draws."""
+"""From the pieces of a table of draws to batches."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
-from statistics import mode
 
 import numpy as np
 
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Array
 
+from . import draw_columns
 from .cells import MAX_EXACT
-from .drawn import Drawn, Role
-from .hints import ROLES, Hints, ask
-from .tables import INDEX, UNNAMED, Table, padded, require_cells
+from .drawn import Drawn
+from .hints import ROLES, Hints
+from .tables import ROW_NAMES, UNNAMED, Table, require_cells
 
 MAX_ITEMS = 1 << 31
-LONG = 20  # rows: no shuffle puts so many first items in order by chance
-NAMES = {role: role for role in ROLES} | {
-    "rank": "rank,global_rank",
-    "step": "step,global_step,iteration",
-    "item": "item,sample_id",
-}
-NO_ITEMS = re.compile(r"worker(_id)?|pid|seed|loss|lr|time(stamp)?|batch_size")
-LOOKALIKES: dict[Role, str] = {
-    "rank": r"\w+_rank|(rank|gpu|device|process|replica)(_id|_idx|_index)?",
-    "step": r"\w+_step|(step|batch|iter)(_id|_idx|_index|_no|_num)?",
-    "epoch": r"\w+_epoch|epoch_\w+",
-}
 
 
 def read(pieces: Iterable[Table], hints: Hints) -> Drawn:
     parts: list[Drawn] = []
-    readings, count = [], 0
+    tears, count = [], 0
     for table in pieces:
         if table.is_torn:
-            readings.append("up to a torn last line")
-        if not table.places:
+            tears.append("up to a torn last line")
             continue
-        if hints.index is None:
-            hints = replace(hints, index=_has_index(table) or None) if not parts else hints
-        parts.append(_by_rank(table) if table.columns[0].ndim == 3 else _drawn(table, hints))
-        require_cells(count := count + len(parts[-1].items), MAX_ITEMS)
-    if not parts:
-        return Drawn(np.empty(0, np.uint32), np.empty(0, np.int64), readings=readings)
-    readings = [*dict.fromkeys(text for part in parts for text in part.readings), *readings]
-    return replace(_joined(parts), readings=readings)
-
-
-def _has_index(table: Table) -> bool:
-    """Whether a first column with no header numbers the rows."""
-    steps = table.steps(0) if table.names == [UNNAMED, UNNAMED] else np.empty(0)
-    counts_up, is_long = len(steps) > 0 and (steps == 1).all(), len(steps) >= LONG
-    if counts_up != (is_long and (steps > 0).all()):
-        raise ask("its first column may be an index or drawn items", "index")
-    return bool(counts_up)
+        if not parts and hints.index is None and draw_columns.has_index(table):
+            hints = replace(hints, index=True)
+        is_by_rank = table.names == [UNNAMED] and table.columns[0].ndim == 3
+        parts.append(_by_rank(table) if is_by_rank else _drawn(table, hints))
+        count += len(parts[-1].items)
+        require_cells(count, MAX_ITEMS)
+    readings = dict.fromkeys(reading for part in parts for reading in part.readings)
+    return replace(_joined(parts), readings=[*readings, *tears])
 
 
 def _by_rank(table: Table) -> Drawn:
@@ -65,147 +42,60 @@ def _by_rank(table: Table) -> Drawn:
 
 
 def _drawn(table: Table, hints: Hints) -> Drawn:
-    columns = {role: found for role in NAMES if (found := _column(table, role, hints))}
-    item = columns.pop("item", [])
-    aside = table.find(hints.columns.get("ignore")) + ([0] if hints.index else [])
-    others = sorted({*range(len(table.names))}.difference(*columns.values()))
-    free = [i for i in others if i not in aside]
-    roles = {role: _role(table, columns[role]) for role in ROLES if role in columns}
-    roles = {role: numbers for role, numbers in roles.items() if len(numbers)}
-    kept = item or table.find(hints.key) or _items(table, free, bool(roles), hints)
-    for i in {*free} - {*kept, *table.find(hints.columns.get("data"))}:
-        _require_no_role(table, i, roles)
-    table = _with_lists(table, kept)
-    is_lone = len(kept) == 1 and table.columns[kept[0]].ndim == 1
-    is_by_item = is_lone and bool(item or (roles and table.find(hints.key)))
-    grid = table.numbers(kept, ".", is_ragged=not is_by_item)
+    found = {role: draw_columns.with_role(table, role, hints) for role in ROLES}
+    roles = {
+        role: _whole(table.numbers(column, ".").ravel(), role).astype(np.int64, copy=False)
+        for role, column in found.items()
+        if column and not table.is_blank(column[0])
+    }
+    others = sorted({*range(len(table.names))}.difference(*found.values()))
+    ignored = table.find(hints.columns.get("ignore"))
+    if hints.index and len(table.names) > 1:
+        ignored.append(0)
+    free = [i for i in others if i not in ignored]
+    item, keyed = draw_columns.with_role(table, "item", hints), table.find(hints.key)
+    kept = item or keyed or draw_columns.of_batches(table, free, hints)
+    draw_columns.require_no_lookalike([table.names[i] for i in free if i not in kept], roles)
+    has_lists = table.holds_lists(kept[0])
+    is_by_item = not has_lists and bool(item or (len(keyed) == 1 and roles))
+    grid = table.with_lists(kept[0]).numbers(kept, ".", is_ragged=not is_by_item)
     is_present = grid == grid
-    items = _whole(grid.ravel() if is_present.all() else grid[is_present], "an item")
-    if items.dtype != bool:
-        fits = not len(items) or (items.min() >= 0 and items.max() < 2**32)
-        items = items.astype(np.uint32 if fits else np.int64)
-    left_out = [table.names[i] for i in others if i not in kept]
-    readings = [f"without the column {name}" for name in left_out]
+    items = _compact(_whole(grid.ravel() if is_present.all() else grid[is_present], "item"))
     sizes = np.ones(len(grid), np.int64) if is_by_item else is_present.sum(axis=1)
+    readings = [_without(table.names[i]) for i in others if i not in kept]
     return _merged(Drawn(items, sizes, roles, is_by_item, readings))
 
 
-def _column(table: Table, role: str, hints: Hints) -> list[int]:
-    """The column with this role, if there is one. What the user names has no other role."""
-    if role in hints.columns:
-        found = table.find(hints.columns[role])
-        if not found:
-            raise InputError(f"it has no column {hints.columns[role]!r}, only {table.names[:8]}.")
-    else:
-        taken = table.find(",".join(hints.columns.values()))
-        found = [i for i in table.find(NAMES[role]) if i not in taken]
-    if len(found) > 1:
-        names = " and ".join(table.names[i] for i in found)
-        raise InputError(f"{names} may each be the {role}. Say which with --column {role}=NAME.")
-    return found
+def _without(name: str) -> str:
+    return "without its index" if name in (UNNAMED, ROW_NAMES) else f"without the column {name}"
 
 
-def _role(table: Table, column: list[int]) -> Array:
-    """A number for each row, or none if every row lacks one."""
-    values = table.columns[column[0]]
-    if values.dtype.kind in "fO" and ((values != values) | (values == "")).all():
-        return np.empty(0)
-    name = table.names[column[0]]
-    if values.ndim > 1:
-        raise InputError(f"its column {name!r} holds lists. Give each row one {name}.")
-    return _whole(table.numbers(column, ".").ravel(), f"a {name}").astype(np.int64, copy=False)
-
-
-def _items(table: Table, free: list[int], has_roles: bool, hints: Hints) -> list[int]:
-    """The columns of a table that has a row for each batch."""
-    names = table.names
-    if lists := [i for i in free if names[i] != UNNAMED and _holds_lists(table.columns[i])]:
-        if len(lists) > 1:
-            raise InputError(f"{[names[i] for i in lists]} hold lists. Name one with --key.")
-        return lists
-    stated = table.find(hints.columns.get("data")) + ([0] if hints.index is False else [])
-    free = [
-        i for i in free if not (NO_ITEMS.fullmatch(names[i]) or table.holds_words(i)) or i in stated
-    ]
-    free = [i for i in free if i in stated or not INDEX.fullmatch(names[i])] or free[-1:]
-    if not free:
-        raise InputError("it has no column of items. Name one with --column item=NAME.")
-    named = [i for i in free if names[i] != UNNAMED and i not in stated]
-    if len(free) == 1 and named and has_roles:
-        name = names[free[0]]
-        raise InputError(
-            f"it may have a row for each item or for each batch. Say --column item={name}, "
-            f"or --column data={name} for batches of one."
-        )
-    series = [_series(names[i], i) for i in named]
-    usual = mode(series) if len({*series}) < len(series) else None
-    odd = ",".join(names[i] for i, key in zip(named, series, strict=True) if key != usual)
-    if odd and len(free) > 1:
-        raise InputError(
-            f"{odd} may be drawn items or not. Say which with --column data={odd} or "
-            "--column ignore=NAME, or name the only column of items with --column item=NAME."
-        )
-    return free
-
-
-def _series(name: str, position: int) -> tuple[str, int]:
-    """The same for neighbours such as a, b, c, or V1, V2, V3."""
-    if numbered := re.fullmatch(r"(.*?)(\d+)", name):
-        return numbered[1], int(numbered[2]) - position
-    return ("", ord(name) - position) if len(name) == 1 else (name, position)
-
-
-def _require_no_role(table: Table, column: int, roles: dict[Role, Array]) -> None:
-    name = table.names[column]
-    for role, pattern in LOOKALIKES.items():
-        if role not in roles and re.fullmatch(pattern, name):
-            raise InputError(
-                f"its column {name!r} may be the {role}. "
-                f"Say which with --column {role}={name} or --column ignore={name}."
-            )
-
-
-def _holds_lists(values: Array) -> bool:
-    return values.ndim > 1 or re.fullmatch(LIST, str(values[0])) is not None
-
-
-LIST = r"(?:tensor\(|array\(|\(|\[)+([-\d\s,.]*)[])]+(?:, \w+=.*)?"
-
-
-def _with_lists(table: Table, kept: list[int]) -> Table:
-    """Text such as "[1, 2]" as a column of lists."""
-    values = table.columns[kept[0]]
-    if values.ndim > 1 or not _holds_lists(values):
-        return table
-    found = [re.fullmatch(LIST, cell) for cell in values]
-    rows = [
-        m[1].replace(",", " ").split() if m else [cell or "?"]
-        for m, cell in zip(found, values, strict=True)
-    ]
-    columns = list(table.columns)
-    columns[kept[0]] = padded(rows)
-    return replace(table, columns=columns)
-
-
-def _whole(numbers: Array, what: str) -> Array:
-    if numbers.dtype.kind in "bi":
+def _whole(numbers: Array, role: str) -> Array:
+    if np.can_cast(numbers.dtype, np.int64):
         return numbers
     values = numbers.astype(float, copy=False)
     if (is_wrong := (values != values.round()) | (abs(values) >= MAX_EXACT)).any():
         raise InputError(
-            f"it has {numbers[is_wrong][0]} for {what}, which must be a whole number under 2⁵³. "
-            "Save one batch in each row, or one item."
+            f"it has the {role} {numbers[is_wrong][0]}, which is not whole, or is too large. "
+            "Save one batch in each row, or name the columns with --column."
         )
     return values
 
 
+def _compact(items: Array) -> Array:
+    if items.dtype == bool:
+        return items
+    fits = items.min(initial=0) >= 0 and int(items.max(initial=0)) < 2**32
+    return items.astype(np.uint32 if fits else np.int64)
+
+
 def _joined(parts: list[Drawn]) -> Drawn:
+    if len(parts) < 2:
+        return parts[0] if parts else Drawn(np.empty(0, np.uint32), np.empty(0, np.int64))
     first = parts[0]
-    if len(parts) == 1:
-        return first
     for part in parts:
-        if names := sorted(part.roles.keys() ^ first.roles.keys()):
-            raise InputError(f"only some rows have a value under {names[0]!r}. Fill it in.")
+        if odd := part.roles.keys() ^ first.roles.keys():
+            raise InputError(f"only some rows have a value under {min(odd)!r}. Fill it in.")
     roles = {role: np.concatenate([part.roles[role] for part in parts]) for role in first.roles}
     items = np.concatenate([part.items for part in parts])
     sizes = np.concatenate([part.sizes for part in parts])

@@ -12,9 +12,11 @@ from batchproof.oracle.values import Array, Number
 from .hints import ask
 
 MAX_EXACT = 2**53  # above this, a float may have lost digits
-WORDS = {"true": 1, "false": 0} | dict.fromkeys(["", "na", "<na>", "nan", "null", "none"], np.nan)
+MISSING = ("", "na", "<na>", "nan", "null", "none")
+WORDS = {"true": 1, "false": 0} | dict.fromkeys(MISSING, np.nan)
 # Meant as a number, readable or not: 2, $5, [3, 1.5x, -inf, n/a or #DIV/0!.
 VALUE = re.compile(r"\W*+(\d[\d.,/'\s]*+(e[-+]?\d+)?\W*|\d+[.,．]\d.*|inf(inity)?|n/a)|#\S+[!?]")
+LIST = re.compile(r"(?:tensor\(|array\()?\[([-\d\s,.]*)](?:(?:, \w+=.*)?\))?")  # as Python prints
 NUMBER = {  # under each decimal mark, with or without thousands
     ".": re.compile(r"[-+]?(?=\.?\d)([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?"),
     ",": re.compile(r"[-+]?([1-9]\d{0,2}(\.\d{3})+|\d+)(,\d+)?([eE][-+]?\d+)?"),
@@ -23,7 +25,8 @@ NOT_THOUSANDS = re.compile(r"[.,](?!\d{3}\b)|\b(0|\d{4,})[.,]")  # as in 1.5 or 
 
 
 def is_value(cell: str) -> bool:
-    return bool(cell and (cell.lower() in WORDS or VALUE.fullmatch(cell.lower())))
+    cell = cell.lower()
+    return bool(cell and (cell in WORDS or VALUE.fullmatch(cell) or LIST.fullmatch(cell)))
 
 
 def decimal_mark(text: str, count: int, separator: str) -> str:
@@ -45,11 +48,12 @@ def numbers(cells: Array, decimal: str) -> Array:
         values = np.where(cells == "", np.nan, cells).astype(float)
         if decimal == "." and not (abs(values) >= MAX_EXACT).any():
             return values
-    return np.array(np.frompyfunc(cache(_number), 2, 1)(cells, decimal).tolist())
+    number = cache(_number)
+    return np.array([[number(str(cell), decimal) for cell in row] for row in cells])
 
 
 def _number(cell: str, decimal: str) -> Number | None:
-    cell = str(cell).lower().replace("−", "-")
+    cell = cell.lower().replace("−", "-")
     if re.fullmatch(r"[-+]?\d+/[1-9]\d*", cell):
         return Fraction(cell)
     if not NUMBER[decimal].fullmatch(cell):

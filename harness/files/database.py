@@ -10,10 +10,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
+
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Array
 
-from .tables import PIECE, Table, require_cells
+from .tables import PIECE, Table, column_of, require_cells
 
 SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -29,31 +31,35 @@ CSV = """from read_csv($path, columns = $columns, delim = $separator, quote = '"
 JSON = """from read_json($path, format = 'newline_delimited', sample_size = -1,
     map_inference_threshold = -1, field_appearance_threshold = 0, maximum_object_size = 1 << 26,
     hive_partitioning = false)"""
-PARQUET = """from read_parquet($path, hive_partitioning = false)
-    where file_row_number >= $start and file_row_number < $start + $count"""
+PARQUET = "from read_parquet($path, hive_partitioning = false)"
+PARQUET_PIECE = f"{PARQUET} where file_row_number between $first and $last"
 PARQUET_SIZE = """select max(rows), sum(cells) from (
     select sum(row_group_num_rows) rows, sum(num_values) cells
     from parquet_metadata($path) group by column_id)"""
 
 
-def csv(text: str, places: Sequence[int], separator: str, width: int, type_: str) -> list[Array]:
-    """The columns, or none if a cell does not have that type."""
+def csv(text: str, places: Sequence[int], separator: str, width: int, type_: str) -> Array:
+    """A matrix, which is empty if a cell does not have that type."""
     import duckdb
 
     columns = {f"c{i}": type_ for i in range(width)}
-    with _saved(text, places) as path, _cursor() as cursor:
+    with _saved(text) as path, _cursor() as cursor:
         try:
             cursor.execute(CSV, {"path": path, "columns": columns, "separator": separator})
-            return list(cursor.fetchnumpy().values())
+            return np.column_stack([column_of(cells) for cells in cursor.fetchnumpy().values()])
         except duckdb.ConversionException:
-            return []
+            return np.empty(0)
+        except duckdb.InvalidInputException as error:
+            if not (found := re.search(r"CSV Error on Line: (\d+)", str(error))):
+                raise
+            place = places[int(found[1]) - 1]
+            raise InputError(f"line {place} has a quote out of place, or is too long.") from None
 
 
-def json_lines(text: str, places: Sequence[int]) -> dict[str, Any]:
-    with _saved(text, places) as path, _cursor() as cursor:
-        types = {
-            name: str(type_) for name, type_, *_ in cursor.execute(JSON, {"path": path}).description
-        }
+def json_lines(text: str) -> dict[str, Any]:
+    with _saved(text) as path, _cursor() as cursor:
+        cursor.execute(JSON, {"path": path})
+        types = {name: str(type_) for name, type_, *_ in cursor.description}
         columns = cursor.fetchnumpy()
     for name, values in columns.items():
         # Values of mixed types, such as 2 and "1/3", are left as JSON.
@@ -63,13 +69,23 @@ def json_lines(text: str, places: Sequence[int]) -> dict[str, Any]:
 
 
 def parquet(path: Path, max_cells: int) -> Iterator[Table]:
+    path.open("rb").close()  # for Python's plain error if it cannot be opened
+    source = {"path": _literal(path)}
     with _cursor() as cursor:
-        rows, cells = cursor.execute(PARQUET_SIZE, {"path": _literal(path)}).fetchone()
-        require_cells(cells or 0, max_cells)
-        count = max(1, rows * PIECE // cells) if cells else 1
-        for start in range(0, rows or 0, count):
-            cursor.execute(PARQUET, {"path": _literal(path), "start": start, "count": count})
-            yield Table.of(cursor.fetchnumpy(), start + 1)
+        rows, cells = cursor.execute(PARQUET_SIZE, source).fetchone()
+        if not rows:
+            return
+        require_cells(cells, max_cells)
+        if cells <= PIECE:
+            yield Table.of(cursor.execute(PARQUET, source).fetchnumpy())
+            return
+        count = max(1, rows * PIECE // cells)
+        for first in range(0, rows, count):
+            cursor.execute(PARQUET_PIECE, source | {"first": first, "last": first + count - 1})
+            table = Table.of(cursor.fetchnumpy(), first + 1)
+            if table.find("file_row_number"):
+                raise InputError("its column file_row_number hides DuckDB's. Rename it.")
+            yield table
 
 
 def _decoded(value: Any) -> Any:
@@ -95,15 +111,8 @@ def _literal(path: Path) -> str:
 
 
 @contextmanager
-def _saved(text: str, places: Sequence[int]) -> Iterator[str]:
-    """Lines in a file of their own. An error names the line that they had in the user's."""
-    import duckdb
-
+def _saved(text: str) -> Iterator[str]:
+    """DuckDB gives NumPy a whole result or nothing, so each piece gets a file of its own."""
     with TemporaryDirectory() as folder:
         (path := Path(folder, "piece")).write_bytes(text.encode())
-        try:
-            yield _literal(path)
-        except duckdb.InvalidInputException as error:
-            if not (found := re.search(r"(?:CSV Error on Line:|in line) (\d+)", str(error))):
-                raise
-            raise InputError(f"line {places[int(found[1]) - 1]} is malformed. Mend it.") from None
+        yield _literal(path)

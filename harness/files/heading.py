@@ -5,30 +5,34 @@ from statistics import mode
 
 from batchproof.oracle import InputError
 
+from . import lines
 from .cells import NUMBER, is_value
 from .hints import DRAWS, Hints, Kind, ask
+from .lines import Line
 from .tables import INDEX, ROW_NAMES
 
+TOP = 120  # so many lines decide the layout
+ROW_NAME = re.compile(r'"\d+".(?!"[-\d"]|$)')  # R quotes these, and no other numbers
 DAMAGED = re.compile(r"(?<![\w.,])\d+[.,]\d+(?![\d.,])|^\W+$")  # such as "about 1.5", or "?"
 QUOTED = re.compile(r'"[^"]*"')
 KNOWN = re.compile(rf"|{INDEX.pattern}|(global_)?(rank|step)|epoch|iteration|worker", re.I)
 
 
-def separator_of(lines: list[str], kind: Kind, hints: Hints) -> str:
+def separator_of(top: list[str], kind: Kind, hints: Hints) -> str:
     """The first mark that most lines have, or any line of bare numbers. A title has no say."""
-    top = [QUOTED.sub("0", line) for line in lines if line.strip()]
+    unquoted = [QUOTED.sub("0", line) for line in top if line.strip()]
+    text = "\n".join(top).strip()
     for mark in "\t;|,":
-        marked = [line for line in top if mark in line]
+        marked = [line for line in unquoted if mark in line]
         bare = (line.strip(mark) for line in marked if re.fullmatch(r"[\d\W]*", line))
-        if 2 * len(marked) > len(top) or any(mark in line for line in bare):
-            return " " if mark == "," and _commas_are_in_numbers(lines, kind, hints) else mark
-    is_numbered = re.search(r'^"\d+" |^1 .*\n2 .*\n3 ', "\n".join(lines), re.M)  # as R writes
+        if 2 * len(marked) > len(unquoted) or any(mark in line for line in bare):
+            return " " if mark == "," and _commas_are_in_numbers(text, kind, hints) else mark
+    is_numbered = re.search(r'^"\d+" |^1 .*\n2 .*\n3 ', text, re.M)  # as R writes
     return "\t" if kind == "labels" and not is_numbered else " "
 
 
-def _commas_are_in_numbers(lines: list[str], kind: Kind, hints: Hints) -> bool:
+def _commas_are_in_numbers(top: str, kind: Kind, hints: Hints) -> bool:
     """One column of numbers such as 1,5 or 1,200 looks like two columns."""
-    top = "\n".join(lines).strip()
     words = re.findall(r"(?<!\S)[^\s,]*+,\S+", top)
     marks = [mark for mark in ".," if words and all(map(NUMBER[mark].fullmatch, words))]
     if not marks or kind in (*DRAWS, "labels"):
@@ -42,9 +46,12 @@ def _commas_are_in_numbers(lines: list[str], kind: Kind, hints: Hints) -> bool:
     return "." in marks
 
 
-def above_numbers(top: dict[int, list[str]], kind: Kind, hints: Hints) -> tuple[int, list[str]]:
-    """From rows by their lines: the last line of the title and the header, and the names."""
-    lines, rows = [0, *top], list(top.values())
+def above_numbers(
+    top: list[Line], separator: str, kind: Kind, hints: Hints
+) -> tuple[int, list[str]]:
+    """The last line of the title and the header, and the names of the columns."""
+    by_line = lines.split(top, separator)
+    places, rows = [0, *by_line], list(by_line.values())
     width = mode([len(row) for row in reversed(rows) if any(map(is_value, row))] or [0])
     count = next((i for i, row in enumerate(rows) if _is_data(row, width)), None)
     if count is None:
@@ -53,22 +60,34 @@ def above_numbers(top: dict[int, list[str]], kind: Kind, hints: Hints) -> tuple[
     is_cut_short = len(header) < len(above) == width
     if not hints.header and (is_cut_short or DAMAGED.search(" ".join(header))):
         raise InputError(
-            f"line {lines[count]} may be a heading: {header[:3]}. If so, use --header."
+            f"line {places[count]} may be a heading: {header[:3]}. If so, use --header."
         )
     if len(above) == width and (is_cut_short or not header[0]):  # a row of units
         header = above
-    is_known = bool(header and KNOWN.fullmatch(header[0]))
-    if len(header) == width - 1 > 0 and _counts_from_one(rows[count:]) and not is_known:
-        header = [ROW_NAMES, *header]  # R leaves out the name of the first column
-    if any(map(is_value, header)) or (len(header) not in (width, width + 1) and not is_known):
-        header = []  # only a title
-    if _is_header(rows[count:], count == 0, bool(header), kind, hints):
-        return lines[count + 1], rows[count]
-    return lines[count], header
+    if any(map(is_value, header)):  # only a title
+        header = []
+    if _is_header(rows[count:], count == 0, len(header) >= width, kind, hints):
+        header = rows[count]
+        count += 1
+    start = places[count] if count else places[1] - 1
+    if kind in DRAWS and header and len(header) < width and KNOWN.fullmatch(header[0]):
+        return start, header  # as in `step,items` over rows of any length
+    return start, names_of(header, rows[count:], dict(top)[places[-1]], separator, hints)
 
 
-def _counts_from_one(rows: list[list[str]]) -> bool:
-    return all(row[0] == str(number) for number, row in enumerate(rows, 1))
+def names_of(
+    header: list[str], rows: list[list[str]], last: str, separator: str, hints: Hints
+) -> list[str]:
+    """The names of the columns, from the line above the rows, unless that is a title."""
+    width = mode(map(len, rows))
+    has_row_names = ROW_NAME.match(last) is not None
+    counts_up = all(row[0] == str(number) for number, row in enumerate(rows, 1))
+    if len(header) == width - 1 > 0 and (has_row_names or (counts_up and width > 2)):
+        return [ROW_NAMES, *header]  # R leaves out the name of the first column
+    # Cells at the end of a row may be empty, unless spaces part them.
+    if len(header) == width or (len(header) > width and separator != " "):
+        return header
+    return [ROW_NAMES] if width > 1 and (has_row_names or hints.index) else []
 
 
 def _is_data(row: list[str], width: int) -> bool:

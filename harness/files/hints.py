@@ -10,9 +10,14 @@ from .drawn import Role
 # A "sample" is independent draws, which can spare a row.
 Kind = Literal["weights", "vectors", "square", "labels", "draws", "sample", "ragged draws"]
 DRAWS = ("draws", "sample", "ragged draws")
+SINGLE = ("weights", "labels")  # which have one value for each item
 ROLES: tuple[Role, ...] = get_args(Role.__value__)
-# An "item" is drawn, and an "id" numbers the rows of weights, vectors or groups.
-COLUMNS = (*ROLES, "item", "id", "data", "ignore")
+COLUMNS = {role: f"it is the {role}" for role in ROLES} | {
+    "item": "each row is one drawn item",
+    "id": "it numbers the items",
+    "data": "it is a part of each batch or vector",
+    "ignore": "it is left out",
+}
 
 
 @dataclass(frozen=True)
@@ -33,10 +38,15 @@ class Hints:
             raise InputError(f"--decimal must be . or , but is {self.decimal!r}.")
         if self.base not in (None, 0, 1) or (self.epoch is not None and self.epoch < 1):
             raise InputError("--base must be 0 or 1, and --epoch at least 1.")
-        if unknown := self.columns.keys() - COLUMNS:
+        if unknown := self.columns.keys() - COLUMNS.keys():
             raise InputError(f"--column has no role {min(unknown)!r}. Use {', '.join(COLUMNS)}.")
 
 
 def ask(doubt: str, option: str) -> InputError:
     choices = "--decimal , or --decimal " if option == "decimal" else f"--{option} or --no-{option}"
     return InputError(f"{doubt}. Say which with {choices}.")
+
+
+def ask_role(name: str, *roles: str) -> InputError:
+    choices = " or ".join(f"--column {role}={name} ({COLUMNS[role]})" for role in roles)
+    return InputError(f"the role of {name!r:.60} is not certain. Give it with {choices}.")

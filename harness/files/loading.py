@@ -20,7 +20,7 @@ from batchproof.oracle.values import Array
 from . import arrays, batches, database, items, labels, nested, text
 from .drawn import Drawn
 from .hints import DRAWS, Hints, Kind
-from .tables import MAX_CELLS, Table, require_size
+from .tables import MAX_CELLS, PIECE, Table, require_size
 
 MAX_JSON_BYTES, MAX_TEXT_BYTES, MAX_DRAWS_BYTES = 1 << 28, 1 << 30, 1 << 35
 NOT_TEXT = (".npy", ".npz", ".pt", ".pth", ".parquet", ".json", ".jsonl", ".ndjson")
@@ -32,26 +32,24 @@ FORMATS = "Save it as text, .gz text, .json, .parquet, .npy, .npz or .pt, under 
 def load(path: Path, kind: Kind, hints: Hints) -> Array:
     """Weights as a vector, and vectors or moments as a matrix."""
     with _naming(path):
-        values = items.read(_pieces(path, kind, hints), kind, hints)
-        if kind in items.SINGLE and values.size not in values.shape:
-            raise InputError(f"it has shape {values.shape}. Save one value on each line.")
-        if values.size == 0:
-            raise InputError("it holds no numbers.")
-    return values.ravel() if kind in items.SINGLE else values
+        return items.read(_pieces(path, kind, hints), kind, hints)
 
 
 def load_labels(path: Path, n: int | None, hints: Hints) -> Array:
     if _suffix(path) in NOT_TEXT:
         return load(path, "labels", hints)
     with _naming(path), _opened(path, MAX_JSON_BYTES) as file:
-        return labels.read(file, n, hints).ravel()
+        return labels.read(file, n, hints)
 
 
 def load_draws(paths: list[Path], hints: Hints, kind: Kind = "draws") -> Iterator[Drawn]:
-    """The draws of each file. Two are read at a time, as DuckDB gives a small file one thread."""
+    """The draws of each file in turn."""
+    # --decimal is for the other files, since indices have no decimals.
+    read = partial(_draws, kind=kind, hints=replace(hints, decimal="."))
+    if not all(map(_is_small_log, paths)):
+        yield from map(read, paths)
+        return
     with ThreadPoolExecutor(2) as pool:
-        # --decimal is for the other files, since indices have no decimals.
-        read = partial(_draws, kind=kind, hints=replace(hints, decimal="."))
         yield from pool.map(read, paths, buffersize=2)
 
 
@@ -61,9 +59,14 @@ def draws_of_frame(frame: Any, hints: Hints) -> Drawn:
         frame = frame.reset_index()
     names = frame.column_names if hasattr(frame, "column_names") else frame.columns
     with _naming("the table"):
-        return batches.read(
-            [Table.of({str(name): np.asarray(frame[name]) for name in names})], hints
-        )
+        table = Table.of({str(name): np.asarray(frame[name]) for name in names})
+        return batches.read([table] if table.places else [], hints)
+
+
+def _is_small_log(path: Path) -> bool:
+    """DuckDB gives such a file little more than one thread, so two are read at a time."""
+    is_log = path.suffix in (".parquet", ".jsonl") and path.is_file()
+    return is_log and path.stat().st_size < 4 * PIECE
 
 
 def _draws(path: Path, kind: Kind, hints: Hints) -> Drawn:
@@ -74,7 +77,6 @@ def _draws(path: Path, kind: Kind, hints: Hints) -> Drawn:
 def _pieces(path: Path, kind: Kind, hints: Hints) -> Iterator[Table]:
     is_draws, suffix = kind in DRAWS, _suffix(path)
     if suffix == ".parquet":
-        path.open("rb").close()  # for Python's plain error if it cannot be opened
         yield from database.parquet(path, 8 * batches.MAX_ITEMS if is_draws else 4 * MAX_CELLS)
     elif suffix == ".npy":
         require_size(path.stat().st_size, MAX_DRAWS_BYTES if is_draws else arrays.MAX_ARRAY_BYTES)

@@ -1,7 +1,7 @@
 """Reading JSON, and the lists and arrays that other formats hold."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
 import numpy as np
@@ -36,24 +36,35 @@ def read_lines(file: TextIO, may_be_torn: bool) -> Iterator[Table]:
     while lines := file.readlines(PIECE):
         last = lines[-1]
         if may_be_torn and not last.endswith("\n"):
-            lines[-1] = _if_whole(last.rstrip("\0"))
-        rows = {number: line for number, line in enumerate(lines, start) if line.strip()}
-        start += len(lines)
-        if rows:
-            text, places = "".join(rows.values()), list(rows)
-            table = Table.of(database.json_lines(text, places))
-            names = table.names if text.lstrip().startswith("{") else [UNNAMED]
-            yield Table(names, table.columns, places, unit="line")
+            whole = last.rstrip("\0")
+            lines[-1] = whole if _is_json(whole) or whole.isspace() else ""
+        if rows := {number: line for number, line in enumerate(lines, start) if line.strip()}:
+            yield _table_of(rows)
         if lines[-1] != last:
             yield Table([], [], [], is_torn=True)
+        start += len(lines)
 
 
-def _if_whole(line: str) -> str:
+def _table_of(lines: dict[int, str]) -> Table:
+    text = "".join(lines.values())
+    try:
+        table = Table.of(database.json_lines(text))
+    except Exception:
+        # The line that DuckDB names may be one off.
+        for number, line in lines.items():
+            if not _is_json(line):
+                raise InputError(f"line {number} is not JSON. Mend it or remove it.") from None
+        raise
+    names = table.names if text.lstrip().startswith("{") else [UNNAMED]
+    return Table(names, table.columns, list(lines), "line")
+
+
+def _is_json(line: str) -> bool:
     try:
         json.loads(line)
     except ValueError:
-        return ""
-    return line
+        return False
+    return True
 
 
 def chosen(named: Any, hints: Hints) -> Any:
@@ -65,18 +76,28 @@ def chosen(named: Any, hints: Hints) -> Any:
 def _opened(named: dict[str, Any], hints: Hints) -> Any:
     """One step towards a list of rows, from any layout of pandas' `to_json`."""
     if "data" in named and named.keys() & {"columns", "index", "schema"}:
-        columns, rows = [*map(str, named.get("columns", []))], named["data"]
-        return [dict(zip(columns, row, strict=True)) for row in rows] if columns else rows
+        rows = named["data"]
+        if "columns" in named:
+            rows = [dict(zip(map(str, named["columns"]), row, strict=True)) for row in rows]
+        return _records(zip(named["index"], rows, strict=True)) if "index" in named else rows
     parts = list(named.values())
     is_frame = all(isinstance(part, dict) for part in parts)
     is_by_row = all(map(str.isdigit, named))
     is_by_column = is_frame and all(key.isdigit() for part in parts for key in part)
     if len(named) > 1 and is_by_column != is_by_row:
         if is_by_row:
-            return [named[number] for number in sorted(named, key=int)]
-        return [{name: named[name].get(i) for name in named} for i in sorted(parts[0], key=int)]
+            return _records((i, named[i]) for i in sorted(named, key=int))
+        numbers = sorted({i for part in parts for i in part}, key=int)
+        return _records((i, {name: named[name].get(i) for name in named}) for i in numbers)
     if len(named) > 1 and is_frame and hints.key not in named:
         raise InputError('its rows and columns look alike. Use orient="records", or --key.')
     if parts and all(isinstance(part, int | float | str) for part in parts):
-        return [{ROW_NAMES: name, "value": part} for name, part in named.items()]
+        return _records(named.items())
     return chosen(named, hints)
+
+
+def _records(rows: Iterable[tuple[Any, Any]]) -> list[dict[str, Any]]:
+    """Each with its name, so that a gap in an index is seen."""
+    return [
+        {ROW_NAMES: name} | (row if isinstance(row, dict) else {"value": row}) for name, row in rows
+    ]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any
 
@@ -32,8 +32,8 @@ class Table:
     names: list[str]
     columns: list[Array]
     places: Sequence[int]  # the number of each line or row, for messages
-    separator: str | None = None  # of a text table
     unit: str = "row"
+    separator: str | None = None  # of a text table
     is_torn: bool = False  # whether the file ends in a part of a line
 
     def __post_init__(self) -> None:
@@ -58,27 +58,61 @@ class Table:
             return False
         return not any(map(cells.is_value, islice(filter(None, map(str, values.flat)), 100)))
 
+    def holds_lists(self, column: int) -> bool:
+        values = self.columns[column]
+        return values.ndim > 1 or cells.LIST.fullmatch(str(values[0])) is not None
+
+    def is_blank(self, column: int) -> bool:
+        return all(str(value).lower() in cells.MISSING for value in self.columns[column])
+
+    def with_lists(self, column: int) -> Table:
+        """With text such as "[1, 2]" turned into lists, if that column holds any."""
+        values = self.columns[column]
+        if values.ndim > 1 or not self.holds_lists(column):
+            return self
+        rows = []
+        for place, cell in zip(self.places, values, strict=True):
+            if not (found := cells.LIST.fullmatch(cell)):
+                raise InputError(f"{self.unit} {place} has {cell!r:.40}. Write a list.")
+            rows.append(found[1].replace(",", " ").split())
+        columns = self.columns.copy()
+        columns[column] = padded(rows)
+        return replace(self, columns=columns)
+
+    def labels(self, columns: list[int]) -> Array:
+        grid = self._grid(columns)
+        self._refuse((grid != grid) | (grid == ""), columns, "a missing value", "Fill it in")
+        return grid
+
     def numbers(self, columns: list[int], decimal: str | None, is_ragged: bool = False) -> Array:
         """A matrix of those columns. If it may be ragged, its short rows end in NaN."""
-        parts = [self.columns[i].reshape(len(self.places), -1) for i in columns]
-        grid = parts[0] if len(parts) == 1 else np.hstack(parts)
+        grid = self._grid(columns)
         if grid.dtype.kind not in "biuf":
             text = "\n".join(map(str, grid.flat))
             decimal = decimal or cells.decimal_mark(text, grid.size, self.separator or ",")
             written, grid = grid, cells.numbers(grid, decimal)
             if (is_unread := grid == np.array(None)).any():
                 cell = f"{str(written[is_unread][0])!r:.40}"
-                raise InputError(f"{self.place(is_unread)} has {cell}. Write a plain number.")
+                self._refuse(is_unread, columns, cell, "Write a plain number")
         missing = grid != grid
         gaps = missing[:, :-1] & ~missing[:, 1:] if is_ragged else missing
-        if gaps.any():
-            names = {self.names[i] for i in columns}
-            where = f" under {min(names)!r}" if len(names - {UNNAMED}) == 1 else ""
-            raise InputError(f"{self.place(gaps)} has a missing value{where}. Fill it in.")
+        self._refuse(gaps, columns, "a missing value", "Fill it in")
         return grid
 
-    def place(self, is_marked: Array) -> str:
-        return f"{self.unit} {self.places[is_marked.nonzero()[0][0]]}"
+    def _grid(self, columns: list[int]) -> Array:
+        parts = [self.columns[i] for i in columns]
+        if any(part.ndim > 2 for part in parts):
+            raise InputError("it has lists of lists. Keep a row for each item or batch.")
+        return parts[0] if len(parts) == 1 and parts[0].ndim == 2 else np.column_stack(parts)
+
+    def _refuse(self, is_wrong: Array, columns: list[int], fault: str, remedy: str) -> None:
+        if not is_wrong.any():
+            return
+        row, column = np.argwhere(is_wrong)[0]
+        name = self.names[columns[min(column, len(columns) - 1)]]
+        if name != UNNAMED:
+            fault, remedy = f"{fault} under {name!r}", f"{remedy}, or use --column ignore={name}"
+        raise InputError(f"{self.unit} {self.places[row]} has {fault}. {remedy}.")
 
     def steps(self, column: int) -> Array:
         """From each number to the next, if they could number the rows: whole, and none twice."""

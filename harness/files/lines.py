@@ -1,0 +1,77 @@
+"""Which lines of a text table are rows."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import islice
+from typing import TextIO
+
+from batchproof.oracle import InputError, TooLarge
+
+from .hints import DRAWS, Hints, Kind, ask
+
+type Line = tuple[int, str]  # with its number
+MAX_LINE = 1 << 26  # characters
+MAX_QUOTED = 10_000  # lines in one cell
+COMMENT = re.compile(r" *(#( |#|$)|```)")
+# np.savetxt writes its header as a comment, and a column of ranks must not pass for items.
+HEADER_COMMENT = re.compile(r"# .*\b((global_)?(rank|step)|epoch|item|sample_id|worker)\b", re.I)
+
+
+def read(file: TextIO, kind: Kind) -> Iterator[Line]:
+    """All but comments. A quoted cell may run on over several lines, which are then one."""
+    lines = enumerate(iter(partial(file.readline, MAX_LINE), ""), 1)
+    for number, line in lines:
+        if len(line) == MAX_LINE:
+            raise TooLarge(f"line {number} is over {MAX_LINE >> 20} MiB long. Save it as .npy.")
+        if number == 1 and kind in DRAWS and HEADER_COMMENT.match(line):
+            line = line.removeprefix("#")
+        elif COMMENT.match(line):
+            continue
+        if line.count('"') % 2:
+            line += _rest_of_quote(number, lines)
+        yield number, line.strip(" \n")
+
+
+def _rest_of_quote(number: int, lines: Iterator[Line]) -> str:
+    rest = ""
+    for _, line in islice(lines, MAX_QUOTED):
+        rest += line
+        if line.count('"') % 2:
+            return rest
+    raise InputError(f"line {number} opens a quote that is never closed. Close it.")
+
+
+def split(lines: Iterable[Line], separator: str) -> dict[int, list[str]]:
+    """The cells of each line that has any, by the number of the line."""
+    rows = {}
+    for number, line in lines:
+        [row] = csv.reader([line], delimiter=separator, skipinitialspace=True)
+        row = [cell.strip() for cell in row]
+        while row and not row[-1]:
+            row.pop()
+        if row or line == '""':  # which is how pandas writes a missing value
+            rows[number] = row or ["NA"]
+    return rows
+
+
+def filled(
+    lines: Iterable[Line], separator: str, is_column: bool, kind: Kind, hints: Hints
+) -> Iterator[Line]:
+    """Without empty cells at their ends. An empty line may be a batch, or a null in a column."""
+    blank, empty = f" {separator}", 0
+    for number, line in lines:
+        if line := line.rstrip(blank):
+            if empty and is_column and hints.empty_batches is not False:
+                raise InputError(
+                    f"line {empty} is empty, and may be a missing value. "
+                    "Fill it in, or pass over it with --no-empty-batches."
+                )
+            yield number, line
+        elif kind != "ragged draws":
+            empty = empty or number
+        elif hints.empty_batches is None:
+            raise ask(f"line {number} is empty, and may be a batch or not", "empty-batches")
+        elif hints.empty_batches:
+            yield number, '""'
