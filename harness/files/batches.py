@@ -61,7 +61,7 @@ def _drawn(table: Table, hints: Hints) -> Drawn:
     grid = table.with_lists(kept[0]).numbers(kept, ".", is_ragged=not is_by_item)
     is_present = grid == grid
     items = _compact(_whole(grid.ravel() if is_present.all() else grid[is_present], "item"))
-    sizes = np.ones(len(grid), np.int64) if is_by_item else is_present.sum(axis=1)
+    sizes = np.broadcast_to(1, len(grid)) if is_by_item else is_present.sum(axis=1)
     readings = [_without(table.names[i]) for i in others if i not in kept]
     return _merged(Drawn(items, sizes, roles, is_by_item, readings))
 

@@ -31,6 +31,11 @@ CSV = """from read_csv($path, columns = $columns, delim = $separator, quote = '"
 JSON = """from read_json($path, format = 'newline_delimited', sample_size = -1,
     map_inference_threshold = -1, field_appearance_threshold = 0, maximum_object_size = 1 << 26,
     hive_partitioning = false)"""
+# The keys that a Recorder writes need no search for their types, which takes as long as reading.
+RECORD = dict.fromkeys(["log_version", "rank", "world_size", "attempt", "epoch", "step"], "DOUBLE")
+RECORD["items"] = "DOUBLE[]"
+RECORDS = """from read_json($path, format = 'newline_delimited', columns = $columns,
+    maximum_object_size = 1 << 26, hive_partitioning = false)"""
 PARQUET = "from read_parquet($path, hive_partitioning = false)"
 PARQUET_PIECE = f"{PARQUET} where file_row_number between $first and $last"
 PARQUET_SIZE = """select max(rows), sum(cells) from (
@@ -58,6 +63,8 @@ def csv(text: str, places: Sequence[int], separator: str, width: int, type_: str
 
 def json_lines(text: str) -> dict[str, Any]:
     with _saved(text) as path, _cursor() as cursor:
+        if re.findall(r'"(\w+)":', text[: text.find("\n")]) == list(RECORD):
+            return cursor.execute(RECORDS, {"path": path, "columns": RECORD}).fetchnumpy()
         cursor.execute(JSON, {"path": path})
         types = {name: str(type_) for name, type_, *_ in cursor.description}
         columns = cursor.fetchnumpy()
@@ -72,17 +79,19 @@ def parquet(path: Path, max_cells: int) -> Iterator[Table]:
     path.open("rb").close()  # for Python's plain error if it cannot be opened
     source = {"path": _literal(path)}
     with _cursor() as cursor:
-        rows, cells = cursor.execute(PARQUET_SIZE, source).fetchone()
+        [(rows, cells)] = cursor.execute(PARQUET_SIZE, source).fetchall()
         if not rows:
             return
         require_cells(cells, max_cells)
         if cells <= PIECE:
-            yield Table.of(cursor.execute(PARQUET, source).fetchnumpy())
+            yield Table.of(cursor.sql(PARQUET, params=source).fetchnumpy())
             return
         count = max(1, rows * PIECE // cells)
         for first in range(0, rows, count):
-            cursor.execute(PARQUET_PIECE, source | {"first": first, "last": first + count - 1})
-            table = Table.of(cursor.fetchnumpy(), first + 1)
+            rows_due = {"first": first, "last": first + count - 1}
+            table = Table.of(
+                cursor.sql(PARQUET_PIECE, params=source | rows_due).fetchnumpy(), first + 1
+            )
             if table.find("file_row_number"):
                 raise InputError("its column file_row_number hides DuckDB's. Rename it.")
             yield table

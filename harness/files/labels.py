@@ -14,7 +14,11 @@ MAX_HEADING = 3  # lines: a title, a subtitle and a header
 
 
 def read(file: TextIO, n: int | None, hints: Hints) -> Array:
-    body = [(i, unicodedata.normalize("NFKC", line)) for i, line in lines.read(file, "labels")]
+    body = [
+        line
+        for start, block in lines.blocks(file)
+        for line in lines.read(start, unicodedata.normalize("NFKC", block), "labels")
+    ]
     separator = heading.separator_of([line for _, line in body[: heading.TOP]], "labels", hints)
     rows = list(lines.split(body[: heading.TOP], separator).values())
     # Where n is known, the count shows a missing label.
@@ -31,7 +35,8 @@ def read(file: TextIO, n: int | None, hints: Hints) -> Array:
         raise InputError(f"it has {len(body):,} labels, but there are {n:,} items.")
     header = rows[above - 1] if above else []
     names = heading.names_of(header, rows[above:], body[-1][1], separator, hints)
-    table = text.table_of(body[above:], separator, names, "labels", hints)
+    places, kept = zip(*body[above:], strict=True)
+    table = text.table_of("\n".join(kept), places, separator, names, "labels", hints)
     labels = items.read(iter([table]), "labels", hints)
     _require_one_spelling(dict.fromkeys(labels))
     return labels

@@ -3,44 +3,64 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from functools import partial
-from itertools import islice
 from typing import TextIO
 
 from batchproof.oracle import InputError, TooLarge
 
 from .hints import DRAWS, Hints, Kind, ask
+from .tables import PIECE
 
 type Line = tuple[int, str]  # with its number
 MAX_LINE = 1 << 26  # characters
-MAX_QUOTED = 10_000  # lines in one cell
+MAX_RUN_ON = 10_000  # lines
 COMMENT = re.compile(r" *(#( |#|$)|```)")
 # np.savetxt writes its header as a comment, and a column of ranks must not pass for items.
 HEADER_COMMENT = re.compile(r"# .*\b((global_)?(rank|step)|epoch|item|sample_id|worker)\b", re.I)
 
 
-def read(file: TextIO, kind: Kind) -> Iterator[Line]:
+def blocks(file: TextIO) -> Iterator[Line]:
+    """Many whole lines at a time, with the number of the first."""
+    start = 1
+    while block := file.read(PIECE):
+        parts, quotes = [block], block.count('"')
+        # A quoted cell may hold line ends, and only what follows tells what an empty line is.
+        for _ in range(MAX_RUN_ON):
+            parts.append(line := file.readline(MAX_LINE))
+            quotes += line.count('"')
+            if len(line) == MAX_LINE:
+                raise TooLarge(f"it has a line of over {MAX_LINE >> 20} MiB. Save it as .npy.")
+            if not line or (line.strip() and quotes % 2 == 0):
+                break
+        yield start, (block := "".join(parts))
+        start += block.count("\n")
+
+
+def read(start: int, block: str, kind: Kind) -> Iterator[Line]:
     """All but comments. A quoted cell may run on over several lines, which are then one."""
-    lines = enumerate(iter(partial(file.readline, MAX_LINE), ""), 1)
+    lines = enumerate(block.removesuffix("\n").split("\n") if block else [], start)
     for number, line in lines:
-        if len(line) == MAX_LINE:
-            raise TooLarge(f"line {number} is over {MAX_LINE >> 20} MiB long. Save it as .npy.")
         if number == 1 and kind in DRAWS and HEADER_COMMENT.match(line):
             line = line.removeprefix("#")
         elif COMMENT.match(line):
             continue
         if line.count('"') % 2:
-            line += _rest_of_quote(number, lines)
-        yield number, line.strip(" \n")
+            line = "\n".join([line, *_rest_of_quote(number, lines)])
+        yield number, line.strip(" ")
 
 
-def _rest_of_quote(number: int, lines: Iterator[Line]) -> str:
-    rest = ""
-    for _, line in islice(lines, MAX_QUOTED):
-        rest += line
+def _rest_of_quote(number: int, lines: Iterator[Line]) -> Iterator[str]:
+    for _, line in lines:
+        yield line
         if line.count('"') % 2:
-            return rest
+            return
     raise InputError(f"line {number} opens a quote that is never closed. Close it.")
+
+
+def are_plain(block: str, separator: str) -> bool:
+    """Whether `read` and `filled` would leave every line as it is, at far greater cost."""
+    framed = f"\n{block}"
+    marks = ('"', "#", "`", "\n\n", "\n ", " \n", f"{separator}\n")
+    return block.endswith("\n") and not any(mark in framed for mark in marks)
 
 
 def split(lines: Iterable[Line], separator: str) -> dict[int, list[str]]:

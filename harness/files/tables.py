@@ -63,7 +63,10 @@ class Table:
         return values.ndim > 1 or cells.LIST.fullmatch(str(values[0])) is not None
 
     def is_blank(self, column: int) -> bool:
-        return all(str(value).lower() in cells.MISSING for value in self.columns[column])
+        values = self.columns[column]
+        if values.dtype.kind == "f":
+            return bool(np.isnan(values).all())
+        return all(str(value).lower() in cells.MISSING for value in values)
 
     def with_lists(self, column: int) -> Table:
         """With text such as "[1, 2]" turned into lists, if that column holds any."""
@@ -94,6 +97,8 @@ class Table:
             if (is_unread := grid == np.array(None)).any():
                 cell = f"{str(written[is_unread][0])!r:.40}"
                 self._refuse(is_unread, columns, cell, "Write a plain number")
+        if grid.dtype.kind in "biu":
+            return grid
         missing = grid != grid
         gaps = missing[:, :-1] & ~missing[:, 1:] if is_ragged else missing
         self._refuse(gaps, columns, "a missing value", "Fill it in")
@@ -103,7 +108,7 @@ class Table:
         parts = [self.columns[i] for i in columns]
         if any(part.ndim > 2 for part in parts):
             raise InputError("it has lists of lists. Keep a row for each item or batch.")
-        return parts[0] if len(parts) == 1 and parts[0].ndim == 2 else np.column_stack(parts)
+        return parts[0].reshape(len(self.places), -1) if len(parts) == 1 else np.column_stack(parts)
 
     def _refuse(self, is_wrong: Array, columns: list[int], fault: str, remedy: str) -> None:
         if not is_wrong.any():

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import batched, chain, islice
+from itertools import chain, islice, repeat
 from typing import TextIO
 
 import numpy as np
@@ -12,42 +12,44 @@ from batchproof.oracle.values import Array
 
 from . import cells, database, heading, lines
 from .hints import Hints, Kind
-from .lines import Line
-from .tables import PIECE, UNNAMED, Table, padded, require_cells
+from .tables import UNNAMED, Table, padded, require_cells
 
 MAX_COLUMNS = 2000  # DuckDB's time grows with their square: it takes over a second for 10,000
 
 
 def read(file: TextIO, kind: Kind, hints: Hints) -> Iterator[Table]:
-    rest = lines.read(file, kind)
-    top = list(islice(rest, heading.TOP))
+    blocks = lines.blocks(file)
+    _, first = next(blocks, (1, ""))
+    top = list(islice(lines.read(1, first, kind), heading.TOP))
     if not top:
         return
     separator = heading.separator_of([line for _, line in top], kind, hints)
-    start, names = heading.above_numbers(top, separator, kind, hints)
-    below = [(number, line) for number, line in top if number > start]
-    is_column = all(len(row) == 1 for row in lines.split(below, separator).values())
-    body = lines.filled(chain(below, rest), separator, is_column, kind, hints)
-    # A short line costs far more than its characters.
-    count = PIECE // max(32, *(len(line) for _, line in below)) + 1
-    for piece in batched(body, count, strict=False):
-        yield table_of(piece, separator, names, kind, hints)
+    above, names = heading.above_numbers(top, separator, kind, hints)
+    is_column = all(len(row) == 1 for i, row in lines.split(top, separator).items() if i > above)
+    for start, block in chain([(above + 1, first.split("\n", above)[-1])], blocks):
+        if lines.are_plain(block, separator):
+            places = range(start, start + block.count("\n"))
+            yield table_of(block, places, separator, names, kind, hints)
+            continue
+        rows = dict(lines.filled(lines.read(start, block, kind), separator, is_column, kind, hints))
+        if rows:
+            yield table_of("\n".join(rows.values()), list(rows), separator, names, kind, hints)
 
 
 def table_of(
-    piece: Sequence[Line], separator: str, names: list[str], kind: Kind, hints: Hints
+    text: str, places: Sequence[int], separator: str, names: list[str], kind: Kind, hints: Hints
 ) -> Table:
-    places, text = [number for number, _ in piece], "".join([f"{line}\n" for _, line in piece])
     if separator == " ":
         text = re.sub("  +", " ", text)
     unquoted = heading.QUOTED.sub("", text).split("\n")
-    width = max(len(names), 1 + max(line.count(separator) for line in unquoted))
-    require_cells(len(piece) * width)
+    width = max(len(names), 1 + max(map(str.count, unquoted, repeat(separator))))
+    require_cells(len(places) * width)
     if width > MAX_COLUMNS:
-        grid = padded(list(lines.split(piece, separator).values()))
+        rows = lines.split(lines.read(places[0], text, kind), separator)
+        grid = padded(list(rows.values()))
     else:
         grid = _parsed(text, places, separator, width, kind, hints)
-    if len(grid) != len(piece):
+    if len(grid) != len(places):
         raise InputError(f"a quote after line {places[0]} is out of place. Quote the whole cell.")
     names = names or [UNNAMED]
     columns = list(grid.T[: len(names)])
@@ -57,7 +59,7 @@ def table_of(
 
 
 def _parsed(
-    text: str, places: list[int], separator: str, width: int, kind: Kind, hints: Hints
+    text: str, places: Sequence[int], separator: str, width: int, kind: Kind, hints: Hints
 ) -> Array:
     """Floats, which are far quicker, or text if a cell needs a closer look."""
     if kind != "labels" and hints.decimal != ",":
