@@ -55,14 +55,16 @@ def _drawn(table: Table, hints: Hints) -> Drawn:
     free = [i for i in others if i not in ignored]
     item, keyed = draw_columns.with_role(table, "item", hints), table.find(hints.key)
     kept = item or keyed or draw_columns.of_batches(table, free, hints)
-    draw_columns.require_no_lookalike([table.names[i] for i in free if i not in kept], roles)
+    left_out = sorted({*others} - {*kept})
+    draw_columns.require_no_lookalike([table.names[i] for i in left_out if i not in ignored], roles)
+    table.require_header(kept + ignored)
     has_lists = table.holds_lists(kept[0])
     is_by_item = not has_lists and bool(item or (len(keyed) == 1 and roles))
     grid = table.with_lists(kept[0]).numbers(kept, ".", is_ragged=not is_by_item)
     is_present = grid == grid
     items = _compact(_whole(grid.ravel() if is_present.all() else grid[is_present], "item"))
     sizes = np.broadcast_to(1, len(grid)) if is_by_item else is_present.sum(axis=1)
-    readings = [_without(table.names[i]) for i in others if i not in kept]
+    readings = [_without(table.names[i]) for i in left_out]
     return _merged(Drawn(items, sizes, roles, is_by_item, readings))
 
 

@@ -16,7 +16,7 @@ MISSING = ("", "na", "<na>", "nan", "null", "none")
 WORDS = {"true": 1, "false": 0} | dict.fromkeys(MISSING, np.nan)
 # Meant as a number, readable or not: 2, $5, [3, 1.5x, -inf, n/a or #DIV/0!.
 VALUE = re.compile(r"\W*+(\d[\d.,/'\s]*+(e[-+]?\d+)?\W*|\d+[.,．]\d.*|inf(inity)?|n/a)|#\S+[!?]")
-LIST = re.compile(r"(?:tensor\(|array\()?\[([-\d\s,.]*)](?:(?:, \w+=.*)?\))?")  # as Python prints
+LIST = re.compile(r"(?:tensor\(|array\()?\[([-+e\d\s,.]*)](?:(?:, \w+=.*)?\))?")  # as Python prints
 NUMBER = {  # under each decimal mark, with or without thousands
     ".": re.compile(r"[-+]?(?=\.?\d)([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?"),
     ",": re.compile(r"[-+]?([1-9]\d{0,2}(\.\d{3})+|\d+)(,\d+)?([eE][-+]?\d+)?"),

@@ -88,10 +88,9 @@ def parquet(path: Path, max_cells: int) -> Iterator[Table]:
             return
         count = max(1, rows * PIECE // cells)
         for first in range(0, rows, count):
-            rows_due = {"first": first, "last": first + count - 1}
-            table = Table.of(
-                cursor.sql(PARQUET_PIECE, params=source | rows_due).fetchnumpy(), first + 1
-            )
+            bounds = {"first": first, "last": first + count - 1}
+            piece = cursor.sql(PARQUET_PIECE, params=source | bounds)
+            table = Table.of(piece.fetchnumpy(), first + 1)
             if table.find("file_row_number"):
                 raise InputError("its column file_row_number hides DuckDB's. Rename it.")
             yield table

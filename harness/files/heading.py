@@ -56,6 +56,8 @@ def above_numbers(
     count = next((i for i, row in enumerate(rows) if _is_data(row, width)), None)
     if count is None:
         raise InputError("it has no rows of numbers. Save a row for each item or batch.")
+    if rows[count] == ["NA"] and rows[count + 2 :] and not _is_data(rows[count + 1], width):
+        count += 2  # the empty row between a title and a header, as a single column quotes it
     above, header = [[], [], *rows[:count]][-2:]
     is_cut_short = len(header) < len(above) == width
     if not hints.header and (is_cut_short or DAMAGED.search(" ".join(header))):
@@ -66,13 +68,19 @@ def above_numbers(
         header = above
     if any(map(is_value, header)):  # only a title
         header = []
-    if _is_header(rows[count:], count == 0, len(header) >= width, kind, hints):
+    is_named = len(header) >= width or _is_over_draws(header, separator, kind)
+    if _is_header(rows[count:], count == 0, is_named, kind, hints):
         header = rows[count]
         count += 1
-    start = places[count] if count else places[1] - 1
-    if kind in DRAWS and header and len(header) < width and KNOWN.fullmatch(header[0]):
-        return start, header  # as in `step,items` over rows of any length
-    return start, names_of(header, rows[count:], dict(top)[places[-1]], separator, hints)
+    end = places[count] + "".join(rows[count - 1] if count else []).count("\n")
+    names = names_of(header, rows[count:], dict(top)[places[-1]], separator, hints)
+    return end, header if len(names) < 2 and _is_over_draws(header, separator, kind) else names
+
+
+def _is_over_draws(header: list[str], separator: str, kind: Kind) -> bool:
+    """Batches may be of any length, so their header need not be as long as they are."""
+    is_list_of_names = separator != " " or any(map(KNOWN.fullmatch, header))
+    return kind in DRAWS and len(header) > 1 and is_list_of_names
 
 
 def names_of(

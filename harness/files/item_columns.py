@@ -14,7 +14,7 @@ NO_COORDINATE = re.compile(rf"{CLASS.pattern}|target|group|weight|rank|epoch|ite
 def roles(table: Table, kind: Kind, hints: Hints) -> tuple[list[int], list[int]]:
     """The columns of data, and the one that numbers the items, if any does."""
     names = table.names
-    if len(names) == 1:
+    if len(names) == 1 and not INDEX.fullmatch(names[0]):
         return [0], []
     has_lists = any(name != UNNAMED and table.holds_lists(i) for i, name in enumerate(names))
     is_one_column = kind in SINGLE or has_lists
@@ -25,8 +25,8 @@ def roles(table: Table, kind: Kind, hints: Hints) -> tuple[list[int], list[int]]
     free = [i for i in range(len(names)) if i not in taken]
     index = [i for i in free if _is_called_index(table, i, hints)]
     free = [i for i in free if i not in index and (kind == "labels" or not table.holds_words(i))]
-    if not stated and not free and index:  # a column such as `name` may be all that there is
-        return index[-1:], []
+    if kind == "labels" and index and not stated + free and table.holds_words(index[-1]):
+        return index[-1:], []  # such as the column `name`
     index = ids or [i for i in index if not table.holds_words(i)]
     # A column that the user has named counts before the numbers that pandas adds.
     is_settled = hints.index is not None or any(names[i] != ROW_NAMES for i in index)
@@ -38,7 +38,7 @@ def roles(table: Table, kind: Kind, hints: Hints) -> tuple[list[int], list[int]]
         _require_no_numbering(table, free, stated[0])
     kept = stated if is_one_column and stated else sorted(stated + free)
     if not kept or (has_lists and len(kept) > 1):
-        raise InputError(f"it has the columns {names[:8]}. Name one with --key.")
+        raise InputError(f"it has the columns {names[:8]}. Use --key, or --column data=NAME.")
     return kept, _only_index(table, index)
 
 

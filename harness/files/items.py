@@ -28,11 +28,12 @@ def read(pieces: Iterator[Table], kind: Kind, hints: Hints) -> Array:
         if table.names != first.names:
             raise InputError(f"after {table.unit} {table.places[0]}, the columns change.")
         _require_no_total_label(table, kept[0])
+        table.require_header(kept + table.find(hints.columns.get("ignore")))
         numbers += [table.numbers([i], ".").ravel() for i in index]
         if kind == "labels":
             parts.append(table.labels(kept))
         else:
-            parts.append(table.numbers(kept, hints.decimal, is_ragged=may_wrap))
+            parts.append(table.with_lists(kept[0]).numbers(kept, hints.decimal, is_ragged=may_wrap))
     values = _unwrapped(np.concatenate(parts)) if may_wrap else np.concatenate(parts)
     parts.clear()
     if kind in SINGLE and values.size not in values.shape:

@@ -20,9 +20,10 @@ from batchproof.oracle.values import Array
 from . import arrays, batches, database, items, labels, nested, text
 from .drawn import Drawn
 from .hints import DRAWS, Hints, Kind
-from .tables import MAX_CELLS, PIECE, Table, require_size
+from .tables import PIECE, Table, require_size
 
 MAX_JSON_BYTES, MAX_TEXT_BYTES, MAX_DRAWS_BYTES = 1 << 28, 1 << 30, 1 << 35
+MAX_PARQUET_CELLS, MAX_DRAWS_CELLS = 1 << 29, 1 << 34
 NOT_TEXT = (".npy", ".npz", ".pt", ".pth", ".parquet", ".json", ".jsonl", ".ndjson")
 OTHERS = re.compile(r"\.(xls.?|ods|pkl|pickle|joblib|feather|h5|hdf5|mat|rds|rdata|zip)")
 RECORDS = re.compile(r".*[]}]\s*\n[\[{]")  # JSON lines, which are often named .json
@@ -77,7 +78,7 @@ def _draws(path: Path, kind: Kind, hints: Hints) -> Drawn:
 def _pieces(path: Path, kind: Kind, hints: Hints) -> Iterator[Table]:
     is_draws, suffix = kind in DRAWS, _suffix(path)
     if suffix == ".parquet":
-        yield from database.parquet(path, 8 * batches.MAX_ITEMS if is_draws else 4 * MAX_CELLS)
+        yield from database.parquet(path, MAX_DRAWS_CELLS if is_draws else MAX_PARQUET_CELLS)
     elif suffix == ".npy":
         require_size(path.stat().st_size, MAX_DRAWS_BYTES if is_draws else arrays.MAX_ARRAY_BYTES)
         yield from nested.read(np.lib.format.open_memmap(path, mode="r"), hints)
@@ -92,10 +93,10 @@ def _pieces(path: Path, kind: Kind, hints: Hints) -> Iterator[Table]:
             yield from nested.read(json.loads(content), hints)
     else:
         with _opened(path, MAX_DRAWS_BYTES if is_draws else MAX_TEXT_BYTES) as file:
-            is_json = suffix in (".jsonl", ".ndjson")
-            yield from (
-                nested.read_lines(file, is_draws) if is_json else text.read(file, kind, hints)
-            )
+            if suffix in (".jsonl", ".ndjson"):
+                yield from nested.read_lines(file, is_draws)
+            else:
+                yield from text.read(file, kind, hints)
 
 
 def _suffix(path: Path) -> str:
@@ -108,7 +109,7 @@ def _opened(path: Path, max_bytes: int) -> Iterator[TextIO]:
         raise InputError(f"the format {suffix} is not read. {FORMATS}")
     require_size(path.stat().st_size, max_bytes)
     is_packed = path.suffix.lower() == ".gz"
-    if is_packed:
+    if is_packed:  # counting first is far quicker than parsing up to the limit
         with gzip.open(path) as packed:
             require_size(packed.seek(max_bytes + 1), max_bytes)
     with gzip.open(path) if is_packed else path.open("rb") as file:

@@ -104,6 +104,14 @@ class Table:
         self._refuse(gaps, columns, "a missing value", "Fill it in")
         return grid
 
+    def require_header(self, known: list[int]) -> None:
+        """Cells past the header are not left out in silence: they may be the 5 of 2,5."""
+        last = len(self.names) - 1
+        if last > 0 and self.names[last] == UNNAMED and last not in known:
+            extra = self.columns[last]
+            remedy = f"Name them, or use --column ignore={UNNAMED}"
+            self._refuse((extra == extra) & (extra != ""), [last], "cells with no header", remedy)
+
     def _grid(self, columns: list[int]) -> Array:
         parts = [self.columns[i] for i in columns]
         if any(part.ndim > 2 for part in parts):
@@ -116,7 +124,8 @@ class Table:
         row, column = np.argwhere(is_wrong)[0]
         name = self.names[columns[min(column, len(columns) - 1)]]
         if name != UNNAMED:
-            fault, remedy = f"{fault} under {name!r}", f"{remedy}, or use --column ignore={name}"
+            fault += f" under {name!r}"
+            remedy += f", or use --column ignore={name}" if len(columns) > 1 else ""
         raise InputError(f"{self.unit} {self.places[row]} has {fault}. {remedy}.")
 
     def steps(self, column: int) -> Array:
