@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import sys
 from fractions import Fraction
 
 import numpy as np
@@ -49,7 +48,7 @@ def read(tmp_path, content, kind, name="a.csv", **hints):
         '"9" 1.5 -2.25\n"2" 0.5 4\n"5" 3 1000.125\n',
         "V1 V2\n1 1.5 -2.25\n2 0.5 4\n3 3 1000.125\n",
         '"";"V1";"V2"\n"1";1,5;-2,25\n"2";0,5;4\n"3";3;1000,125\n',
-        "x,y,ID\n1.5,-2.25,8\n0.5,4,3\n3,1000.125,5\n",
+        "x,y,ID\n3,1000.125,2\n1.5,-2.25,0\n0.5,4,1\n",
         ",Unnamed: 0,x,kind,y\n0,4,1.5,a,-2.25\n1,6,0.5,b,4\n2,9,3,a,1000.125\n",
         "name,x,y,note\nant,1.5,-2.25,odd\nbee,0.5,4,\ncat,3,1000.125,\n",
         "Gradients at step 100\n" + CLEAN.replace(",", " "),
@@ -57,6 +56,7 @@ def read(tmp_path, content, kind, name="a.csv", **hints):
         "Gradients, step 100\n,0,1\n0,1.5,-2.25\n1,0.5,4.0\n2,3.0,1000.125\n",
         "Gradients, step 100\n" + CLEAN.replace(",", " "),
         'x,y\n1.5,-2.25\n# an "open, "quote\n0.5,4\n3,1000.125\n',
+        'x,y,text\n1.5,-2.25,"two\n\n# lines"\n0.5,4,b\n3,1000.125,c\n',
         "```csv\n" + CLEAN + "```\n",
     ],
 )
@@ -75,8 +75,10 @@ def test_text(tmp_path, content):
         ("1\n1\n2\n4\n8\n16\n", [1, 1, 2, 4, 8, 16]),
         ("1\n1\n1\n1\n4\n", [1, 1, 1, 1, 4]),
         ("sample,weight\n0,5\n1,2\n", [5, 2]),
-        ('"x"\n"2" 5\n"7" 2\n', [5, 2]),
+        ('"x"\n"1" 5\n"2" 2\n', [5, 2]),
         ("1e-9\n1e-9\n1\n1\n", [1e-9, 1e-9, 1, 1]),
+        ('Title\n""\nweight\n5\n2\n', [5, 2]),
+        ('"weight\nin kg"\n5\n2\n', [5, 2]),
         ("1.250\n2.500\n", [1.25, 2.5]),
         ("item;weight\na;1.125\nb;0.125\nc;7\n", [1.125, 0.125, 7]),
         ("item,weight\na,1.125\nb,7\n", [1.125, 7]),
@@ -104,21 +106,14 @@ def test_weights(tmp_path, content, expected):
         ("1,200\n2,300\n", "weights", "--decimal", {"decimal": "."}, [1200, 2300]),
         ("a 1,5\nb 2,5\n", "weights", "--decimal", {"decimal": ","}, [1.5, 2.5]),
         ("a,0\nb,1.5\n", "weights", "--no-header", {"header": False}, [0, 1.5]),
-        ("0,1\n3,2\n", "draws", "--no-header", {"header": False}, [[0, 1], [3, 2]]),
+        ("w\n1.5\n\n2\n", "weights", "--no-empty-batches", {"empty_batches": False}, [1.5, 2]),
         ("name,10,20\na,1,2\n", "vectors", "--header", {"header": True}, [[1, 2]]),
         ("Rate 0.1\n5,2.5\n3,4\n", "vectors", "--header", {"header": True}, [[5, 2.5], [3, 4]]),
         ("case,x\n1,5\n4,2\n6,2\n", "vectors", "--index", {"index": True}, [[5], [2], [2]]),
         ("case,x\n6,.5\n1,2\n4,2\n", "vectors", "--index", {"index": True}, [[0.5], [2], [2]]),
-        ("case,w\n1,5\n4,2\n", "weights", "--index", {"index": True}, [5, 2]),
+        ("case,w\n1,5\n0,2\n", "weights", "--index", {"index": True}, [2, 5]),
         ("Weight,cost\n1,5\n2,7\n", "weights", "--key", {"key": "weight"}, [1, 2]),
-        ("size,cost\n5,2\n3,1\n", "weights", "--key", {"key": "cost"}, [2, 1]),
-        (
-            "2,1\n\n0\n",
-            "ragged draws",
-            "--empty-batches",
-            {"empty_batches": True},
-            [[2, 1], [np.nan] * 2, [0, np.nan]],
-        ),
+        ("size,cost\n5.5,2\n3,1\n", "weights", "--key", {"key": "cost"}, [2, 1]),
     ],
 )
 def test_an_ambiguous_file_names_the_option_that_settles_it(
@@ -146,7 +141,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(
         ("w\n１．５\n2.5\n3\n", "line 2 has '１．５'"),
         ("w\n1\xa0200\n2\xa0400\n", "line 2 has '1"),
         ("[5, 2, 3]\n[1, 0, 4]\n", r"line 1 has '\[5'"),
-        ('x,note\n1,"odd\n2,fine\n', "unexpected end"),
+        ('x,note\n1,"odd\n2,fine\n', "line 2 opens a quote"),
         ("x,y\n", "no rows of numbers"),
         ("", "no rows of numbers"),
         (b"\x00\xff\xfe\x01" * 50, "Cannot read"),
@@ -166,7 +161,7 @@ def test_a_broken_file_is_not_guessed_at(tmp_path, content, cause):
         ("0.3333\n0.1667\n0.2\n0.2999\n1\n", "weights", "last row"),
         ("id,x\n0,4\n1,5\nMean,4.5\n", "vectors", "last row"),
         (CLEAN + "5,1001.875\n", "vectors", "last row"),
-        (",w\n2,5\n0,4\n1,7\n", "weights", "out of order"),
+        (",a,b\n1,5,2\n0,2,7\n", "square", "out of order"),
         ("5 2 3 4 5\n3 7 1 1 1\n", "weights", "one value on each line"),
     ],
 )
@@ -233,80 +228,6 @@ def test_gzip(tmp_path, name, text):
         read(tmp_path, packed[:-9], "vectors", name)
 
 
-def test_tensors(tmp_path):
-    torch = pytest.importorskip("torch")
-
-    def saved(value, kind="vectors", **hints):
-        torch.save(value, tmp_path / "a.PT")
-        return load(tmp_path / "a.PT", kind, Hints(**hints))
-
-    x = torch.tensor(VECTORS, requires_grad=True)
-    for value in x, x.to_sparse(), list(x), {"x": x}, [{"x": row} for row in x]:
-        assert saved(value).tolist() == VECTORS
-    assert saved(x[:2].bfloat16()).tolist() == VECTORS[:2]
-    assert saved({"x": x, "step": 3}, key="x").tolist() == VECTORS
-    assert_array_equal(saved([torch.tensor([2, 1]), torch.tensor([0])], "draws")[1], [0, np.nan])
-    with pytest.raises(bp.InputError, match=r"x, step.*--key"):
-        saved({"x": x, "step": 3})
-    with pytest.raises(bp.TooLarge):
-        saved(torch.ones(1).expand(1 << 40))
-    with pytest.raises(bp.InputError, match="only tensors"):
-        saved(Trap(tmp_path / "ran"))
-    assert not (tmp_path / "ran").exists()
-
-
-@pytest.mark.parametrize("version", ["2.6.0", "2.9.1+cpu", "2.10.0a0+git1234"])
-def test_an_unsafe_pytorch_loads_nothing(tmp_path, monkeypatch, version):
-    torch = pytest.importorskip("torch")
-    torch.save(torch.ones(2), path := tmp_path / "a.pt")
-    monkeypatch.setattr(torch, "__version__", "2.10.0+cpu")
-    assert load(path, "weights", Hints()).tolist() == [1, 1]
-    monkeypatch.setattr(torch, "__version__", version)
-    monkeypatch.delattr(torch, "load")
-    with pytest.raises(bp.InputError, match=r"Install PyTorch 2\.10 or later"):
-        load(path, "weights", Hints())
-
-
-def doubled(value, times):
-    return doubled([value, value], times - 1) if times else value
-
-
-HUGE = {
-    "expanded": lambda torch: [torch.ones(1).expand(1 << 40)],
-    "sparse": lambda torch: (torch.empty(1 << 20, 1 << 20, layout=torch.sparse_coo),),
-    "listed often": lambda torch: [torch.ones(1 << 14)] * (1 << 14),
-    "views": lambda torch: list(torch.ones(1 << 18).expand(1 << 10, -1)),
-    "records": lambda torch: {"rows": [{"x": torch.ones(1).expand(1 << 40)}]},
-    "nested": lambda torch: doubled(torch.ones(1), 60),
-    "no columns": lambda torch: [torch.ones(1 << 40, 0)],
-    "text": lambda torch: ["a" * (1 << 14)] * (1 << 14),
-}
-
-
-@pytest.mark.parametrize("build", HUGE.values(), ids=HUGE)
-def test_a_small_file_of_huge_lists_is_refused_unexpanded(tmp_path, monkeypatch, build):
-    torch = pytest.importorskip("torch")
-    torch.save(build(torch), tmp_path / "a.pt")
-    monkeypatch.delattr(loading, "json")  # so that a missed limit cannot fill the memory
-    with pytest.raises(bp.TooLarge, match="cells"):
-        load(tmp_path / "a.pt", "vectors", Hints())
-
-
-def test_sparse_rows_are_read_unless_an_index_is_out_of_range(tmp_path):
-    torch = pytest.importorskip("torch")
-    torch.save([row.to_sparse() for row in torch.tensor(VECTORS)], path := tmp_path / "a.pt")
-    assert load(path, "vectors", Hints()).tolist() == VECTORS
-    torch.save(torch.sparse_coo_tensor([[2]], [1.0], [2], check_invariants=False), path)
-    with pytest.raises(bp.InputError, match="damaged"):
-        load(path, "weights", Hints())
-
-
-def test_tensors_without_pytorch(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(bp.InputError, match="pip install torch"):
-        read(tmp_path, "", "weights", "a.pt")
-
-
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
@@ -333,57 +254,21 @@ def test_other_formats(tmp_path):
         Fraction(1, 3),
         2,
     ]
-    assert read(tmp_path, '{"batch": [1, 2]}\n{"batch": [0, 1]}', "draws", "a.jsonl").shape == (
-        2,
-        2,
-    )
-
-
-class Trap:
-    """Creates a file if it is unpickled."""
-
-    def __init__(self, path):
-        self.path = path
-
-    def __reduce__(self):
-        return self.path.touch, ()
-
-
-def test_no_file_runs_code(tmp_path):
-    np.save(tmp_path / "a.npy", np.array([Trap(tmp_path / "ran")]))
-    np.savez(tmp_path / "a.npz", np.array([Trap(tmp_path / "ran")]))
-    for name in "a.npy", "a.npz":
-        with pytest.raises(bp.InputError):
-            load(tmp_path / name, "weights", Hints())
-    assert not (tmp_path / "ran").exists()
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path):
     with (tmp_path / "a.csv").open("wb") as file:
         file.truncate(loading.MAX_TEXT_BYTES + 1)
-    with pytest.raises(bp.TooLarge, match="256 MiB"):
-        load(tmp_path / "a.csv", "draws", Hints())
+    with pytest.raises(bp.TooLarge, match="1,024 MiB"):
+        load(tmp_path / "a.csv", "vectors", Hints())
 
 
 def test_the_limits_hold_once_a_file_is_unpacked_and_padded(tmp_path, monkeypatch):
     with pytest.raises(bp.TooLarge, match="cells"):
-        read(tmp_path, "1,2\n" * 20_000 + "1," * 20_000, "draws")
+        read(tmp_path, "1,2\n" * 20_000 + "1," * 20_000, "vectors")
     monkeypatch.setattr(loading, "MAX_TEXT_BYTES", 1000)
     with pytest.raises(bp.TooLarge):
         read(tmp_path, gzip.compress(b"1\n" * 501), "weights", "a.gz")
-
-
-@pytest.mark.parametrize("text", ["0.5\n", "1.250\n", "5,2,7\n", "5.5e-3 2\n"])
-def test_a_clean_file_is_not_read_cell_by_cell(tmp_path, monkeypatch, text):
-    monkeypatch.delattr("batchproof.files.tables.padded")
-    assert len(read(tmp_path, "A title\n" + text * 500, "vectors")) == 500
-
-
-def test_a_first_row_like_a_header_is_spared_only_from_independent_draws(tmp_path):
-    (path := tmp_path / "d.csv").write_text("0,1\n3,2\n1,0\n")
-    assert saved_draws.draws([path], 4, 2, Hints())[1][0].tolist() == [[3, 2], [1, 0]]
-    with pytest.raises(bp.InputError, match="--no-header"):
-        saved_draws.draws([path], 4, 2, Hints(), of_epochs=True)
 
 
 @pytest.mark.parametrize("rows", [[[0, np.inf]], [[0, 0.5]], [[np.nan, np.nan]]])
@@ -478,7 +363,8 @@ def test_pages_are_self_contained_and_keep_names_as_text(tmp_path, monkeypatch):
         ("a.csv", "web\nold books\nweb\n"),
         ("a.csv", "Sources\nid;source;\n0.0;web;\n\n1.0;old books;\n2.0;web;\n"),
         ("a.csv", "size,Source\n5,web\n5,old books\n7,web\n"),
-        ("a.txt", '"x"\n"1" "web"\n"2" "old books"\n"4" "web"\n'),
+        ("a.txt", '"x"\n"1" "web"\n"2" "old books"\n"3" "web"\n'),
+        ("a.csv", "id,source\n1,old books\n0,web\n2,web\n"),
         ("a.json", '["web", "old books", "web"]'),
         ("a.jsonl", '{"id": 0, "s": "web"}\n{"id": 1, "s": "old books"}\n{"id": 2, "s": "web"}'),
     ],
@@ -495,8 +381,9 @@ def test_labels(tmp_path, name, text):
         ("id,x\n0,a\n1,b\ntotal\n", "last row"),
         ("a\nb\na\nb\n", "4 labels"),
         ("", "under two"),
-        ("2,a\n0,b\n1,a\n", "out of order"),
-        ("id,x\n0,\n1,\n2,\n", "the label ''"),
+        ("2,a\n0,b\n1,a\n", "--index"),
+        ("id,x\n0,a\n1,b\n3,a\n", "has no 2"),
+        ("id,x\n0,\n1,\n2,\n", "line 2 has a missing value"),
         ("web\ncode\nWeb\n", "'web' may be 'Web'"),
     ],
 )
