@@ -20,6 +20,9 @@ from .tables import PIECE, Table, column_of, require_cells
 SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
+    # No thread is left behind in a process that may fork its ranks.
+    "threads": 1,
+    "async_threads": 0,
     "temp_directory": "",  # which is in the current folder by default
     "enable_external_file_cache": False,  # or it would keep every file that it has read
 }

@@ -65,7 +65,7 @@ def draws_of_frame(frame: Any, hints: Hints) -> Drawn:
 
 
 def _is_small_log(path: Path) -> bool:
-    """DuckDB gives such a file little more than one thread, so two are read at a time."""
+    """Two such files are read at a time, which takes little memory and is soon interrupted."""
     is_log = path.suffix in (".parquet", ".jsonl") and path.is_file()
     return is_log and path.stat().st_size < 4 * PIECE
 
