@@ -39,7 +39,7 @@ from batchproof.kinds.epochs.epochs import Epochs
 from batchproof.kinds.epochs.mixtures import Mixture
 from batchproof.kinds.outcomes.claims import Probabilities, Reference
 from batchproof.kinds.outcomes.reference import exact_law
-from batchproof.loading import BatchSampler
+from batchproof.loading import BatchSampler, Recorder
 from batchproof.measuring import measure
 from batchproof.optimal import optimal_design
 from batchproof.oracle import InputError, TooLarge
@@ -65,6 +65,7 @@ __all__ = [
     "Passes",
     "Poisson",
     "Probabilities",
+    "Recorder",
     "Reference",
     "Report",
     "Reported",

@@ -1,5 +1,6 @@
-"""Feeding a design's batches to a PyTorch DataLoader. Nothing here imports PyTorch."""
+"""What a training loop uses: a design's batches, and a log. Nothing here imports PyTorch."""
 
+from .recorder import Recorder
 from .sampler import BatchSampler
 
-__all__ = ["BatchSampler"]
+__all__ = ["BatchSampler", "Recorder"]

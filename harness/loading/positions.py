@@ -3,6 +3,7 @@
 import os
 import sys
 from dataclasses import dataclass
+from types import ModuleType
 
 import numpy as np
 
@@ -24,8 +25,21 @@ class Position:
 
 def current_rank() -> int:
     """This process's rank in torch.distributed or, until that starts, as its launcher gives it."""
-    distributed = sys.modules.get("torch.distributed")
-    if distributed and distributed.is_available() and distributed.is_initialized():
+    if distributed := _started():
         return distributed.get_rank()
     rank = os.environ.get("RANK", "")
     return int(rank) if rank.isdecimal() and "WORLD_SIZE" in os.environ else 0
+
+
+def current_world_size() -> int | None:
+    """Found in the same way. None if nothing says that there is a world."""
+    if distributed := _started():
+        return distributed.get_world_size()
+    size = os.environ.get("WORLD_SIZE", "")
+    return int(size) if size.isdecimal() else None
+
+
+def _started() -> ModuleType | None:
+    distributed = sys.modules.get("torch.distributed")
+    is_started = distributed and distributed.is_available() and distributed.is_initialized()
+    return distributed if is_started else None
