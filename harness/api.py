@@ -16,9 +16,10 @@ from batchproof.engine.session import Observer, Session, unobserved
 from batchproof.impls import Design
 from batchproof.kinds.batches.formulas import Formula, FormulaKind
 from batchproof.kinds.batches.search.space import AnyInputs, space_of
-from batchproof.kinds.choosing import kind_of, saved_kind
+from batchproof.kinds.choosing import kind_of
 from batchproof.kinds.epochs.claims import Passes
 from batchproof.kinds.epochs.mixtures import Mixture
+from batchproof.kinds.logs.judging import Stated, judged_log
 from batchproof.kinds.names import lookup
 from batchproof.kinds.outcomes.claims import Probabilities, Reference
 from batchproof.options import Options, naming_options
@@ -45,6 +46,7 @@ def validate(
     claim: AnyClaim,
     *,
     weights: Any = None,
+    n: int | None = None,
     k: int | None = None,
     inputs: Any = None,
     groups: Any = None,
@@ -71,14 +73,15 @@ def validate(
             dictionaries, or a Hypothesis strategy of them.
 
     The run searches over inputs, unless `weights` and `k` fix one, or `inputs` lists several or
-    narrows the search. `groups` has a label for each item, and each label's share is tested and
+    narrows the search. `n` stands for so many weights of 1.
+    `groups` has a label for each item, and each label's share is tested and
     reported. `require(batch)` must be true of every batch. `Options` describes the keywords from
     `alpha` to `trace`. The run ends after 60 `seconds`, unless those or `calls` are given. Draws
     run on the `executor`, if any. `observer` is told of each step.
     """
     options = Options.among(locals())
     clock = Clock(options.seconds)
-    kind = kind_of(sample, claim, weights, k, inputs, groups, require, options, clock)
+    kind = kind_of(sample, claim, weights, n, k, inputs, groups, require, options, clock)
     if executor and kind.subject.is_local:
         raise InputError("A program runs on this machine, and cannot be sent to an executor.")
     session = Session(
@@ -98,6 +101,7 @@ def assert_follows(
     claim: AnyClaim,
     *,
     weights: Any = None,
+    n: int | None = None,
     k: int | None = None,
     inputs: Any = None,
     groups: Any = None,
@@ -140,12 +144,14 @@ def assert_follows(
 @naming_options
 def validate_draws(
     draws: Any,
-    claim: str | Builder | Passes | Design | Claim | Law,
+    claim: str | Builder | Passes | Mixture | Design | Claim | Law,
     *,
     weights: Any = None,
+    n: int | None = None,
     k: int | None = None,
     epoch: int | None = None,
     ranks: int | None = None,
+    columns: dict[str, str] | None = None,
     groups: Any = None,
     require: Callable[[Any], object] | None = None,
     alpha: float = Options.alpha,
@@ -155,17 +161,32 @@ def validate_draws(
     seed: int = Options.seed,
     ordered: bool = Options.ordered,
 ) -> Report:
-    """Do these batches follow the claim? They must be in the order drawn.
+    """Do these batches follow the claim?
 
-    claim: a design or a Claim; or a name, with the `weights` and the `k` that it needs.
-    epoch: the number of batches in each epoch, or 1 if batches are independent. By default the
-           draws tell. They may also be a list of epochs, each a list of batches.
-    ranks: the draws are a list of so many logs, one for each rank.
+    draws:   the batches in the order drawn, or a list of epochs; an array of ranks by steps by
+             items; a DataFrame; or a file, a folder or a glob, such as a Recorder's folder.
+    claim:   a design, a Claim or a Mixture; or a name or Passes, with `weights`, or with `n` for
+             so many weights of 1.
+    k:       the batch size. By default the draws tell, unless the size varies.
+    epoch:   the number of steps in each epoch, or 1 if steps are independent. By default the
+             draws tell.
+    ranks:   the world size. A list is then one log for each rank.
+    columns: the names of a table's columns by their roles, such as {"item": "doc_id"}.
     """
     options = Options.among(locals())
-    clock = Clock(options.seconds)
-    kind = saved_kind(draws, claim, weights, k, epoch, ranks, groups, require)
-    report = verdict.judged(kind, Session(options=options, clock=clock))
+    stated = Stated(
+        weights=weights,
+        n=n,
+        k=k,
+        epoch=epoch,
+        ranks=ranks,
+        columns=columns,
+        groups=groups,
+        require=require,
+    )
+    report = judged_log(
+        draws, claim, stated, Session(options=options, clock=Clock(options.seconds))
+    )
     return replace(report, counterexample=None)
 
 

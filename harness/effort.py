@@ -45,6 +45,10 @@ COUNTED_ADDITIONS = 1 << 18  # up to which a number is also tried as a count: ab
 FULL_REPAIRS = 8  # declined inputs get every repair. After those, only repairs that have helped.
 GROWN_ITEMS = 150_000  # are added to declined inputs in all, which reaches a usual warm-up
 
+# Logs. How well an epoch is mixed is tested on a sample of the items. All else sees every one.
+MIXED_ITEMS = 1 << 21  # drawn items in that sample, which take about a second
+LEAST_MIXED = 256  # distinct items in it, however many epochs there are
+
 # Outcomes.
 STRATEGY_EXAMPLES, STRATEGY_INPUTS = 200, 48  # that are generated, and screened in a few seconds
 PROBES = 64  # draws of the claim, enough to tell a few outcomes from one and from many

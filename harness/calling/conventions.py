@@ -233,3 +233,8 @@ def _by_keyword(
     **named: Any,
 ) -> Any:
     return function(weights, k, *rest, **{name: rng}, **named)
+
+
+def require_a_rule(require: Any) -> None:
+    if require is not None and not accepts(require, 1):
+        raise InputError("require must be a function of one batch, which is true if that is right.")

@@ -44,6 +44,7 @@ class Source(ABC):
 
     supply: float = math.inf  # how many results there are
     owns_globals = False  # whether it rewinds the global generators
+    withheld = ""  # why its results can earn no pass, even if they show no fault
 
     def __init__(self, scenario: Any, stream: Stream) -> None:
         self.scenario, self.stream = scenario, stream

@@ -127,10 +127,10 @@ def padded(items: Array, sizes: Indices, filler: float) -> Array:
     return rows
 
 
-def pieces(sizes: Indices) -> Iterator[tuple[slice, slice]]:
+def pieces(sizes: Indices, items: int = PIECE) -> Iterator[tuple[slice, slice]]:
     """Batches in a row, and where their items lie: few enough at a time to stay in the cache."""
     ends = np.append(0, sizes.cumsum())
-    cuts = np.unique([0, *np.searchsorted(ends, range(0, ends[-1], PIECE)), len(sizes)])
+    cuts = np.unique([0, *np.searchsorted(ends, range(0, ends[-1], items)), len(sizes)])
     for first, last in pairwise(cuts.tolist()):
         yield slice(first, last), slice(ends[first], ends[last])
 

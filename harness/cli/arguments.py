@@ -92,6 +92,17 @@ def numbers(text: str, kind: Kind, hints: Hints) -> Array:
     return values.ravel() if kind == "weights" and 1 in values.shape else values
 
 
+def columns(pairs: list[str] | None) -> dict[str, str]:
+    """From ROLE=NAME. The names of a role that is given twice are joined."""
+    names: dict[str, list[str]] = {}
+    for pair in pairs or []:
+        role, _, name = pair.partition("=")
+        if not name:
+            raise InputError(f"--column takes ROLE=NAME, such as item=doc_id, and not {pair!r}.")
+        names.setdefault(role, []).append(name)
+    return {role: ",".join(each) for role, each in names.items()}
+
+
 def first_moments(second: Array, k: int | None) -> Array:
     """Without repeats c_i² is c_i. With them, row i sums to k·E[c_i]."""
     matrix = inputs.symmetric(second, "second")

@@ -13,6 +13,7 @@ from batchproof import comparison, files, measuring
 from batchproof import demo as numpy_demo
 from batchproof.calling.conventions import KINDS
 from batchproof.files import Hints
+from batchproof.files.hints import COLUMNS
 from batchproof.kinds.names import CLAIMS
 from batchproof.options import Options
 from batchproof.oracle import InputError
@@ -35,7 +36,7 @@ STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
 Html = Annotated[Path | None, Option("--html", metavar="FILE.html", help="Also write a page.")]
 DrawsFile = Annotated[Path | None, Option(metavar="FILE", help="Saved batches, one in each row.")]
-RANK_FILES = Option(metavar="FILE", help="Saved batches, one in each row. Repeat it for each rank.")
+RANK_FILES = Option(metavar="PATH", help="A log: a file, a folder or a glob. It may be repeated.")
 GroupsFile = Annotated[
     Path | None, Option(metavar="FILE", help="A label for each item, one in each line.")
 ]
@@ -47,6 +48,10 @@ Index = Annotated[bool | None, Option(help="Whether a file's first column number
 Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark in files.")]
 Key = Annotated[
     str | None, Option(help="The array in a .npz or JSON file, or the column of weights.")
+]
+Columns = Annotated[
+    list[str] | None,
+    Option(metavar="ROLE=NAME", help=f"What a column of a table is: {', '.join(COLUMNS)}."),
 ]
 Base = Annotated[int | None, Option(metavar="0|1", help="The number of the first item in --draws.")]
 
@@ -132,16 +137,20 @@ def validate(
     index: Index = None,
     decimal: Decimal = None,
     key: Key = None,
+    column: Columns = None,
     base: Base = None,
     empty_batches: Annotated[
         bool | None, Option(help="Whether an empty row of --draws is a batch.")
     ] = None,
-    epoch: Annotated[int | None, Option(help="The batches in each epoch of --draws.")] = None,
+    epoch: Annotated[int | None, Option(help="The steps in each epoch of --draws.")] = None,
+    ranks: Annotated[int | None, Option(help="The world size of --draws.")] = None,
 ) -> None:
     """Give a verdict on a sampler, or on a file of its draws."""
     with working(page):
         options = Options.among(locals())
-        hints = Hints(header, index, decimal, key, empty_batches, base, epoch)
+        hints = Hints(
+            header, index, decimal, key, empty_batches, base, epoch, arguments.columns(column)
+        )
         request = Request(
             law=law,
             reference=reference,
@@ -150,6 +159,7 @@ def validate(
             sampler=sampler,
             command=command,
             draws=draws or None,
+            ranks=ranks,
             n=n,
             weights=weights,
             k=k,
@@ -161,14 +171,15 @@ def validate(
             scheduler=scheduler,
             hints=hints,
         )
+        course = None
         if draws:
-            report = request.of_draws(options)
+            report, course = request.of_draws(options)
         else:
             is_inside = not (command or scheduler)
             report = isolation.supervised(request.of_sampler, request.claimed, options, is_inside)
             report = request.with_replay(report)
         if page:
-            html.of_report(report).save(page)
+            html.of_report(report, course).save(page)
     display.report(report, as_json, verbose=verbose)
     raise typer.Exit(STATUS[report.verdict])
 
@@ -178,6 +189,9 @@ def validate(
 def measure(
     draws: Annotated[list[Path], RANK_FILES],
     n: Annotated[int | None, Option("-n", help="The number of items.")] = None,
+    k: Annotated[
+        int | None, Option("-k", help="The batch size, for a table with no steps.")
+    ] = None,
     groups: GroupsFile = None,
     values: Annotated[
         Path | None, Option(metavar="FILE", help="A number, or a row of them, for each item.")
@@ -188,16 +202,18 @@ def measure(
     index: Index = None,
     decimal: Decimal = None,
     key: Key = None,
+    column: Columns = None,
     base: Base = None,
 ) -> None:
     """Describe saved batches with no claim: shares, items never drawn, repeats and noise."""
     with working(page):
-        hints = Hints(header, index, decimal, key, base=base)
+        hints = Hints(header, index, decimal, key, base=base, columns=arguments.columns(column))
         points = files.load(values, "vectors", hints) if values else None
         n = n or (None if points is None else len(points))
         labels = files.load_labels(groups, n, hints) if groups else None
         n = n or (None if labels is None else len(labels))
-        result = measuring.measure(*saved_draws.measured_draws(draws, n, hints), labels, points)
+        log, n = saved_draws.of_a_stream(draws, n, k, hints)
+        result = measuring.measure(log, n, labels, points)
         if page:
             result.save(page)
     display.measurement(result, as_json)
@@ -223,17 +239,20 @@ def compare(
     index: Index = None,
     decimal: Decimal = None,
     key: Key = None,
+    column: Columns = None,
     base: Base = None,
 ) -> None:
     """Rank the designs by the variance of their estimate of the mean vector."""
     with working(page):
-        hints = Hints(header, index, decimal, key, base=base, epoch=1)
+        hints = Hints(
+            header, index, decimal, key, base=base, epoch=1, columns=arguments.columns(column)
+        )
         points = files.load(vectors, "vectors", hints)
         result = comparison.compare(
             points,
             k,
             sampler=sampler and arguments.function(sampler),
-            draws=saved_draws.draws([draws], len(points), k, hints)[1][0] if draws else None,
+            draws=draws and saved_draws.of_a_law([draws], len(points), k, hints).batches(),
             inclusion=inclusion and arguments.numbers(inclusion, "weights", hints),
             seed=seed,
             seconds=seconds,
@@ -256,10 +275,12 @@ def feasible(
     index: Index = None,
     decimal: Decimal = None,
     key: Key = None,
+    column: Columns = None,
 ) -> None:
     """Decide whether any distribution of batches has these moments, with a proof."""
     with working():
-        second = files.load(second_moments, "square", Hints(header, index, decimal, key))
+        hints = Hints(header, index, decimal, key, columns=arguments.columns(column))
+        second = files.load(second_moments, "square", hints)
         first = arguments.first_moments(second, k if repeats else None)
         answer = feasibility(first, second, k, repeats, tolerance=tolerance, limit=limit)
     display.feasibility(answer, as_json)

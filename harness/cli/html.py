@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from batchproof.comparison import Comparison
+from batchproof.measuring.course import Course
 from batchproof.pages import Page
 from batchproof.report import Profile, Report
 
 MAX_BARS = 64
 
 
-def of_report(report: Report) -> Page:
+def of_report(report: Report, course: Course | None = None) -> Page:
     page = Page(f"{report.verdict.upper()}: {report.claim}", tone=report.verdict)
     page.paragraph(report.reason)
     page.table([], report.details.items())
@@ -22,6 +23,8 @@ def of_report(report: Report) -> Page:
         page.paragraph(f"On {where}. What is seen is {source}.")
         with page.figure("The inclusion of each item, and a heat map of the pairs") as figure:
             _plot_moments(figure, moments)
+    if course:
+        course.add_to(page)
     page.heading("Inputs")
     headings, *rows = report.cells()
     page.table(headings, rows)

@@ -14,7 +14,6 @@ from batchproof.calling.conventions import parameters
 from batchproof.claims.entry import Entry
 from batchproof.engine.session import Observer
 from batchproof.files.hints import Hints, Kind
-from batchproof.findings import Unsupported
 from batchproof.kinds.batches.command_lines import joined
 from batchproof.kinds.batches.external import Exec
 from batchproof.kinds.batches.functions import Sampler
@@ -22,9 +21,14 @@ from batchproof.kinds.batches.search.inputs import Inputs, require_feasible
 from batchproof.kinds.batches.search.literals import shortest
 from batchproof.kinds.batches.search.scenario import Scenario
 from batchproof.kinds.epochs.claims import WholeEpochs
+from batchproof.kinds.epochs.mixtures import Blend
+from batchproof.kinds.logs.buckets import MAX_LISTED
+from batchproof.kinds.logs.log import Log
 from batchproof.kinds.names import lookup
 from batchproof.kinds.outcomes.arguments import Arguments
 from batchproof.kinds.outcomes.claims import Probabilities, Reference
+from batchproof.measuring.course import Course
+from batchproof.measuring.groups import Grouping
 from batchproof.options import Options
 from batchproof.oracle import InputError
 from batchproof.oracle.inputs import whole
@@ -43,6 +47,7 @@ class Request:
     sampler: str | None
     command: str | None
     draws: list[Path] | None
+    ranks: int | None
     n: int | None
     weights: str | None
     k: int | None
@@ -57,6 +62,8 @@ class Request:
     def __post_init__(self) -> None:
         if [self.sampler, self.command, self.draws].count(None) != 2:
             raise InputError("Give either a sampler, as FILE.py:FUNC, or --exec, or --draws.")
+        if self.ranks is not None and not self.draws:
+            raise InputError("--ranks is for --draws. A loader takes Epochs(build, ranks=...).")
         if self.n is not None and self.weights is not None:
             raise InputError("-n stands for equal weights. Give it or --weights, not both.")
         if [self.law, self.reference, self.probabilities].count(None) != 2:
@@ -97,14 +104,9 @@ class Request:
         n = None if weights is None else weights.shape[-1]
         return files.load_labels(self.groups, n, self.hints) if self.groups else None
 
-    @property
-    def _items(self) -> int:
-        n = whole(self.n, "-n")
-        return n if self.draws else require_feasible(n)
-
     def _weights(self) -> Array | None:
         if self.weights is None:
-            return None if self.n is None else np.ones(self._items)
+            return None if self.n is None else np.ones(require_feasible(whole(self.n, "-n")))
         kinds: dict[str, Kind] = {"kernel": "square", "matrix": "vectors"}
         return arguments.numbers(self.weights, kinds.get(self.entry.given, "weights"), self.hints)
 
@@ -132,40 +134,48 @@ class Request:
                 **vars(options),
             )
 
-    def of_draws(self, options: Options) -> Report:
-        assert self.draws
-        if self.weights is None and self.n is None:
-            raise InputError(
-                "--draws needs the --weights from which the batches were drawn, or -n."
-            )
-        if self.entry.reports_values:
-            raise InputError("A file of draws has no reported values. Name a law instead.")
-        if self.weights and Path(self.weights) in self.draws:
-            raise InputError("--key names one array, so save the draws and the weights apart.")
+    def of_draws(self, options: Options) -> tuple[Report, Course | None]:
+        """With what a page would show of the log, unless that has an index out of range."""
         entry = self.entry
-        values = entry.read(self._weights())
-        claim = cache(partial(entry.claim, values, pair_limit=0))
-        draws, logs = saved_draws.draws(
-            self.draws, values.shape[-1], self.k, self.hints, claim, isinstance(entry, WholeEpochs)
-        )
-        assert draws.k
-        try:
-            entry.require_unambiguous(values, draws.k)
-        except Unsupported as reason:
-            raise InputError(f"There is no verdict here: {reason}.") from None
+        if entry.reports_values:
+            raise InputError("A file of draws has no reported values. Name a law instead.")
+        if self.weights and Path(self.weights) in (self.draws or []):
+            raise InputError("--key names one array, so save the draws and the weights apart.")
+        weights = None if self.weights is None else entry.read(self._weights())
+        log, n = self._log(weights)
+        labels = files.load_labels(self.groups, n, self.hints) if self.groups else None
         report = api.validate_draws(
-            logs,
+            log,
             self.claim,
-            weights=values,
-            k=draws.k,
+            weights=weights,
+            n=self.n,
+            k=self.k,
             epoch=self.hints.epoch,
-            ranks=len(logs),
-            groups=self._labels(values),
+            ranks=self.ranks,
+            groups=labels,
             require=self.rule,
             **_taken(options, api.validate_draws, "--draws"),
         )
-        readings = ", ".join(filter(None, [*draws.readings, report.notes.get("Read as")]))
-        return replace(report, notes=report.notes | {"Read as": readings}) if readings else report
+        if isinstance(entry, Blend):
+            course = Course.of_mixture(log, entry.mixture)
+        else:
+            course = Course(log, Grouping.by(labels, n))
+        return report, None if log.first_stray(n) else course
+
+    def _log(self, weights: Array | None) -> tuple[Log, int]:
+        paths, entry, k, hints = self.draws or [], self.entry, self.k, self.hints
+        if isinstance(entry, Blend):
+            n = len(entry.mixture.sources)
+            return saved_draws.of_a_stream(paths, n, k, hints)
+        if weights is None and self.n is None:
+            raise InputError(
+                "--draws needs the --weights from which the batches were drawn, or -n."
+            )
+        n = whole(self.n, "-n") if weights is None else weights.shape[-1]
+        if isinstance(entry, WholeEpochs) or (weights is None and n > MAX_LISTED):
+            return saved_draws.of_like_items(paths, n, k, hints), n
+        claim = partial(entry.claim, entry.read(np.ones(n)) if weights is None else weights)
+        return saved_draws.of_a_law(paths, n, k, hints, cache(partial(claim, pair_limit=0))), n
 
     def with_replay(self, report: Report) -> Report:
         """The report with its replay as a shell command."""
@@ -199,6 +209,8 @@ class Request:
 
 def _flag(name: str, value: Any) -> list[str]:
     name = name.replace("_", "-")
+    if isinstance(value, dict):
+        return [f"--column={role}={column}" for role, column in value.items()]
     if isinstance(value, bool):
         return [f"--{'no-' * (not value)}{name}"]
     return [f"-{name}", str(value)] if len(name) == 1 else [f"--{name}={value}"]

@@ -24,6 +24,7 @@ def result_of(trial: Trial) -> Result:
         remarks=source.remarks(),
         is_needed=isinstance(trial.ending, Stuck | MemoryError) and at.is_plain,
         suspected=trial.suspected if trial.status == "screened" else "",
+        withheld=source.withheld,
         longest={} if trial.has_fixed_draws else {"draw": trial.draws} | source.longest_runs(),
     )
     if not trial.draws:

@@ -4,14 +4,14 @@ import numpy as np
 
 from batchproof.kinds.batches.reading import are_masks
 from batchproof.oracle import InputError
-from batchproof.oracle.values import Array, Floats
+from batchproof.oracle.values import Array
 
 
 def are_counts(rows: Array, n: int, k: int | None) -> bool:
     """Whether there is a column for each item, which says how often it was drawn."""
     if rows.shape[1] != n or not (rows >= 0).all():
         return False
-    sums = rows.sum(axis=1)
+    sums = rows.sum(axis=1, dtype=np.int64)
     if rows.max() > 1:
         # Indices have one sum in every row only if they are always the same items.
         has_one_size = bool((sums == (k or sums[0])).all())
@@ -21,21 +21,13 @@ def are_counts(rows: Array, n: int, k: int | None) -> bool:
     return bool((sums == n).all()) or are_masks(rows, n, k)
 
 
-def items_of(counts: Array) -> Floats:
-    """A row of items for each row of counts. Short rows end in NaN."""
-    whole = counts.astype(np.int64)
-    sizes = whole.sum(axis=1, keepdims=True)
-    rows = np.full((len(whole), sizes.max()), np.nan)
-    rows[np.arange(sizes.max()) < sizes] = np.repeat(whole.nonzero()[1], whole[whole > 0])
-    return rows
-
-
-def first_item(rows: Floats, possible: Array) -> int:
-    """0 or 1. `possible` tells for each item whether it can be drawn at all."""
-    n, seen = len(possible), np.unique(rows[~np.isnan(rows)])
-    if not len(seen) or seen[0] < 1 or seen[-1] > n:
+def first_item(items: Array, n: int, possible: Array | None) -> int:
+    """0 or 1. `possible` tells for each item whether it can be drawn, unless all can."""
+    if items.min() < 1 or (last := items.max()) > n:
         return 0
-    fits = [base for base in (0, 1) if np.isin(seen - base, np.flatnonzero(possible)).all()]
-    if len(fits) == 2 or (not fits and seen[-1] < n):
+    fits = [0, 1] if last < n else [1]
+    if possible is not None:
+        fits = [base for base in fits if possible[items - base].all()]
+    if len(fits) == 2 or (not fits and last < n):
         raise InputError(f"Neither 0 nor {n} is drawn. Say which item is the first with --base.")
     return fits[0] if fits else 1

@@ -8,22 +8,19 @@ from typing import Any
 import numpy as np
 
 from batchproof.claims.claim import Claim
-from batchproof.claims.entry import Entry
 from batchproof.clock import Clock
 from batchproof.engine.protocol import Kind
 from batchproof.impls import Design, Poisson
 from batchproof.kinds.batches.kind import BatchKind
-from batchproof.kinds.batches.search.scenario import Scenario
-from batchproof.kinds.batches.search.space import InputSpace, space_of
-from batchproof.kinds.epochs.claims import WholeEpochs
+from batchproof.kinds.batches.search.inputs import require_feasible
+from batchproof.kinds.batches.search.space import space_of
 from batchproof.kinds.epochs.loaders.live import LiveLoader, as_subject, live_input
-from batchproof.kinds.epochs.logs import as_saved
 from batchproof.kinds.epochs.mixtures import Mixture
 from batchproof.kinds.outcomes.claims import Probabilities, Reference
 from batchproof.kinds.outcomes.kind import OutcomeKind
 from batchproof.meter import UNLIMITED, Meter
 from batchproof.options import Options
-from batchproof.oracle import InputError, Law
+from batchproof.oracle import InputError
 from batchproof.oracle.arithmetic import floats
 from batchproof.oracle.inputs import whole
 from batchproof.oracle.values import Indices
@@ -35,6 +32,7 @@ def kind_of(
     sample: Any,
     claim: Any,
     weights: Any,
+    n: int | None,
     k: int | None,
     inputs: Any,
     groups: Any,
@@ -43,11 +41,15 @@ def kind_of(
     clock: Clock,
 ) -> Kind:
     if isinstance(claim, Reference | Probabilities):
-        others = {"weights": weights, "k": k, "groups": groups}
+        others = {"weights": weights, "n": n, "k": k, "groups": groups}
         others |= {"ordered": options.ordered or None, "extreme": options.extreme or None}
         if name := next((name for name, value in others.items() if value is not None), None):
             raise InputError(f"{name} is for batches of items. Here all keywords go in inputs=.")
         return OutcomeKind(sample, claim, inputs, require, options)
+    if n is not None:
+        if weights is not None:
+            raise InputError("n= stands for equal weights. Give it or weights=, not both.")
+        weights = np.ones(require_feasible(whole(n, "n")))
     entry, subject = lookup(claim), as_subject(sample)
     if isinstance(claim, Design | Claim):
         if inputs is not None:
@@ -69,35 +71,6 @@ def kind_of(
     subject = subject.under(entry).metered(Meter(int(options.calls or UNLIMITED)))
     space = space_of(subject, entry, weights, k, inputs, options, clock)
     return BatchKind(subject, space, groups, require)
-
-
-def saved_kind(
-    draws: Any,
-    claim: Any,
-    weights: Any,
-    k: int | None,
-    epoch: int | None,
-    ranks: int | None,
-    groups: Any,
-    require: Callable[[Indices], object] | None,
-) -> BatchKind:
-    if isinstance(claim, Design | Claim | Law):
-        entry = Entry(type(claim).__name__, lambda weights, k: claim)  # type: ignore[arg-type, return-value]
-        weights, k = np.ones(claim.n), claim.size if isinstance(claim, Claim) else claim.k
-    else:
-        entry = lookup(claim)
-        if weights is None or (k is None and not isinstance(entry, WholeEpochs)):
-            missing = "weights=, such as np.ones(n) for n items" if weights is None else "k="
-            raise InputError(f"With a named claim, give {missing}. Or give a design as the claim.")
-        weights, k = entry.read(weights), None if k is None else whole(k, "k")
-    size = None if entry.has_any_size else k
-    saved, size = as_saved(
-        draws, ranks, epoch, weights.shape[-1], size, isinstance(entry, WholeEpochs)
-    )
-    space = InputSpace(entry, [], subject := saved.under(entry))
-    scenario = subject.fitted(Scenario(weights, k or size or 1, core=True, name="the draws"), space)
-    assert scenario
-    return BatchKind(subject, replace(space, scenarios=[scenario]), groups, require)
 
 
 def _own_input(claim: Design | Claim, weights: Any, k: int | None) -> tuple[Any, int]:

@@ -1,24 +1,30 @@
 """What some batches show. Intervals are normal ones, from long stretches of the batches."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from batchproof.checks.betting import CONFIDENCE
-from batchproof.checks.observations import Batches
+from batchproof.checks.observations import PIECE, of_lists, pieces
 from batchproof.checks.rules import shown
+from batchproof.kinds.epochs.checks.epochs import Occasion
+from batchproof.kinds.logs.gaps import gaps_in, in_words, logged_worlds
+from batchproof.kinds.logs.log import Log
+from batchproof.kinds.logs.observed import LoggedEpochs
 from batchproof.oracle.values import Array, Floats, Indices
 from batchproof.pages import Page
 
+from .course import Course
+from .groups import Grouping
 from .plots import plot_items, plot_shares
 
 STRETCHES = 32  # of batches in a row, which are nearly independent even where batches are not
-TENTHS = 10
 SHOWN_GROUPS = 20
 CELLS = 1 << 22  # of the batch means that are held at a time
+MAX_LISTED, FIRST_LISTED = 1 << 24, 1000  # items that were never drawn: all, or else the first
 
 
 class Share(NamedTuple):
@@ -33,8 +39,8 @@ class Share(NamedTuple):
 class Measurement:
     """
     shares:               for each group, its part of the items drawn.
-    never_drawn:          the items that no batch had. `unseen_by_chance` is how many uniform
-                          independent draws would miss.
+    never_drawn:          the items that no batch had, or the first 1,000 if they are over 2²⁴.
+                          `unseen_by_chance` is how many uniform independent draws would miss.
     repeats:              the part of the items drawn that repeat another in their batch.
     effective_batch_size: the size of a batch of independent uniform draws whose mean is as noisy.
     """
@@ -45,12 +51,14 @@ class Measurement:
     shares: dict[Any, Share]
     shares_of_items: dict[Any, float]
     never_drawn: Indices
+    never_drawn_count: int
     unseen_by_chance: float
     repeats: float
     effective_batch_size: float
     effective_interval: tuple[float, float]
     effective_for: str
-    drawn: Batches = field(repr=False)
+    notes: dict[str, str]  # on a log: how it was read, its restarts, and what it lacks
+    course: Course = field(repr=False)
 
     @property
     def details(self) -> dict[str, str]:
@@ -61,9 +69,9 @@ class Measurement:
         return {
             "Drawn": f"{self.batches:,} batches of {self.batch_size:.4g}, from {self.n:,} items",
             "Effective batch size": f"{effective}, for {self.effective_for}",
-            "Never drawn": f"{len(never):,} items{some}. {chance}",
+            "Never drawn": f"{self.never_drawn_count:,} items{some}. {chance}",
             "Repeats": f"{self.repeats:.2%} of the items drawn repeat another in their batch",
-        }
+        } | self.notes
 
     def cells(self, most: int = SHOWN_GROUPS) -> list[list[str]]:
         """The shares as text, under their headings."""
@@ -95,7 +103,8 @@ class Measurement:
         ) as figure:
             plot_shares(figure, self.shares, self.shares_of_items)
         with page.figure("The items in the order drawn, and how often each came") as figure:
-            plot_items(figure, self.drawn)
+            plot_items(figure, self.course.log, self.n)
+        self.course.add_to(page)
         headings, *rows = self.cells(most=len(self.shares))
         page.table(headings, rows)
         page.save(Path(path))
@@ -111,66 +120,54 @@ class Measurement:
             "batch_size": self.batch_size,
             "shares": {str(label): share._asdict() for label, share in self.shares.items()},
             "never_drawn": self.never_drawn.tolist(),
+            "never_drawn_count": self.never_drawn_count,
+            "notes": self.notes,
             "repeats": self.repeats,
             "effective_batch_size": finite(self.effective_batch_size),
             "effective_interval": list(map(finite, self.effective_interval)),
         }
 
 
-def measured(drawn: Batches, labels: Array | None, values: Floats | None) -> Measurement:
-    from scipy.sparse import csr_array
-
-    n, ordered, items = drawn.n, drawn.sorted_rows, int(drawn.sizes.sum())
-    names, groups = _tenths(n) if labels is None else np.unique(labels, return_inverse=True)
-    members = csr_array((np.ones(n), (np.arange(n), groups)))
-    present = drawn.rows[drawn.rows < n]
-    counts = csr_array(
-        (np.ones(items), present, np.append(0, drawn.sizes.cumsum())), (len(drawn), n)
-    )
-    if values is not None:
-        what, points = "the values", values - values.mean(axis=0)
-    elif labels is not None:
-        what, points = "the groups", members
-    else:
-        what, points = (
-            "the items' positions",
-            (np.arange(n, dtype=np.float64) - (n - 1) / 2)[:, None],
-        )
-    effective, *interval = _effective_size(counts, drawn.sizes, points)
-    repeats = np.count_nonzero((np.diff(ordered) == 0) & (ordered[:, 1:] < n))
+def measured(log: Log, n: int, labels: Array | None, values: Floats | None) -> Measurement:
+    grouping, items = Grouping.by(labels, n), len(log.items)
+    what, points = _points(grouping, labels is not None, values)
+    effective, *interval = _effective_size(log, points)
+    as_one = LoggedEpochs(log, n, np.zeros(len(log), np.int64), [Occasion(0)])
+    missing = in_words(log, gaps_in(log, logged_worlds(log))) if log.moments.is_numbered else ""
+    never = int(as_one.dropped[0])
     return Measurement(
         n=n,
-        batches=len(drawn),
-        batch_size=items / len(drawn),
-        shares=dict(zip(names.tolist(), _shares(counts @ members), strict=True)),
-        shares_of_items=dict(zip(names.tolist(), (np.bincount(groups) / n).tolist(), strict=True)),
-        never_drawn=np.flatnonzero(np.bincount(present, minlength=n) == 0),
+        batches=len(log),
+        batch_size=items / len(log),
+        shares=dict(zip(grouping.names, _shares(log, grouping), strict=True)),
+        shares_of_items=dict(zip(grouping.names, (grouping.sizes / n).tolist(), strict=True)),
+        never_drawn=as_one.never(0, never if never <= MAX_LISTED else FIRST_LISTED),
+        never_drawn_count=never,
         unseen_by_chance=n * (1 - 1 / n) ** items,
-        repeats=float(repeats / max(items, 1)),
+        repeats=_repeats(log, n) / max(items, 1),
         effective_batch_size=effective,
         effective_interval=(interval[0], interval[1]),
         effective_for=what,
-        drawn=drawn,
+        notes=log.notes | ({"Missing": missing} if missing else {}),
+        course=Course(log, grouping),
     )
 
 
-def _tenths(n: int) -> tuple[Array, Indices]:
-    """The items by position. Up to twenty are each a group, named by its number."""
-    if n <= 2 * TENTHS:
-        return np.arange(n), np.arange(n)
-    starts = -(-np.arange(TENTHS + 1) * n // TENTHS)
-    names = [f"items {start} to {end - 1}" for start, end in pairwise(starts)]
-    return np.array(names), np.arange(n) * TENTHS // n
+def _repeats(log: Log, n: int) -> int:
+    """The items that repeat another in their batch."""
+    count = 0
+    for rows, _ in pieces(log.sizes):
+        ordered = of_lists(log.only(np.arange(rows.start, rows.stop)).batches(), n).sorted_rows
+        count += int(((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] < n)).sum())
+    return count
 
 
-def _by_stretch(of_batches: Any) -> Floats:
-    """The sums over stretches of batches in a row."""
-    from scipy.sparse import csr_array
-
-    count = of_batches.shape[0]
-    stretches = np.arange(count) * min(STRETCHES, count) // count
-    sums = csr_array((np.ones(count), (stretches, np.arange(count)))) @ of_batches
-    return sums.toarray() if hasattr(sums, "toarray") else sums
+def _stretches(times: Indices) -> Indices:
+    """The stretch that each batch is in, where batches go by their time."""
+    stretches = np.empty(len(times), np.int64)
+    in_turn = np.arange(len(times)) * min(STRETCHES, len(times)) // len(times)
+    stretches[np.argsort(times, kind="stable")] = in_turn
+    return stretches
 
 
 def _critical(stretches: int) -> float:
@@ -179,41 +176,86 @@ def _critical(stretches: int) -> float:
     return float(stdtrit(max(stretches - 1, 1), (1 + CONFIDENCE) / 2))
 
 
-def _shares(counts: Any) -> list[Share]:
+def _shares(log: Log, grouping: Grouping) -> list[Share]:
     """Wilson's interval, for as many independent items as would be this noisy, or as were drawn."""
-    sums = _by_stretch(counts)
+    stretches, groups = _stretches(log.times), len(grouping.names)
+    sums = np.zeros((stretches.max() + 1, groups))
+    for rows, span in pieces(log.sizes):
+        cells = (stretches[rows] * groups).repeat(log.sizes[rows]) + grouping.of(log.items[span])
+        np.add.at(sums.ravel(), cells, 1.0)
     sizes, z = sums.sum(axis=1), _critical(len(sums))
     total = max(sizes.sum(), 1)
     shares = sums.sum(axis=0) / total
     variances = (sums - sizes[:, None] * shares).var(axis=0, ddof=1) * len(sums) / total**2
     usual = shares * (1 - shares)
     # A group that is never seen, or always, may still come in whole batches.
-    items = np.where(usual > 0, np.minimum(usual / (variances + 1e-300), total), counts.shape[0])
+    items = np.where(usual > 0, np.minimum(usual / (variances + 1e-300), total), len(log))
     centres = (shares + z**2 / (2 * items)) / (1 + z**2 / items)
     margins = z * np.sqrt(usual / items + (z / items) ** 2 / 4) / (1 + z**2 / items)
     lows, highs = np.clip(centres - margins, 0, shares), np.clip(centres + margins, shares, 1)
     return list(map(Share, shares.tolist(), lows.tolist(), highs.tolist(), strict=True))
 
 
-def _effective_size(counts: Any, sizes: Indices, points: Any) -> tuple[float, float, float]:
+class Points(NamedTuple):
+    """A point for each item, whose mean a batch estimates."""
+
+    summed: Callable[[Array, Indices], Floats]  # for batches with these items and sizes
+    dimensions: int
+    spread: float  # the variance of all
+
+
+def _points(grouping: Grouping, has_labels: bool, values: Floats | None) -> tuple[str, Points]:
+    from scipy.sparse import csr_array
+
+    n, groups = grouping.n, len(grouping.names)
+
+    def counts(columns: Array, sizes: Indices, width: int) -> Any:
+        starts = np.append(0, sizes.cumsum())
+        return csr_array((np.ones(len(columns)), columns, starts), (len(sizes), width))
+
+    if values is not None:
+        centred = values - values.mean(axis=0)
+        return "the values", Points(
+            lambda items, sizes: counts(items, sizes, n) @ centred,
+            centred.shape[1],
+            (centred**2).sum() / n,
+        )
+    if has_labels:
+        return "the groups", Points(
+            lambda items, sizes: counts(grouping.of(items), sizes, groups).toarray(),
+            groups,
+            1 - ((grouping.sizes / n) ** 2).sum(),
+        )
+
+    def positions(items: Array, sizes: Indices) -> Floats:
+        sums = np.append(0, items.cumsum(dtype=np.int64))[np.append(0, sizes.cumsum())]
+        return (np.diff(sums) - sizes * (n - 1) / 2)[:, None]
+
+    return "the items' positions", Points(positions, 1, (n**2 - 1) / 12)
+
+
+def _effective_size(log: Log, points: Points) -> tuple[float, float, float]:
     """The variance of the items' points over that of a batch's mean, and an interval for that."""
     # An epoch's short last batch says nothing of the others. Where sizes vary, all count.
-    is_full = sizes == max(sizes.max(), 1)
-    kept = is_full if is_full.mean() >= 0.5 else sizes > 0
-    if kept.sum() < 2:
+    is_full = log.sizes == max(log.sizes.max(), 1)
+    kept = is_full if is_full.mean() >= 0.5 else log.sizes > 0
+    if (count := kept.sum()) < 2:
         return np.nan, np.nan, np.nan
-    weights = counts[kept] / sizes[kept, None]
-    weights, rows = weights.tocsr(), max(CELLS // points.shape[1], 1)
-    centre = np.ravel(weights.mean(axis=0) @ points)
-    squares = []
-    for start in range(0, weights.shape[0], rows):
-        means = weights[start : start + rows] @ points
-        means = means.toarray() if hasattr(means, "toarray") else means
-        squares.append(((means - centre) ** 2).sum(axis=1))
-    noise = np.concatenate(squares) * kept.sum() / (kept.sum() - 1)
-    stretches = _by_stretch(noise) / _by_stretch(np.ones(len(noise)))
+
+    def means() -> Iterator[Floats]:
+        for rows, span in pieces(log.sizes, min(PIECE, CELLS // points.dimensions + 1)):
+            sizes = log.sizes[rows]
+            yield points.summed(log.items[span], sizes)[kept[rows]] / sizes[kept[rows], None]
+
+    centre = sum(some.sum(axis=0) for some in means()) / count
+    squares = np.concatenate([((some - centre) ** 2).sum(axis=1) for some in means()])
+    noise, places, spread = (
+        squares * count / (count - 1),
+        _stretches(log.times[kept]),
+        points.spread,
+    )
+    stretches = np.bincount(places, noise) / np.bincount(places)
     margin = _critical(len(stretches)) * stretches.std(ddof=1) / np.sqrt(len(stretches))
-    spread = (points * points).sum() / points.shape[0] - (np.ravel(points.mean(axis=0)) ** 2).sum()
     levels = noise.mean() + np.array([0, margin, -margin])
     # Where the means differ only by rounding, there is no noise.
     ratios = np.divide(spread, levels, out=np.full(3, np.inf), where=levels > 1e-20 * spread)

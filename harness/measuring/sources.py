@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from batchproof.calling.subject import Results
-from batchproof.checks.observations import Batches
 from batchproof.clock import Clock, OutOfTime
 from batchproof.engine.feed import unjudged
+from batchproof.files import Hints
 from batchproof.findings import Fault, Unsupported
-from batchproof.kinds.batches.reading import Reader, snapshot, snapshots
+from batchproof.kinds.batches.reading import snapshot
 from batchproof.kinds.batches.search.scenario import Scenario
 from batchproof.kinds.batches.subject import OfIndices
 from batchproof.kinds.epochs.epoch import Epoch
 from batchproof.kinds.epochs.epochs import Epochs
 from batchproof.kinds.epochs.loaders.live import LiveLoader, as_subject
-from batchproof.kinds.epochs.logs import is_by_epoch, listed_draws
+from batchproof.kinds.logs.log import Log
+from batchproof.kinds.logs.sources import as_log, is_a_path, is_a_table
 from batchproof.options import Options, naming_options
 from batchproof.oracle import InputError, inputs
 from batchproof.oracle.arithmetic import floats
@@ -38,20 +38,23 @@ def measure(
     *,
     k: int | None = None,
     batches: int | None = None,
+    columns: dict[str, str] | None = None,
     seconds: float = Options.seconds,
     seed: int = Options.seed,
 ) -> Measurement:
     """What a sampler does, with no claim: shares, items never drawn, repeats and noise.
 
-    source:  a loader or Epochs, a function of no arguments, or saved batches.
+    source:  a loader or Epochs, a function of no arguments, or a log as `validate_draws` takes one.
     n:       the number of items, unless the loader, `groups` or `values` tell.
     groups:  a label for each item. Without them, the items go by tenths of their position.
     values:  a number or a vector for each item, for the effective batch size.
     k:       how many single items make a batch, if the source yields those.
     batches: how many to draw, in whole epochs. By default 4,000, or ten passes over the items.
+    columns: the names of a table's columns by their roles.
     """
     options = Options(seconds=seconds, seed=seed)
-    is_saved = isinstance(source, list | tuple) or hasattr(source, "__array__")
+    is_saved = isinstance(source, list | tuple | dict | Log) or hasattr(source, "__array__")
+    is_saved = is_saved or is_a_path(source) or is_a_table(source)
     subject = None if is_saved or isinstance(source, Iterator) else as_subject(source)
     n = n or next((len(each) for each in (groups, values) if each is not None), None)
     if isinstance(subject, LiveLoader):
@@ -65,23 +68,16 @@ def measure(
         if len(values) != n:
             raise InputError(f"values has {len(values):,} rows, but there are {n:,} items.")
     clock = Clock(options.seconds)
-    results: Results
     try:
         if subject:
-            results = _drawn(subject, n, k, wanted, clock, options.seed)
-        elif is_saved:
-            results = snapshots(_flat(listed_draws(source))[:wanted])
-        else:
-            results = snapshots(_taken(source, wanted or LEAST_BATCHES, clock))
-        drawn = _read(results, n)
+            source = _drawn(subject, n, k, wanted, clock, options.seed)
+        elif not is_saved:
+            source = _taken(source, wanted or LEAST_BATCHES, clock)
+        log = _read(source, n, k, Hints(columns=columns or {}), wanted if is_saved else None)
     except (Fault, Unsupported) as error:
         cause = error.finding.text if isinstance(error, Fault) else "The sampler declined."
         raise InputError(f"{cause} It cannot be measured until that is mended.") from None
-    return measured(drawn, labels, values)
-
-
-def _flat(log: Any) -> Any:
-    return [batch for epoch in log for batch in epoch] if is_by_epoch(log, k=None) else log
+    return measured(log, n, labels, values)
 
 
 def _taken(stream: Iterator[Any], count: int, clock: Clock) -> list[Any]:
@@ -124,10 +120,15 @@ def _step_by_step(epoch: Epoch) -> list[Any]:
     return [one for step in zip_longest(*epoch.ranks) for one in step if one is not None]
 
 
-def _read(results: Results, n: int) -> Batches:
-    if len(results) < 2:
+def _read(draws: Any, n: int, k: int | None, hints: Hints, most: int | None) -> Log:
+    is_empty = isinstance(draws, list) and not draws
+    log = None if is_empty else as_log(draws, hints, k=k).of_indices(n, size=1)
+    if log and most:
+        log = log.only(np.sort(np.argsort(log.times, kind="stable")[:most]))
+    if not log or len(log) < 2:
         raise InputError(
-            f"There are {len(results)} batches to measure. Give more, or raise seconds."
+            f"There are {len(log or [])} batches to measure. Give more, or raise seconds."
         )
-    # Rows of n zeros and ones are masks, unless two items could be all that there is.
-    return Reader().batches(results, n, size=n if n <= 2 else 0)
+    if stray := log.first_stray(n):
+        raise Fault(stray)
+    return log

@@ -38,6 +38,7 @@ class Result:
     unseen: int = 0  # of a given input, the items that were expected less than once in all
     longest: dict[str, int] = field(default_factory=dict)  # runs of one sampler, by their unit
     suspected: str = ""  # a fault that draws or a trace suggest, with too few draws to show it
+    withheld: str = ""  # why no number of such draws would be a pass
     needed: int | None = None  # about how many draws finish the work on this input
 
 

@@ -41,7 +41,7 @@ def _judged(
     if failure:
         return failed_report(failure, results, claim, options)
     core = [one for one in results if one.core and one.status != "unsupported"]
-    unsettled = [one for one in results if one.is_needed or one.suspected]
+    unsettled = [one for one in results if one.is_needed or one.suspected or one.withheld]
     if disputed := [one for one in results if one.status == "disputed"]:
         reason = (
             f"On {disputed[0].input}, {disputed[0].note} To judge it in this process alone, "

@@ -147,6 +147,8 @@ def shortfall(result: Result, options: Options) -> str:
     drawn = f"On {result.input}, {result.draws:,} {result.unit}"
     if result.suspected:
         return f"{drawn} suggest a fault, but are too few to be sure: {result.suspected}"
+    if result.withheld:
+        return result.withheld
     if result.bound is None:
         return f"{drawn} show no fault, but the time ran out before they gave a bound."
     reached = (

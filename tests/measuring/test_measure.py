@@ -105,7 +105,7 @@ def test_the_command_prints_json_and_writes_a_page(command, tmp_path):
     web = command(*words, "--json", "--html", "page.html").json["shares"]["<b>web"]
     assert web["low"] < 0.75 < web["high"]
     page = (tmp_path / "page.html").read_text()
-    assert (page.count("<img"), "<b>" in page) == (2, False)
+    assert (page.count("<img"), "<b>" in page) == (3, False)
     assert "Effective batch size" in command("measure", "--draws", "draws.csv").stdout
 
 

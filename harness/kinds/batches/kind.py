@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from batchproof.calling.conventions import accepts
+from batchproof.calling.conventions import require_a_rule
 from batchproof.engine.feed import Feed
 from batchproof.engine.protocol import Case, Kind, Search
 from batchproof.engine.session import Session
@@ -31,10 +31,7 @@ class BatchKind(Kind):
 
     def __post_init__(self) -> None:
         self.claim, self.unit = self.space.entry.name, self.subject.unit
-        if self.require is not None and not accepts(self.require, 1):
-            raise InputError(
-                "require must be a function of one batch, which is true if that is right."
-            )
+        require_a_rule(self.require)
         if self.groups is not None:
             self.groups = self._labels(self.groups)
 

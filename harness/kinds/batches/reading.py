@@ -153,18 +153,22 @@ def flat(result: Array) -> Array:
     return items.reshape(-1)
 
 
+def not_an_item(batch: Array, index: float, n: int, lacks_zero: bool, place: str = "") -> Finding:
+    """`lacks_zero` says that many items were drawn, and none was 0."""
+    what = f"The batch {shown(batch)} has {index}, but the items are numbered 0 to {n - 1}."
+    advice = "No item is 0. If they are numbered from 1, subtract 1."
+    return Finding(
+        Flaw.MALFORMED, what, place=place, advice=advice * bool(lacks_zero and index == n)
+    )
+
+
 def _indices(rows: Array, sizes: Indices, n: int) -> Indices:
     """The rows as item indices, padded with n."""
     if rows.dtype.kind == "f" or rows.min(initial=0) < 0 or rows.max(initial=0) >= n:
         is_item = (rows >= 0) & (rows < n) & (rows == np.floor(rows))
         for row, place in np.argwhere(~is_item)[:1]:
-            what = (
-                f"The batch {shown(rows[row, : sizes[row]])} has {rows[row, place]}, "
-                f"but the items are numbered 0 to {n - 1}."
-            )
-            is_from_one = rows[row, place] == n and (rows > 0).sum() == sizes.sum() > 20
-            advice = "No item is 0. If they are numbered from 1, subtract 1." if is_from_one else ""
-            raise Fault(Finding(Flaw.MALFORMED, what, advice=advice))
+            lacks_zero = bool((rows > 0).sum() == sizes.sum() > 20)
+            raise Fault(not_an_item(rows[row, : sizes[row]], rows[row, place], n, lacks_zero))
     rows = rows.astype(np.int64, copy=False)
     if sizes.min() == rows.shape[1]:
         return rows

@@ -10,7 +10,7 @@ from batchproof.engine.evidence import Evidence
 from batchproof.engine.feed import Feed
 from batchproof.findings import Fault, Finding, Flaw, Unsupported
 
-from .claims import NAMED, alike
+from .claims import NAMED, Passes, alike
 
 if TYPE_CHECKING:
     from .whole import WholeEpochsCase
@@ -21,15 +21,19 @@ UNEXCUSED = (Flaw.EXCEPTION, Flaw.REQUIRED, Flaw.REPLICAS, Flaw.NOISE)
 OF_ORDER = (Flaw.SAME_ORDER, Flaw.REMAINDER)
 
 
-def met_instead(finding: Finding, cases: list[WholeEpochsCase], failed: Batches) -> str | None:
-    """The strictest that holds in the `failed` epochs, and in fresh ones on all these inputs."""
-    own = cases[0].passes
+def others_to_try(own: Passes, finding: Finding) -> list[str]:
+    """The strictest first."""
     if own not in NAMED.values() or finding.kind in UNEXCUSED:
-        return None
+        return []
     names = [name for name, passes in NAMED.items() if passes != own]
     if finding.kind in OF_ORDER:  # `training` would pass that in a short epoch, and say nothing
-        names = [name for name in names if NAMED[name].order == "any"]
-    names = _unbroken(names, cases[0], failed)
+        return [name for name in names if NAMED[name].order == "any"]
+    return names
+
+
+def met_instead(finding: Finding, cases: list[WholeEpochsCase], failed: Batches) -> str | None:
+    """The strictest that holds in the `failed` epochs, and in fresh ones on all these inputs."""
+    names = _unbroken(others_to_try(cases[0].passes, finding), cases[0], failed)
     for case in cases:
         feed = Feed(case.session, case.kind.subject, case.scenario)
         with suppress(Unsupported):

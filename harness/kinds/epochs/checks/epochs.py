@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from batchproof.checks.observations import Batches, scrambled
+from batchproof.checks.observations import PIECE, Batches, scrambled
 from batchproof.findings import Fault, Finding, Flaw, counted
 from batchproof.oracle.values import Array, Floats, Indices
 
 BETWEEN = -1  # as a stop: the run was restarted between this epoch and the last
-FIRST_NEVER = 1 << 16  # items that never came, which are listed however few did
 
 
 class Occasion(NamedTuple):
@@ -27,6 +26,7 @@ class Occasion(NamedTuple):
     last_steps: tuple[int, ...] = ()
     is_resized: bool = False  # whether the world size changed within it
     replicas: int = 1  # ranks in a row that count as one
+    restarts: int = 0  # of a logged run, so far
     is_whole: bool = True  # a log may hold only a part
 
     def __str__(self) -> str:
@@ -84,7 +84,7 @@ class EpochBatches(Batches):
 
         Sorting finds them with memory that follows the items drawn, however large n is.
         """
-        kind = np.uint32 if self.count * self.n < 1 << 32 else np.int64
+        kind: Any = np.uint32 if self.count * self.n < 1 << 32 else np.int64
         starts = (np.arange(self.count) * self.n).astype(kind)
         cells = self.items.astype(kind)
         if self.count > 1:
@@ -103,12 +103,15 @@ class EpochBatches(Batches):
         """In a part of an epoch, that includes the items that are yet to come."""
         return self.n - self.totals + self.repeated
 
-    def never(self, epoch: int) -> Indices:
-        """The items that did not come. If they are most, only the first of them."""
+    def never(self, epoch: int, most: int = PIECE) -> Indices:
+        """The items that did not come, or the first so many."""
         items = self.items[self.totals[:epoch].sum() :][: self.totals[epoch]]
-        has_come = np.zeros(min(self.n, 2 * len(items) + FIRST_NEVER), dtype=bool)
-        has_come[items if len(has_come) == self.n else items[items < len(has_come)]] = True
-        return np.flatnonzero(~has_come)
+        is_lacking = np.ones(min(self.n, len(items) + most), dtype=bool)
+        is_lacking[items if len(is_lacking) == self.n else items[items < len(is_lacking)]] = False
+        end = most
+        while end < len(is_lacking) and np.count_nonzero(is_lacking[:end]) < most:
+            end *= 2
+        return np.flatnonzero(is_lacking[:end])[:most]
 
     def order_keys(self, steps: float = np.inf) -> Array:
         """A hash of each rank's batches in each epoch, or of its first so many."""
@@ -127,7 +130,15 @@ class EpochBatches(Batches):
 
     def step(self, row: int) -> str:
         rank = f" of {self.rank(self.ranks[row])}" if self.lengths.shape[1] > 1 else ""
-        return f"step {self.steps[row]}{rank}"
+        return f"step {self.step_number(row)}{rank}"
+
+    def step_number(self, row: int) -> int:
+        return self.steps[row]
+
+    @property
+    def first_step(self) -> int:
+        """Of a stream."""
+        return 0
 
     def place(self, row: int) -> str:
         return f"{self.occasions[self.units[row]]}, {self.step(row)}"

@@ -12,9 +12,9 @@ import numpy as np
 
 from batchproof.checks.betting import SURE
 from batchproof.checks.check import Limit, Statistic
-from batchproof.checks.observations import Batches
+from batchproof.checks.observations import Batches, pieces
 from batchproof.findings import Bounded, Fault, Finding, Flaw, Remark
-from batchproof.oracle.values import Floats
+from batchproof.oracle.values import Floats, Indices
 
 from .epochs import EpochBatches
 
@@ -82,18 +82,14 @@ class Shares(Statistic, Limit):
         self.drawn, self.amounts = np.zeros((2, len(self.items)))
         self.has_come = np.zeros(len(mixture.sources), dtype=bool)
         self.names: list[str] = []
+        self.first_step = 0
 
     def add(self, batches: Batches) -> None:
         assert isinstance(batches, EpochBatches)
-        mixture, count, width = self.mixture, len(self.items), batches.lengths.shape[1]
-        rows, places = np.nonzero(batches.rows < batches.n)
-        items = batches.rows[rows, places]
-        for at in np.flatnonzero(mixture.shares[mixture.sources[items]] == 0)[:1]:
-            name = self._name(mixture.sources[items[at]])
-            what = f"Item {items[at]} is of {name}, whose share is 0."
-            raise Fault(Finding(Flaw.MALFORMED, what))
-        cells = rows * count + mixture.sources[items]
-        amounts = np.bincount(cells, mixture.sizes[items], len(batches) * count).reshape(-1, count)
+        mixture, width = self.mixture, batches.lengths.shape[1]
+        amounts = np.zeros((len(batches), len(self.items)))
+        for rows, span in pieces(batches.sizes):
+            amounts[rows] = self._taken(batches.items[span], batches.sizes[rows])
         # A source's largest item may not have come yet.
         usual = ((batches.sizes.max(initial=1) - 1) * self.means + self.tops)[mixture.shares > 0]
         self.largest = max(self.largest, usual.max(), amounts.sum(axis=1).max(initial=0))
@@ -102,9 +98,22 @@ class Shares(Statistic, Limit):
         for rank in np.unique(batches.ranks):
             self.ranks[rank].add(amounts[batches.ranks == rank] / self.largest)
         self.world, self.draws = len(batches.last_steps(-1)), self.draws + batches.count
-        self.drawn += np.bincount(mixture.sources[items], minlength=count)
-        self.has_come[items] = True
         self.amounts += amounts.sum(axis=0)
+        self.first_step = batches.first_step
+
+    def _taken(self, items: Indices, sizes: Indices) -> Floats:
+        """Note these batches' items. Gives how much each batch has of each source."""
+        mixture, count = self.mixture, len(self.items)
+        sources = mixture.sources[items]
+        drawn = np.bincount(sources, minlength=count)
+        if drawn[mixture.shares == 0].any():
+            at = (mixture.shares[sources] == 0).argmax()
+            what = f"Item {items[at]} is of {self._name(sources[at])}, whose share is 0."
+            raise Fault(Finding(Flaw.MALFORMED, what))
+        self.drawn += drawn
+        self.has_come[items] = True
+        cells = (np.arange(len(sizes)) * count).repeat(sizes) + sources
+        return np.bincount(cells, mixture.sizes[items], len(sizes) * count).reshape(-1, count)
 
     def _name(self, source: int) -> str:
         return repr(self.mixture.labels[source])
@@ -121,7 +130,7 @@ class Shares(Statistic, Limit):
         )
         steps, own, total = end - start
         what = f"The share of {self._name(source)}{self.names[rank]}"
-        what += f", from step {start[0]:,.0f} on," if start[0] else ""
+        what += f", from step {self.first_step + start[0]:,.0f} on," if start[0] else ""
         due = float(self.mixture.shares[source])
         return Finding(self.kind, what, float(own / total), due, int(steps), unit="steps")
 

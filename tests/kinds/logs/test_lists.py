@@ -30,7 +30,10 @@ def test_the_epochs_of_a_flat_log_are_found(epochs, ranks, kept):
     report = judged(logs, "shuffle", ranks=ranks)
     assert (report.verdict, report.draws) == ("pass", epochs)
     assert "That speaks of th" in report.reason
-    assert bool(judged(logs, "each-once", ranks=ranks)) == (length == N)
+    is_a_part = epochs == 1 and length < N
+    assert bool(judged(logs, "each-once", ranks=ranks)) == (length == N or is_a_part)
+    if is_a_part:  # as a list of epochs, it is whole
+        assert "never came" in judged([[log] for log in logs], "each-once", ranks=ranks).reason
 
 
 def test_nested_epochs_and_a_dictionary_of_ranks():
@@ -83,10 +86,12 @@ def test_tensors():
     assert bp.validate_draws(log_of(map(torch.tensor, orders(3))), "shuffle", weights=np.ones(N))
 
 
-def test_a_rank_that_stopped_early_fails():
+def test_a_rank_whose_log_ends_early_is_named():
     logs = [log_of(order[rank::2] for order in orders(9, N + 1)) for rank in (0, 1)]
-    assert judged([logs[0], logs[1][:-3]], "shuffle", ranks=2).draws == 8
-    assert "would wait" in judged([logs[0], logs[1][:26]], "shuffle", ranks=2).reason
+    assert "Epoch 8 is unfinished" in judged([logs[0], logs[1][:-2]], "shuffle", ranks=2).reason
+    report = judged([logs[0], logs[1][:26]], "shuffle", ranks=2)
+    assert report.verdict == "inconclusive"
+    assert "rank 1 has nothing from step 26 to step 116" in report.reason
 
 
 def test_ranks_whose_steps_vary_from_epoch_to_epoch():
@@ -99,8 +104,10 @@ def test_ranks_whose_steps_vary_from_epoch_to_epoch():
 
 def test_regular_short_batches_end_the_epochs_of_any_law():
     log = log_of(np.random.default_rng(0).integers(N, size=(40, N)))
-    report = judged(log, "uniform-with-replacement")
-    assert (report.verdict, report.notes["Read as"]) == ("inconclusive", "epochs of 26 batches")
+    report = judged(log, "uniform-with-replacement", tolerance=0.2)
+    assert (report.verdict, report.notes["Read as"]) == ("pass", "without 40 short last batches")
+    log[30] = log[30][:-1]
+    assert "where 4 are expected" in judged(log, "uniform-with-replacement").reason
 
 
 def test_a_log_numbered_from_one_gets_a_hint():

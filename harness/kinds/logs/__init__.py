@@ -1,0 +1,1 @@
+"""Logs of real runs: reading one as what it is, and judging it."""

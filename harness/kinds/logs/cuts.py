@@ -1,0 +1,204 @@
+"""Where a log's epochs begin: as it says, as the user says, or in each way that would fit."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from batchproof.oracle import InputError, inputs
+from batchproof.oracle.values import Indices
+
+from .gaps import STRAGGLING, logged_worlds
+from .log import Log, kept_by_thinning
+
+# Items that the ways are ranked on, or so many for each step if that is more.
+SAMPLED, SAMPLED_OF_A_STEP = 1 << 20, 16
+SURE_REPEATS = 10  # where so many are expected, none is no accident
+
+
+class Cut(NamedTuple):
+    epochs: Indices  # of each batch
+    begins_whole: bool = True  # whether the log begins with an epoch
+    is_inferred: bool = False
+    question: str = ""  # to ask, if nothing but the lack of repeats speaks for it
+
+
+def stated_cut(log: Log, length: int | None) -> Cut | None:
+    """`length` is the number of steps in each epoch, if the user gives it."""
+    steps, epochs = log.moments.steps, log.moments.epochs
+    if length is None:
+        return None if epochs is None else Cut(epochs[log.times], begins_whole=steps[0] == 0)
+    if epochs is not None:
+        raise InputError("The log has its epochs. Leave out epoch= or --epoch.")
+    # The first step is far likelier to be numbered 1 than to be lost.
+    return _every(inputs.whole(length, "epoch"), log, origin=int(steps[0] == 1))
+
+
+def _every(length: int, log: Log, origin: int) -> Cut:
+    steps = log.moments.steps - origin
+    return Cut((steps // length)[log.times], begins_whole=steps[0] % length == 0)
+
+
+class Inference:
+    """The ways in which right loaders cut their items into epochs."""
+
+    def __init__(self, log: Log, n: int) -> None:
+        self.log, self.n = log, n
+        self.k = max(int(log.sizes.max()), 1)
+        self.step = self.k * log.width  # the most items in one
+        self.first = int(log.moments.steps[0])
+        # Whether every step is as large, but for the last of each epoch and of the log.
+        ends = log.width * (len(log.items) // n + 2)
+        self.is_regular = (log.sizes < self.k).sum() <= ends and not np.ptp(logged_worlds(log))
+        self.is_unbroken = len(log) >= logged_worlds(log).sum() - STRAGGLING * log.width and (
+            np.ptp(log.moments.steps) < log.length
+        )
+
+    def cuts(self) -> list[Cut]:
+        """The best fit first."""
+        log = self.log
+        if (log.moments.steps[-1] + 1) * self.step <= self.n:
+            return [Cut(np.zeros(len(log), np.int64), self.first <= 1, is_inferred=True)]
+        distinct: list[Cut] = []
+        for cut in (*self.of_one_length(), *self._by_count(), *self._of_unequal_ranks()):
+            if not any(np.array_equal(cut.epochs, one.epochs) for one in distinct):
+                distinct.append(cut._replace(is_inferred=True))
+        return sorted(distinct, key=lambda cut: (bool(cut.question), self._misfit(cut)))
+
+    def of_one_length(self) -> Iterator[Cut]:
+        """With the last step and without it, where steps are numbered from 0 or from 1."""
+        for origin in (0,) if self.first == 0 else (1, 0) if self.first == 1 else (0, 1):
+            for length in dict.fromkeys([-(-self.n // self.step), max(self.n // self.step, 1)]):
+                yield _every(length, self.log, origin)
+
+    def of_short_batches(self, k: int) -> list[Cut]:
+        """Epochs that each end in a short batch, as no others are."""
+        log = self.log
+        shorts = np.unique(log.times[log.sizes < k])
+        usual = -(-self.n // (k * log.width))
+        length = int(shorts[1] - shorts[0]) if len(shorts) > 2 else usual
+        if not len(shorts) or length < 2 or shorts[0] >= length:
+            return []
+        # A run that is stopped may leave its last step short.
+        if not set(shorts.tolist()) ^ set(range(shorts[0], log.length, length)) <= {log.length - 1}:
+            return []
+        epochs = (log.times + length - 1 - shorts[0]) // length
+        return [Cut(epochs, begins_whole=shorts[0] == length - 1, is_inferred=True)]
+
+    def without_repeats(self) -> list[Cut]:
+        cuts = self.of_one_length() if self.n > self.step else []
+        return [cut for cut in cuts if self.lacks_repeats(cut)]
+
+    def lacks_repeats(self, cut: Cut) -> bool:
+        """Whether its epochs repeat only what pads them, where independent draws would do more."""
+        log, n = self.log, self.n
+        totals = np.bincount(cut.epochs - cut.epochs.min(), log.sizes)
+        if not self.step < totals.max() < n + self.step:
+            return False
+        padding = np.maximum(totals - n, -n % log.width).sum()
+        padding = min(padding, 2 * padding * self._sampled + SURE_REPEATS)
+        by_chance = (totals + n * np.expm1(-totals / n)).sum() * self._sampled
+        is_telling = totals.max() > n - self.step or by_chance > 2 * padding + SURE_REPEATS
+        return bool(is_telling and self._repeats(cut) <= padding)
+
+    def _by_count(self) -> Iterator[Cut]:
+        """Each epoch ends just after n items, or just before, or before its first repeat."""
+        if self.is_regular and not self.is_unbroken and not self.log.restarts:
+            return
+        log, n = self.log, self.n
+        before = np.append(0, log.totals.cumsum())
+        first_repeats = self._first_repeats()
+        rules = [
+            np.searchsorted(before, before[:-1] + n),
+            np.searchsorted(before, before[:-1] + n, "right") - 1,
+            first_repeats,
+        ]
+        start = self._first_whole(before, first_repeats) if self.first > 1 else 0
+        if start is not None:
+            for ends in rules[: 2 + (self.is_unbroken or not self.is_regular)]:
+                yield self._following(ends, start)
+        elif not self.is_regular:
+            question = "The log does not show where its epochs begin. Log the epoch too."
+            yield self._following(first_repeats, 0)._replace(question=question)
+
+    def _first_whole(self, before: Indices, first_repeats: Indices) -> int | None:
+        """The first time from which an epoch's worth of items has no repeat."""
+        ends = np.searchsorted(before, before[:-1] + max(self.n - self.step, 0), "right")
+        (starts,) = np.nonzero((first_repeats >= ends) & (ends <= self.log.length))
+        # A loader that starts its epoch again at a restart would look like that too.
+        is_sure = len(starts) and all(
+            one.time != starts[0] for one in self.log.restarts if one.time
+        )
+        return int(starts[0]) if is_sure else None
+
+    def _following(self, ends: Indices, time: int) -> Cut:
+        """An epoch that begins at any time has its end in `ends`. One begins at this time."""
+        is_first = np.zeros(self.log.length, np.int64)
+        while time < self.log.length:
+            is_first[time] = time > 0
+            time = max(ends[time], time + 1)
+        return Cut(is_first.cumsum()[self.log.times], begins_whole=self.first <= 1)
+
+    def _of_unequal_ranks(self) -> Iterator[Cut]:
+        """Each rank counts for itself: even shards, batches dealt in turn, or equal parts."""
+        log, n, width = self.log, self.n, self.log.width
+        if self.first > 1 or len(np.unique(log.ranks)) < width:
+            return
+        starts, firsts = log.ends - log.sizes, np.searchsorted(log.ranks, log.ranks)
+        items, steps = starts - starts[firsts], np.arange(len(log)) - firsts
+        later_ranks, epochs = width - 1 - np.arange(width), max(round(len(log.items) / n), 1)
+        lengths = [
+            (items, (n + later_ranks) // width),
+            (steps, (-(-n // self.k) + later_ranks) // width),
+            (items, np.bincount(log.ranks, log.sizes) / epochs),
+            (steps, np.bincount(log.ranks) / epochs),
+        ]
+        is_near = abs(len(log.items) - epochs * n) < epochs * self.step
+        for places, length in lengths if is_near else lengths[:2]:
+            if length.min() >= 1 and not (length % 1).any():
+                yield Cut(places // length.astype(np.int64)[log.ranks])
+
+    @cached_property
+    def _stride(self) -> int:
+        return max(len(self.log.items) // max(SAMPLED, SAMPLED_OF_A_STEP * self.log.length), 1)
+
+    @property
+    def _sampled(self) -> float:
+        """The share of the items that is."""
+        return kept_by_thinning(self.n, self._stride) / self.n
+
+    @cached_property
+    def _pairs(self) -> tuple[Indices, Indices]:
+        """For a sample of the items, each batch that has one, and the next that has it too."""
+        items, rows = self.log.thinned(self._stride).by_item()
+        (again,) = np.nonzero(items[1:] == items[:-1])
+        return rows[again], rows[again + 1]
+
+    def _first_repeats(self) -> Indices:
+        """For each time, the first at which an item comes that has come since."""
+        earlier, later = (self.log.times[rows] for rows in self._pairs)
+        repeats = np.full(self.log.length, self.log.length)
+        np.minimum.at(repeats, earlier, later)
+        return np.minimum.accumulate(repeats[::-1])[::-1]
+
+    def may_hide_unequal_epochs(self, best: Cut) -> bool:
+        """Whether ranks take steps of their own, and even this cut has no epoch that is right."""
+        log = self.log
+        if np.ptp(np.unique_counts(log.ranks).counts) <= STRAGGLING or len(log.items) <= self.n:
+            return False
+        earlier, later = (best.epochs[rows] for rows in self._pairs)
+        (complete,) = np.nonzero(np.bincount(best.epochs, log.sizes) == self.n)
+        return bool(np.isin(complete, earlier[earlier == later]).all())
+
+    def _repeats(self, cut: Cut) -> int:
+        """Within its epochs, among the items that are sampled."""
+        earlier, later = self._pairs
+        return int((cut.epochs[earlier] == cut.epochs[later]).sum())
+
+    def _misfit(self, cut: Cut) -> int:
+        """About how many items are dropped or repeated."""
+        repeated = self._repeats(cut) / self._sampled
+        totals = np.bincount(cut.epochs - cut.epochs.min(), self.log.sizes)
+        lacking = self.n - totals[int(not cut.begins_whole) : -1]
+        return int(repeated + max(lacking.sum() + repeated, 0))

@@ -1,0 +1,178 @@
+"""A log under a law of batches."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from batchproof.calling.randomness import Stream
+from batchproof.calling.subject import Results, Source
+from batchproof.claims.claim import Claim
+from batchproof.claims.entry import Entry
+from batchproof.engine.feed import Feed
+from batchproof.engine.protocol import Case
+from batchproof.findings import counted
+from batchproof.kinds.batches.case import BatchCase
+from batchproof.kinds.batches.kind import BatchKind
+from batchproof.kinds.batches.search.scenario import Scenario
+from batchproof.kinds.batches.search.space import InputSpace
+from batchproof.kinds.batches.subject import OfIndices
+from batchproof.kinds.epochs.case import EpochCase
+from batchproof.kinds.epochs.checks.epochs import Occasion
+from batchproof.kinds.epochs.epoch import Epoch
+from batchproof.kinds.epochs.subject import InEpochs
+from batchproof.oracle.values import Floats, Indices
+
+from .buckets import Buckets
+from .cuts import Inference, stated_cut
+from .gaps import gaps_in, logged_worlds
+from .kind import NAME, Account, Logged
+from .log import Log
+from .outline import Outline
+
+
+@dataclass(frozen=True)
+class Claimed:
+    """A law at the input that the log was drawn from."""
+
+    entry: Entry
+    weights: Floats
+    k: int
+    groups: Any
+    require: Callable[[Indices], object] | None
+    buckets: Buckets | None = None
+
+    @cached_property
+    def claim(self) -> Claim:
+        return self.entry.claim(self.weights, self.k, pair_limit=0)
+
+    @property
+    def n(self) -> int:
+        return self.buckets.n if self.buckets else self.weights.shape[-1]
+
+    def kind(self, subject: OfIndices, ranks: int = 0) -> BatchKind:
+        scenario = Scenario(self.weights, self.k, ranks=ranks, core=True, name=NAME)
+        subject = subject.under(self.entry)
+        return BatchKind(
+            subject, InputSpace(self.entry, [scenario], subject), self.groups, self.require
+        )
+
+
+class Readings:
+    """Epochs are independent, and the steps within one need not be.
+
+    Steps give far more observations, so they come first unless the log shows them to be dependent.
+    """
+
+    def __init__(self, log: Log, claimed: Claimed, length: int | None) -> None:
+        self.log, self.claimed = log, claimed
+        size, inference = claimed.claim.size, Inference(log, claimed.n)
+        if stated := None if length == 1 else stated_cut(log, length):
+            self.cuts = [stated]
+            is_of_passes = bool(length) or log.has_whole_epochs or inference.lacks_repeats(stated)
+        elif length or size is None:
+            self.cuts, is_of_passes = [], False
+        else:
+            self.cuts = inference.of_short_batches(size) or inference.without_repeats()
+            is_of_passes = bool(self.cuts)
+        self.is_by_step = claimed.claim.is_independent or not is_of_passes
+
+    def __iter__(self) -> Iterator[BatchKind]:
+        log, claimed = self.log, self.claimed
+        if self.is_by_step:
+            yield self._by_step() if log.width > 1 else self.pooled()
+        for cut in [] if claimed.claim.is_independent else self.cuts:
+            outline = Outline(log, cut, claimed.n)
+            account = Account(log, claimed.n, outline.count, outline.reading, outline.gaps)
+            epochs = LoggedUnits(account, claimed, outline.units, outline.occasions)
+            yield claimed.kind(epochs, log.width)
+
+    @property
+    def may_pool(self) -> bool:
+        return self.is_by_step and self.log.width > 1
+
+    def _by_step(self) -> BatchKind:
+        """The ranks of one step need not be independent either, and each is tested alone too."""
+        account = self._of_full_batches(f"independent steps of {self.log.width:,} ranks")
+        times, units = np.unique(account.log.times, return_inverse=True)
+        occasions = list(map(Occasion, range(len(times))))
+        steps = LoggedUnits(replace(account, supply=len(times)), self.claimed, units, occasions)
+        steps.unit = "steps"
+        return self.claimed.kind(steps, self.log.width)
+
+    def pooled(self) -> BatchKind:
+        """Each batch as an observation, which bounds the error sooner than whole steps do."""
+        width = self.log.width
+        account = self._of_full_batches(f"independent batches of {width:,} ranks" * (width > 1))
+        in_time = account.log.only(np.argsort(account.log.times, kind="stable"))
+        return self.claimed.kind(LoggedBatches(replace(account, log=in_time), self.claimed))
+
+    def _of_full_batches(self, reading: str) -> Account:
+        """Without those that are short since an epoch ended, or since the run was stopped."""
+        log, n, cut = self.log, self.claimed.n, next(iter(self.cuts), None)
+        gaps = Outline(log, cut, n).gaps if cut else gaps_in(log, logged_worlds(log))
+        is_last = (np.diff(log.ranks, append=-1) != 0) & bool(cut or log.moments.is_numbered)
+        if cut:
+            is_last[:-1] |= np.diff(cut.epochs) != 0
+        is_short = is_last & (log.sizes < (self.claimed.claim.size or 0))
+        if is_short.any() and not is_short.all():
+            shorts = counted(int(is_short.sum()), "short last batch", "short last batches")
+            log = log.only(np.flatnonzero(~is_short))
+            log = replace(log, readings=[*log.readings, f"without {shorts}"])
+        return Account(log, n, len(log), reading, gaps)
+
+
+@dataclass
+class LoggedBatches(OfIndices):
+    account: Account
+    claimed: Claimed
+
+    def source(self, scenario: Scenario, stream: Stream) -> Source:
+        if buckets := self.claimed.buckets:
+            return buckets.source(scenario, stream, self.account, self.results)
+        return Logged(scenario, stream, self.account, self.results)
+
+    def results(self, start: int, count: int) -> Results:
+        return self._batches(np.arange(start, start + count))
+
+    def _batches(self, rows: Indices) -> Results:
+        log, buckets = self.account.log.only(rows), self.claimed.buckets
+        return (replace(log, items=buckets.of(log.items)) if buckets else log).batches()
+
+    def case(self, kind: BatchKind, feed: Feed) -> Case:
+        return self._named(BatchCase(kind, feed))
+
+    def _named(self, case: BatchCase) -> BatchCase:
+        case.noun = "bucket" if self.claimed.buckets else case.noun
+        return case
+
+
+@dataclass
+class LoggedUnits(LoggedBatches, InEpochs):
+    """Each observation is an epoch, or a step of all the ranks."""
+
+    units: Indices  # of each batch
+    occasions: list[Occasion]
+
+    def __post_init__(self) -> None:
+        self.order = np.argsort(self.units, kind="stable")
+        cells = self.units * self.account.log.width + self.account.log.ranks
+        self.starts = np.searchsorted(
+            cells[self.order], range(len(self.occasions) * self.account.log.width + 1)
+        )
+
+    def results(self, start: int, count: int) -> Results:
+        width = self.account.log.width
+        starts = self.starts[start * width : (start + count) * width + 1]
+        batches = self._batches(self.order[starts[0] : starts[-1]])
+        of_ranks = [list(batches[a:b]) for a, b in pairwise((starts - starts[0]).tolist())]
+        return [
+            Epoch(of_ranks[at * width : (at + 1) * width], self.occasions[start + at])
+            for at in range(count)
+        ]
+
+    def case(self, kind: BatchKind, feed: Feed) -> Case:
+        return self._named(EpochCase(kind, feed))
