@@ -1,7 +1,8 @@
 """Counts in sets of many items, for inputs so large that each item is seldom drawn."""
 
 from abc import abstractmethod
-from typing import Any
+from copy import deepcopy
+from typing import Any, Self
 
 import numpy as np
 
@@ -46,6 +47,11 @@ class Pools(Counts):
         super().__init__(self.pooled(inclusion), ceilings, origin, allow)
         self.width = 4 * len(ceilings)
         self.latest: tuple[Batches, Floats] | None = None
+
+    def afresh(self) -> Self:
+        """A copy of one that has seen no draw. It shares the arrays that are as long as n."""
+        shared = (vars(self)[name] for name in vars(self).keys() & {"bins", "numbers"})
+        return deepcopy(self, {id(array): array for array in shared})
 
     @abstractmethod
     def pooled(self, of_items: Floats) -> Floats:

@@ -40,7 +40,11 @@ class Terms:
 def law_checks(claim: Claim, terms: Terms) -> list[Check]:
     if claim.n > MAX_SCREENED_IN_FULL and not terms.core:
         return _brief_checks(claim, terms)
-    checks = [form(claim), *mean_checks(claim, terms, terms.core), *shape_checks(claim, terms)]
+    checks: list[Check] = [
+        form(claim),
+        *mean_checks(claim, terms, terms.core),
+        *shape_checks(claim, terms),
+    ]
     return [*checks, *total_checks(claim, terms), *independence(claim, terms)]
 
 
@@ -49,7 +53,7 @@ def group_checks(claim: Claim, terms: Terms) -> list[Pools]:
     return [] if terms.groups is None else [Groups(terms.groups, *given)]
 
 
-def form(claim: Claim) -> Check:
+def form(claim: Claim) -> WellFormed:
     return WellFormed(claim.inclusion > 0, claim.size or 0, claim.longest, claim.distinct)
 
 

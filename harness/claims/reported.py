@@ -84,7 +84,7 @@ class Reported:
         unit = {"probabilities": k, "inclusion": 1, "weights": None}[self.values]
         is_steady = self.values != "weights" or self.normalised == "buffer"
         items = ReportedItems(n, k, Scale(power, unit, is_steady), terms.allow, terms.alpha)
-        checks = [form(claim)]
+        checks: list[Check] = [form(claim)]
         if n > MAX_SIGNED:
             checks += [ReportedLight(items, 1), ReportedLight(items, -1), ReportedScatter(items)]
         assert isinstance(claim, OpenClaim)

@@ -53,6 +53,10 @@ Columns = Annotated[
     list[str] | None,
     Option(metavar="ROLE=NAME", help=f"What a column of a table is: {', '.join(COLUMNS)}."),
 ]
+EmptyRows = Annotated[
+    bool | None,
+    Option(help="Whether an empty row counts: as a batch of --draws, or as a missing value."),
+]
 Base = Annotated[int | None, Option(metavar="0|1", help="The number of the first item in --draws.")]
 
 
@@ -138,10 +142,8 @@ def validate(
     decimal: Decimal = None,
     key: Key = None,
     column: Columns = None,
+    empty_batches: EmptyRows = None,
     base: Base = None,
-    empty_batches: Annotated[
-        bool | None, Option(help="Whether an empty row of --draws is a batch.")
-    ] = None,
     epoch: Annotated[int | None, Option(help="The steps in each epoch of --draws.")] = None,
     ranks: Annotated[int | None, Option(help="The world size of --draws.")] = None,
 ) -> None:
@@ -203,16 +205,19 @@ def measure(
     decimal: Decimal = None,
     key: Key = None,
     column: Columns = None,
+    empty_batches: EmptyRows = None,
     base: Base = None,
 ) -> None:
     """Describe saved batches with no claim: shares, items never drawn, repeats and noise."""
     with working(page):
-        hints = Hints(header, index, decimal, key, base=base, columns=arguments.columns(column))
+        hints = Hints(
+            header, index, decimal, key, empty_batches, base, columns=arguments.columns(column)
+        )
         points = files.load(values, "vectors", hints) if values else None
         n = n or (None if points is None else len(points))
         labels = files.load_labels(groups, n, hints) if groups else None
         n = n or (None if labels is None else len(labels))
-        log, n = saved_draws.of_a_stream(draws, n, k, hints)
+        log, n = saved_draws.of_a_stream(draws, n, k, hints, bool(groups or values))
         result = measuring.measure(log, n, labels, points)
         if page:
             result.save(page)
@@ -240,12 +245,20 @@ def compare(
     decimal: Decimal = None,
     key: Key = None,
     column: Columns = None,
+    empty_batches: EmptyRows = None,
     base: Base = None,
 ) -> None:
     """Rank the designs by the variance of their estimate of the mean vector."""
     with working(page):
         hints = Hints(
-            header, index, decimal, key, base=base, epoch=1, columns=arguments.columns(column)
+            header,
+            index,
+            decimal,
+            key,
+            empty_batches,
+            base,
+            epoch=1,
+            columns=arguments.columns(column),
         )
         points = files.load(vectors, "vectors", hints)
         result = comparison.compare(
@@ -276,10 +289,11 @@ def feasible(
     decimal: Decimal = None,
     key: Key = None,
     column: Columns = None,
+    empty_batches: EmptyRows = None,
 ) -> None:
     """Decide whether any distribution of batches has these moments, with a proof."""
     with working():
-        hints = Hints(header, index, decimal, key, columns=arguments.columns(column))
+        hints = Hints(header, index, decimal, key, empty_batches, columns=arguments.columns(column))
         second = files.load(second_moments, "square", hints)
         first = arguments.first_moments(second, k if repeats else None)
         answer = feasibility(first, second, k, repeats, tolerance=tolerance, limit=limit)

@@ -39,11 +39,12 @@ def of_a_law(
 def of_like_items(paths: list[Path], n: int, k: int | None, hints: Hints) -> Log:
     """Where every item is alike, it matters which is the first only if n itself is drawn."""
     log = _read(paths, k, hints)
-    is_plain = hints.base is None and log.items.max(initial=0) != n
-    return log if is_plain else _from_zero(log, n, hints)
+    return _from_zero(log, n, _unasked(log, n, hints))
 
 
-def of_a_stream(paths: list[Path], n: int | None, k: int | None, hints: Hints) -> tuple[Log, int]:
+def of_a_stream(
+    paths: list[Path], n: int | None, k: int | None, hints: Hints, has_labels: bool = True
+) -> tuple[Log, int]:
     """With the number of items: if that is not known, the largest is the last."""
     log = _read(paths, k, hints)
     if n is None:
@@ -52,12 +53,17 @@ def of_a_stream(paths: list[Path], n: int | None, k: int | None, hints: Hints) -
                 "No item is 0. Say where they are numbered from with --base, or give -n."
             )
         n = int(log.items.max()) + 1 - (hints.base or 0)
+    if not has_labels and n > len(log.items):  # neither end is likely to have come
+        hints = _unasked(log, n, hints)
     return (n > 2 and _as_counts(log, n, k)) or _from_zero(log, n, hints), n
 
 
+def _unasked(log: Log, n: int, hints: Hints) -> Hints:
+    return replace(hints, base=0) if hints.base is None and log.items.max() != n else hints
+
+
 def _read(paths: list[Path], k: int | None, hints: Hints, kind: Kind = "draws") -> Log:
-    # --decimal is for the other files, since indices have no decimals.
-    log = of_files(paths, replace(hints, decimal="."), k, kind)
+    log = of_files(paths, hints, k, kind)
     if not len(log.items):
         raise InputError(f"{paths[0]} holds no items. Save one batch in each row.")
     return log

@@ -111,13 +111,14 @@ def _number(value: Any, name: str) -> int:
 
 def _indices(items: Any) -> list[int]:
     try:
-        if hasattr(items, "tolist"):
-            values = (items if getattr(items, "ndim", 1) == 1 else items.reshape(-1)).tolist()
+        if hasattr(items, "dtype"):
+            values = (items if items.ndim == 1 else items.reshape(-1)).tolist()
+            kinds = set(map(type, values[:1] if items.dtype != object else values))
         else:
             values = list(items)
-        kinds = set(map(type, values))
+            kinds = set(map(type, values))
         if bool not in kinds:
             return values if kinds == {int} else list(map(index, values))
-    except TypeError:
+    except TypeError, AttributeError:
         pass
     raise InputError(f"items must be the indices of one batch, but is {items!r:.60}.")

@@ -275,7 +275,7 @@ def test_the_limits_hold_once_a_file_is_unpacked_and_padded(tmp_path, monkeypatc
 def test_draws_that_are_not_items(tmp_path, rows):
     np.save(tmp_path / "d.npy", rows)
     with pytest.raises(bp.InputError, match="one batch in each row"):
-        saved_draws.measured_draws([tmp_path / "d.npy"], None, Hints())
+        saved_draws.of_a_stream([tmp_path / "d.npy"], None, None, Hints())
 
 
 def validated(tmp_path, rows, *words):

@@ -27,6 +27,7 @@ from batchproof.kinds.epochs.checks.views import (
 )
 
 MAX_RANKED_ITEMS = 1 << 21  # over all ranks, up to which each item is tested on each
+MAX_SAVED_RANKS = 32  # about so many of a log are tested alone, as each takes its own pass
 MAX_BOUNDED_PLACES = 12  # items, up to which a pass bounds each tested place of an epoch
 
 
@@ -61,8 +62,13 @@ def epoch_checks(claim: Claim, terms: Terms, ranks: int) -> list[Check]:
 def _of_each_rank(claim: Claim, terms: Terms, ranks: int) -> list[Check]:
     """Errors on two ranks may cancel, and a finding should say whose it is."""
     checks: list[Check] = []
-    for rank in range(ranks if ranks > 1 else 0):
-        own: list[Check] = [*group_checks(claim, terms), *pool_checks(claim, terms)]
+    if ranks < 2:
+        return checks
+    pools = [*group_checks(claim, terms), *pool_checks(claim, terms)]
+    # An odd stride meets every local rank.
+    stride = ranks // MAX_SAVED_RANKS | 1 if terms.is_saved else 1
+    for rank in range(0, ranks, stride):
+        own: list[Check] = [one.afresh() for one in pools]
         if claim.n * ranks <= MAX_RANKED_ITEMS:
             own.append(items := Items(claim.inclusion, claim.max_count, claim.origin, terms.allow))
             items.is_needed = False

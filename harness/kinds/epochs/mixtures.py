@@ -28,9 +28,8 @@ class Mixture:
             raise InputError(
                 "Mixture takes a label for each item, and a dictionary of their shares."
             )
-        labels, self.sources = np.unique(
-            inputs.as_labels(sources, len(sources)), return_inverse=True
-        )
+        labels, sources = np.unique(inputs.as_labels(sources, len(sources)), return_inverse=True)
+        self.sources = sources.astype(np.min_scalar_type(len(labels)))  # to stay in the cache
         self.labels: list[Any] = labels.tolist()
         stated = {str(label): share for label, share in shares.items()}
         names = list(map(str, self.labels))

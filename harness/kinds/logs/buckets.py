@@ -1,22 +1,15 @@
 """Testing a law of equal weights on far more items than a log holds."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from batchproof.calling.randomness import Stream
-from batchproof.calling.subject import Results, Source
-from batchproof.checks.observations import of_lists, pieces
-from batchproof.checks.rules import WellFormed
 from batchproof.claims.claim import Claim
 from batchproof.claims.entry import Entry
-from batchproof.clock import Clock
 from batchproof.kinds.batches.search.inputs import MAX_ITEMS
 from batchproof.oracle.values import Array, Floats
 
-from .kind import Account, Logged
+from .kind import Account
 
 MAX_LISTED = 1 << 22  # items, up to which each is tested however short the log is
 STRETCHES, REMAINDERS = 4096, 16
@@ -58,31 +51,16 @@ class Buckets:
 
         return Entry(of_items.name, build, repeats=True, is_traced=False)
 
-    def source(
-        self, scenario: Any, stream: Stream, account: Account, chunk: Callable[[int, int], Results]
-    ) -> Source:
+    def annotated(self, account: Account) -> Account:
         reading = f"in buckets, {REMAINDERS} by remainder for each stretch of {self.span:,} items"
+        more = (
+            f"about {self.needed:,} items"
+            if len(account.log.items) < self.needed
+            else "hundreds of epochs"
+        )
         question = (
-            f"The log's {len(account.log.items):,} items show no fault in buckets, but are too few "
-            f"to bound the error among {self.n:,}. That takes about {self.needed:,}."
+            "The log shows no fault in buckets, but is too short to bound the error among "
+            f"{self.n:,} items. That takes a log of {more}."
         )
         reading = ", ".join(filter(None, [account.reading, reading]))
-        source = InBuckets(
-            scenario, stream, replace(account, reading=reading, question=question), chunk
-        )
-        source.are_distinct = self.are_distinct
-        return source
-
-
-class InBuckets(Logged):
-    are_distinct = False
-
-    def draw(self, count: int, clock: Clock) -> Results:
-        log, is_first = self.account.log, not self.place
-        results = super().draw(count, clock)
-        if is_first and self.are_distinct:
-            form = WellFormed(np.ones(1, dtype=bool), 0, int(log.sizes.max()), distinct=True)
-            for rows, _ in pieces(log.sizes):
-                batches = log.only(np.arange(rows.start, rows.stop)).batches()
-                form.add(of_lists(batches, self.account.n))
-        return results
+        return replace(account, reading=reading, question=question)

@@ -197,8 +197,9 @@ class Inference:
         return int((cut.epochs[earlier] == cut.epochs[later]).sum())
 
     def _misfit(self, cut: Cut) -> int:
-        """About how many items are dropped or repeated."""
+        """About how many items are dropped or repeated. Epochs of unlike sizes count against it."""
         repeated = self._repeats(cut) / self._sampled
         totals = np.bincount(cut.epochs - cut.epochs.min(), self.log.sizes)
         lacking = self.n - totals[int(not cut.begins_whole) : -1]
-        return int(repeated + max(lacking.sum() + repeated, 0))
+        unlike = np.ptp(lacking) if len(lacking) else 0
+        return int(repeated + max(lacking.sum() + repeated, 0) + 2 * unlike)

@@ -121,19 +121,19 @@ def _law(
         k = max(int(log.sizes[0]), 1)
     needed = items_for_a_pass(n, session.options.tolerance)
     is_vast = weights is None and n > MAX_LISTED and stated.groups is None and not stated.require
-    if log and is_vast and not entry.has_any_size and len(log.items) < needed:
+    folded = None
+    if log and is_vast and not entry.has_any_size:
         buckets = Buckets(n, entry.probed().repeats is False, needed)
-        return laws.Claimed(buckets.entry(entry), buckets.sizes, k, None, None, buckets)
-    weights = (
-        entry.read(np.ones(require_feasible(n) if not log or len(log.items) < n else n))
-        if weights is None
-        else weights
-    )
+        folded = laws.Claimed(buckets.entry(entry), buckets.sizes, k, None, None, buckets)
+        if len(log.items) < needed:
+            return folded
+    if weights is None:
+        weights = entry.read(np.ones(n if log and len(log.items) >= n else require_feasible(n)))
     try:
         entry.require_unambiguous(weights, k)
     except Unsupported as reason:
         raise InputError(f"There is no verdict here: {reason}.") from None
-    return laws.Claimed(entry, weights, k, stated.groups, stated.require)
+    return laws.Claimed(entry, weights, k, stated.groups, stated.require, folded=folded)
 
 
 def _under_passes(

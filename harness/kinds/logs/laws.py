@@ -8,8 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from batchproof import effort
 from batchproof.calling.randomness import Stream
 from batchproof.calling.subject import Results, Source
+from batchproof.checks.observations import PIECE, of_lists, pieces
+from batchproof.claims.checklist import form
 from batchproof.claims.claim import Claim
 from batchproof.claims.entry import Entry
 from batchproof.engine.feed import Feed
@@ -24,13 +27,14 @@ from batchproof.kinds.epochs.case import EpochCase
 from batchproof.kinds.epochs.checks.epochs import Occasion
 from batchproof.kinds.epochs.epoch import Epoch
 from batchproof.kinds.epochs.subject import InEpochs
-from batchproof.oracle.values import Floats, Indices
+from batchproof.oracle.values import Array, Floats, Indices
 
 from .buckets import Buckets
-from .cuts import Inference, stated_cut
+from .cuts import Cut, Inference, stated_cut
 from .gaps import gaps_in, logged_worlds
 from .kind import NAME, Account, Logged
 from .log import Log
+from .observed import PlacedBatches
 from .outline import Outline
 
 
@@ -44,6 +48,7 @@ class Claimed:
     groups: Any
     require: Callable[[Indices], object] | None
     buckets: Buckets | None = None
+    folded: Claimed | None = None  # the same law in buckets, for where no pass is to be had
 
     @cached_property
     def claim(self) -> Claim:
@@ -52,6 +57,21 @@ class Claimed:
     @property
     def n(self) -> int:
         return self.buckets.n if self.buckets else self.weights.shape[-1]
+
+    def require_form(self, log: Log, may_be_short: Array | None = None) -> None:
+        """Of every batch as it was drawn, where the other checks see only some, or buckets."""
+        claim, buckets = self.claim, self.buckets
+        rule = form(claim)
+        if buckets:
+            rule = replace(rule, possible=np.ones(1, dtype=bool), distinct=buckets.are_distinct)
+        for rows, _ in pieces(log.sizes, max(PIECE, len(rule.possible))):
+            some = log.only(np.arange(rows.start, rows.stop))
+            is_short = None if may_be_short is None else may_be_short[rows]
+            rule.add(
+                PlacedBatches(
+                    of_lists(some.batches(), self.n).rows, self.n, is_short=is_short, log=some
+                )
+            )
 
     def kind(self, subject: OfIndices, ranks: int = 0) -> BatchKind:
         scenario = Scenario(self.weights, self.k, ranks=ranks, core=True, name=NAME)
@@ -87,7 +107,10 @@ class Readings:
         for cut in [] if claimed.claim.is_independent else self.cuts:
             outline = Outline(log, cut, claimed.n)
             account = Account(log, claimed.n, outline.count, outline.reading, outline.gaps)
-            epochs = LoggedUnits(account, claimed, outline.units, outline.occasions)
+            claimed = (outline.count < effort.FEW_EPOCHS and self.claimed.folded) or self.claimed
+            epochs = LoggedUnits(
+                account, claimed, outline.units, outline.occasions, _are_last(log, cut)
+            )
             yield claimed.kind(epochs, log.width)
 
     @property
@@ -114,9 +137,7 @@ class Readings:
         """Without those that are short since an epoch ended, or since the run was stopped."""
         log, n, cut = self.log, self.claimed.n, next(iter(self.cuts), None)
         gaps = Outline(log, cut, n).gaps if cut else gaps_in(log, logged_worlds(log))
-        is_last = (np.diff(log.ranks, append=-1) != 0) & bool(cut or log.moments.is_numbered)
-        if cut:
-            is_last[:-1] |= np.diff(cut.epochs) != 0
+        is_last = _are_last(log, cut)
         is_short = is_last & (log.sizes < (self.claimed.claim.size or 0))
         if is_short.any() and not is_short.all():
             shorts = counted(int(is_short.sum()), "short last batch", "short last batches")
@@ -125,17 +146,27 @@ class Readings:
         return Account(log, n, len(log), reading, gaps)
 
 
+def _are_last(log: Log, cut: Cut | None) -> Array:
+    """For each batch, whether it ends its rank's epoch, or a log that a kill may have cut."""
+    is_last = (np.diff(log.ranks, append=-1) != 0) & bool(cut or log.moments.is_numbered)
+    if cut:
+        is_last[:-1] |= np.diff(cut.epochs) != 0
+    return is_last
+
+
 @dataclass
 class LoggedBatches(OfIndices):
     account: Account
     claimed: Claimed
 
     def source(self, scenario: Scenario, stream: Stream) -> Source:
-        if buckets := self.claimed.buckets:
-            return buckets.source(scenario, stream, self.account, self.results)
-        return Logged(scenario, stream, self.account, self.results)
+        buckets = self.claimed.buckets
+        account = buckets.annotated(self.account) if buckets else self.account
+        return Logged(scenario, stream, account, self.results)
 
     def results(self, start: int, count: int) -> Results:
+        if not start and self.claimed.buckets:
+            self.claimed.require_form(self.account.log)
         return self._batches(np.arange(start, start + count))
 
     def _batches(self, rows: Indices) -> Results:
@@ -156,15 +187,25 @@ class LoggedUnits(LoggedBatches, InEpochs):
 
     units: Indices  # of each batch
     occasions: list[Occasion]
+    may_be_short: Array | None = None  # for each batch
 
     def __post_init__(self) -> None:
-        self.order = np.argsort(self.units, kind="stable")
+        log = self.account.log
+        rows = np.arange(len(log))
+        if len(self.occasions) < effort.FEW_EPOCHS:  # which can earn no pass, however long
+            firsts = np.full(len(self.occasions), log.length)
+            np.minimum.at(firsts, self.units, log.times)
+            stride = max(len(log.items) // effort.ITEMS_OF_FEW_EPOCHS, 1)
+            rows = rows[(log.times - firsts[self.units]) % stride == 0]
+        self.order = rows[np.argsort(self.units[rows], kind="stable")]
         cells = self.units * self.account.log.width + self.account.log.ranks
         self.starts = np.searchsorted(
             cells[self.order], range(len(self.occasions) * self.account.log.width + 1)
         )
 
     def results(self, start: int, count: int) -> Results:
+        if not start:
+            self.claimed.require_form(self.account.log, self.may_be_short)
         width = self.account.log.width
         starts = self.starts[start * width : (start + count) * width + 1]
         batches = self._batches(self.order[starts[0] : starts[-1]])

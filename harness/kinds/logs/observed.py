@@ -1,14 +1,23 @@
 """A log's batches as the checks of epochs take them."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from batchproof.checks.observations import padded, pieces, scrambled
+from batchproof.checks.observations import Batches, padded, pieces, scrambled
 from batchproof.kinds.epochs.checks.epochs import EpochBatches, Occasion
 from batchproof.oracle.values import Array, Indices
 
 from .log import Log
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PlacedBatches(Batches):
+    log: Log
+
+    def place(self, row: int) -> str:
+        return self.log.place(row)
 
 
 class LoggedEpochs(EpochBatches):

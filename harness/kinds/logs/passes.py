@@ -1,5 +1,6 @@
 """A log under a claim about whole epochs."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -89,12 +90,14 @@ class Unreached(Check):
         assert isinstance(batches, LoggedEpochs)
         units = batches.units.repeat(batches.sizes)
         for epoch, occasion in enumerate(batches.occasions):
-            if not occasion.is_whole and len(seen := np.unique(batches.items[units == epoch])):
-                ends = np.concatenate([[-1], seen, [batches.n]])
-                run = float(np.diff(ends).max() - 1) / batches.n
-                odds = float(-len(seen) * np.log1p(-run) - np.log(len(ends)))
-                if odds > self.odds:
-                    self.odds, self.share_of_run = odds, run
+            if occasion.is_whole:
+                continue
+            runs = np.diff(
+                np.sort(np.concatenate([[-1, batches.n], batches.items[units == epoch]]))
+            )
+            seen, longest = int(np.count_nonzero(runs)) - 1, float(runs.max() - 1) / batches.n
+            if seen and (odds := -seen * math.log1p(-longest) - math.log(seen + 1)) > self.odds:
+                self.odds, self.share_of_run = odds, longest
 
     def suspicion(self) -> float:
         return self.odds

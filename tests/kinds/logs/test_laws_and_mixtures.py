@@ -36,6 +36,21 @@ def test_errors_of_two_ranks_that_cancel_are_not_pooled_into_a_pass():
     assert re.search(r"FAIL.*rank (3|17)", str(report))
 
 
+def test_a_short_batch_within_a_rank_s_steps_fails():
+    logs = [list(bp.Multinomial(WEIGHTS, 2).sample(100, rng=rank)) for rank in (0, 1)]
+    logs[1][30] = logs[1][30][:1]
+    reason = bp.validate_draws(logs, "multinomial", weights=WEIGHTS, ranks=2).reason
+    assert reason.startswith("In step 30 of rank 1: The batch")
+
+
+def test_every_batch_of_a_few_long_epochs_is_checked_for_its_form(monkeypatch):
+    monkeypatch.setattr("batchproof.effort.ITEMS_OF_FEW_EPOCHS", 100)
+    epochs = [np.random.default_rng(seed).permutation(1000).reshape(-1, 4) for seed in range(3)]
+    assert bp.validate_draws(epochs, "uniform", n=1000).verdict == "inconclusive"
+    epochs[1][7] = 5
+    assert "repeats item 5" in bp.validate_draws(epochs, "uniform", n=1000).reason
+
+
 def test_ranks_with_one_seed_fail_under_a_law():
     log = bp.Multinomial(WEIGHTS, 2).sample(1000, rng=0)
     assert bp.validate_draws(np.stack([log, log]), "multinomial", weights=WEIGHTS).verdict == "fail"

@@ -52,6 +52,12 @@ def test_a_restart_at_the_wrong_place(tmp_path, epochs, shift, words):
     assert words in report.reason
 
 
+def test_an_epoch_that_begins_again_is_not_taken_for_a_short_one(tmp_path):
+    record(tmp_path, range(80), epochs=False)
+    record(tmp_path, range(70, 140), lambda step, rank: batch(step - 20, rank), epochs=False)
+    assert judged(tmp_path).finding.place == "epoch 1, resumed after 20 steps"
+
+
 def test_a_finding_names_steps_as_the_log_does(tmp_path):
     record(tmp_path, range(55, 90), lambda step, rank: batch(60 if step == 80 else step, rank))
     assert "at step 60 of rank" in (reason := judged(tmp_path).reason)

@@ -14,7 +14,7 @@ from batchproof.checks.betting import SURE
 from batchproof.checks.check import Limit, Statistic
 from batchproof.checks.observations import Batches, pieces
 from batchproof.findings import Bounded, Fault, Finding, Flaw, Remark
-from batchproof.oracle.values import Floats, Indices
+from batchproof.oracle.values import Array, Floats, Indices
 
 from .epochs import EpochBatches
 
@@ -76,6 +76,7 @@ class Shares(Statistic, Limit):
         self.means = np.bincount(mixture.sources, mixture.sizes) / self.items
         self.tops = np.zeros(len(self.items))
         np.maximum.at(self.tops, mixture.sources, mixture.sizes)
+        self.are_alike = bool((mixture.sizes == 1).all())
         self.largest = 0.0  # the size of a batch, as seen or as may yet be
         self.ranks: list[OfRank] = []
         self.world = self.draws = 0  # ranks beyond the latest world size have no share to meet
@@ -101,7 +102,7 @@ class Shares(Statistic, Limit):
         self.amounts += amounts.sum(axis=0)
         self.first_step = batches.first_step
 
-    def _taken(self, items: Indices, sizes: Indices) -> Floats:
+    def _taken(self, items: Indices, sizes: Indices) -> Array:
         """Note these batches' items. Gives how much each batch has of each source."""
         mixture, count = self.mixture, len(self.items)
         sources = mixture.sources[items]
@@ -113,7 +114,8 @@ class Shares(Statistic, Limit):
         self.drawn += drawn
         self.has_come[items] = True
         cells = (np.arange(len(sizes)) * count).repeat(sizes) + sources
-        return np.bincount(cells, mixture.sizes[items], len(sizes) * count).reshape(-1, count)
+        amounts = None if self.are_alike else mixture.sizes[items]
+        return np.bincount(cells, amounts, len(sizes) * count).reshape(-1, count)
 
     def _name(self, source: int) -> str:
         return repr(self.mixture.labels[source])
