@@ -113,11 +113,13 @@ class EpochBatches(Batches):
             end *= 2
         return np.flatnonzero(is_lacking[:end])[:most]
 
-    def order_keys(self, steps: float = np.inf) -> Array:
-        """A hash of each rank's batches in each epoch, or of its first so many."""
+    def order_keys(self, first: float = np.inf, last: float = np.inf) -> Array:
+        """A hash of each rank's batches in each epoch, or of its first or its last so many."""
+        to_go = self.lengths[self.units, self.ranks] - 1 - self.steps
+        places = self.steps if last == np.inf else to_go
+        hashes = scrambled(self.keys + places.astype(np.uint64))
         keys = np.zeros(self.lengths.shape, np.uint64)
-        hashes = self.keys * scrambled(self.steps) * (self.steps < steps)
-        np.add.at(keys, (self.units, self.ranks), hashes)
+        np.add.at(keys, (self.units, self.ranks), hashes * (places < min(first, last)))
         return keys
 
     def last_steps(self, epoch: int) -> Indices:

@@ -16,7 +16,7 @@ FEWEST_ORDERS = 40_320  # that a changing order is drawn from: those of eight sh
 class SameOrder(Statistic):
     """Does an epoch have the very batches of an earlier one, more often than a random one would?
 
-    A part of an epoch is compared by its first steps.
+    A part of an epoch is compared by its first steps, and by its last.
     """
 
     kind, share = Flaw.SAME_ORDER, 2
@@ -27,6 +27,7 @@ class SameOrder(Statistic):
         self.run = self.compared = 0
         self.orders: dict[int, Occasion] = {}
         self.openings: dict[int, Occasion] = {}
+        self.closings: dict[int, Occasion] = {}  # of a part, until a whole epoch is compared
         self.is_odd = False  # whether an epoch has come again that hardly could by chance
         self.repeats: list[tuple[Occasion, Occasion]] = []
 
@@ -34,17 +35,21 @@ class SameOrder(Statistic):
         assert isinstance(batches, EpochBatches)
         of_ranks = scrambled(np.arange(batches.lengths.shape[1]))
         orders = (batches.order_keys() @ of_ranks).tolist()
-        openings = (batches.order_keys(LEAST_STEPS) @ of_ranks).tolist()
+        openings = (batches.order_keys(first=LEAST_STEPS) @ of_ranks).tolist()
+        closings = (batches.order_keys(last=LEAST_STEPS) @ of_ranks).tolist()
         is_long = batches.lengths.max(axis=1) >= LEAST_STEPS
         changing = np.where(is_long, 1 / FEWEST_ORDERS, 1.0)
         chances = self._chances(batches, changing)
         for epoch, occasion in enumerate(batches.occasions):
             self._note_its_run(occasion)
+            if occasion.is_whole and self.closings and not self.orders:
+                self._bet(self.closings, closings[epoch], changing[epoch], occasion)
             if occasion.is_whole:
                 self._bet(self.orders, orders[epoch], chances[epoch], occasion)
                 self.orders[orders[epoch]] = occasion
             else:
                 self._bet(self.openings, openings[epoch], changing[epoch], occasion)
+                self.closings[closings[epoch]] = occasion
             self.openings[openings[epoch]] = occasion
             self.draws += 1
 
@@ -116,7 +121,11 @@ class NewOrder(SameOrder):
         if self.compared:
             return [Remark("Order", "it changes, but need not be random", -1), *super().remarks()]
         why = f"an epoch has fewer than {LEAST_STEPS} steps"
-        why = f"no two epochs have {LEAST_STEPS} steps to compare" if self.has_enough_steps else why
+        why = (
+            f"no two epochs have the same {LEAST_STEPS} steps in the log"
+            if self.has_enough_steps
+            else why
+        )
         return [Remark("Order", f"The order was not checked, since {why}.", -2, is_caveat=True)]
 
 
