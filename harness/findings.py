@@ -104,7 +104,11 @@ class Finding:
         text = self.what
         if self.seen is not None and self.due is not None:
             seen, due = _distinguished(self.seen, self.due)
-            over = f" over {self.draws:,} {self.unit}" if self.draws else ""
+            over = (
+                f" over {counted(self.draws, self.unit.removesuffix('s'), self.unit)}"
+                if self.draws
+                else ""
+            )
             claimed = f"where {self.limit}{due} is expected"
             claimed = f"against {due} over as many of {self.rival}" if self.rival else claimed
             text = f"{text} is {seen}{over}, {claimed}."

@@ -95,7 +95,9 @@ def runs(draw):
         for rank in range(ranks)
     ]
     assume(all(own and own[-1][0] == len(spans) - 1 for own in rows))
-    is_clear = numbering != "bare" or (claim == "shuffle" or start == 0)
+    # In an epoch begun before the log, a rank that takes a step fewer may as well have lost one.
+    is_labelled = numbering == "by epoch" or (numbering == "with epochs" and claim != "each-once")
+    is_clear = is_labelled or claim == "shuffle" or start == 0
     return Simulated(
         claim,
         n,

@@ -12,12 +12,12 @@ from . import draw_columns
 from .cells import MAX_EXACT
 from .drawn import Drawn
 from .hints import ROLES, Hints
-from .tables import ROW_NAMES, UNNAMED, Table, require_cells
+from .tables import ROW_NAMES, UNNAMED, Sheet, require_cells
 
 MAX_ITEMS = 1 << 31
 
 
-def read(pieces: Iterable[Table], hints: Hints) -> Drawn:
+def read(pieces: Iterable[Sheet], hints: Hints) -> Drawn:
     parts: list[Drawn] = []
     tears, count = [], 0
     for table in pieces:
@@ -34,14 +34,14 @@ def read(pieces: Iterable[Table], hints: Hints) -> Drawn:
     return replace(_joined(parts), readings=[*readings, *tears])
 
 
-def _by_rank(table: Table) -> Drawn:
+def _by_rank(table: Sheet) -> Drawn:
     """An array of ranks by steps by items."""
     ranks, steps, size = table.columns[0].shape
-    rows = Table.of({UNNAMED: table.columns[0].reshape(ranks * steps, size)})
+    rows = Sheet.of({UNNAMED: table.columns[0].reshape(ranks * steps, size)})
     return replace(_drawn(rows, Hints()), roles={"rank": np.repeat(table.places, steps) - 1})
 
 
-def _drawn(table: Table, hints: Hints) -> Drawn:
+def _drawn(table: Sheet, hints: Hints) -> Drawn:
     found = {role: draw_columns.with_role(table, role, hints) for role in ROLES}
     roles = {
         role: _whole(table.numbers(column, ".").ravel(), role).astype(np.int64, copy=False)

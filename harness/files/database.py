@@ -15,7 +15,7 @@ import numpy as np
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Array
 
-from .tables import PIECE, Table, column_of, require_cells
+from .tables import PIECE, Sheet, column_of, require_cells
 
 SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -78,7 +78,7 @@ def json_lines(text: str) -> dict[str, Any]:
     return columns
 
 
-def parquet(path: Path, max_cells: int) -> Iterator[Table]:
+def parquet(path: Path, max_cells: int) -> Iterator[Sheet]:
     path.open("rb").close()  # for Python's plain error if it cannot be opened
     source = {"path": _literal(path)}
     with _cursor() as cursor:
@@ -87,13 +87,13 @@ def parquet(path: Path, max_cells: int) -> Iterator[Table]:
             return
         require_cells(cells, max_cells)
         if cells <= PIECE:
-            yield Table.of(cursor.sql(PARQUET, params=source).fetchnumpy())
+            yield Sheet.of(cursor.sql(PARQUET, params=source).fetchnumpy())
             return
         count = max(1, rows * PIECE // cells)
         for first in range(0, rows, count):
             bounds = {"first": first, "last": first + count - 1}
             piece = cursor.sql(PARQUET_PIECE, params=source | bounds)
-            table = Table.of(piece.fetchnumpy(), first + 1)
+            table = Sheet.of(piece.fetchnumpy(), first + 1)
             if table.find("file_row_number"):
                 raise InputError("its column file_row_number hides DuckDB's. Rename it.")
             yield table

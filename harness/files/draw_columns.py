@@ -7,7 +7,7 @@ from statistics import mode
 from batchproof.oracle import InputError
 
 from .hints import ROLES, Hints, ask, ask_role
-from .tables import INDEX, ROW_NAMES, UNNAMED, Table
+from .tables import INDEX, ROW_NAMES, UNNAMED, Sheet
 
 LONG = 20  # rows: no shuffle puts the first items of so many in order by chance
 NAMES = {role: role for role in ROLES} | {
@@ -23,7 +23,7 @@ LOOKALIKES = {
 }
 
 
-def has_index(table: Table) -> bool:
+def has_index(table: Sheet) -> bool:
     """Whether a first column with no header numbers the rows."""
     if table.names != [UNNAMED, UNNAMED] or not len(steps := table.steps(0)):
         return False
@@ -33,7 +33,7 @@ def has_index(table: Table) -> bool:
     return bool(counts_up)
 
 
-def with_role(table: Table, role: str, hints: Hints) -> list[int]:
+def with_role(table: Sheet, role: str, hints: Hints) -> list[int]:
     """The column with this role, if there is one. What the user names has no other role."""
     if role in hints.columns:
         found = table.find(hints.columns[role])
@@ -48,7 +48,7 @@ def with_role(table: Table, role: str, hints: Hints) -> list[int]:
     return found
 
 
-def of_batches(table: Table, free: list[int], hints: Hints) -> list[int]:
+def of_batches(table: Sheet, free: list[int], hints: Hints) -> list[int]:
     """Which of the `free` columns hold items, if each row is a batch."""
     names = table.names
     lists = [i for i in free if names[i] != UNNAMED and table.holds_lists(i)]
@@ -70,7 +70,7 @@ def of_batches(table: Table, free: list[int], hints: Hints) -> list[int]:
     return kept
 
 
-def _require_series(table: Table, columns: list[int]) -> None:
+def _require_series(table: Sheet, columns: list[int]) -> None:
     """The places in a batch have names such as a, b, c or V1, V2, V3. Others may be anything."""
     series = {i: _series(table.names[i], i) for i in columns}
     usual = mode(series.values()) if len({*series.values()}) < len(series) else None

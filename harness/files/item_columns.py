@@ -5,13 +5,13 @@ import re
 from batchproof.oracle import InputError
 
 from .hints import SINGLE, Hints, Kind, ask, ask_role
-from .tables import INDEX, ROW_NAMES, UNNAMED, Table
+from .tables import INDEX, ROW_NAMES, UNNAMED, Sheet
 
 CLASS = re.compile(r"\w+_(id|idx|index)|label|class")
 NO_COORDINATE = re.compile(rf"{CLASS.pattern}|target|group|weight|rank|epoch|iteration|\w*step")
 
 
-def roles(table: Table, kind: Kind, hints: Hints) -> tuple[list[int], list[int]]:
+def roles(table: Sheet, kind: Kind, hints: Hints) -> tuple[list[int], list[int]]:
     """The columns of data, and the one that numbers the items, if any does."""
     names = table.names
     if len(names) == 1 and not INDEX.fullmatch(names[0]):
@@ -42,13 +42,13 @@ def roles(table: Table, kind: Kind, hints: Hints) -> tuple[list[int], list[int]]
     return kept, _only_index(table, index)
 
 
-def _is_called_index(table: Table, column: int, hints: Hints) -> bool:
+def _is_called_index(table: Sheet, column: int, hints: Hints) -> bool:
     if column == 0 and hints.index is not None:
         return hints.index
     return INDEX.fullmatch(table.names[column]) is not None
 
 
-def _is_index(table: Table, column: int, kind: Kind) -> bool:
+def _is_index(table: Sheet, column: int, kind: Kind) -> bool:
     """Whether the first column of numbers is an index, although its header does not say so."""
     name, steps = table.names[column], table.steps(column)
     width = sum(values.size for values in table.columns) // len(table.places)
@@ -68,13 +68,13 @@ def _is_index(table: Table, column: int, kind: Kind) -> bool:
     return is_numbering or is_value_counts or CLASS.fullmatch(name) is not None
 
 
-def _require_coordinates(table: Table, columns: list[int]) -> None:
+def _require_coordinates(table: Sheet, columns: list[int]) -> None:
     for i in columns:
         if NO_COORDINATE.fullmatch(table.names[i]):
             raise ask_role(table.names[i], "ignore", "data")
 
 
-def _require_no_numbering(table: Table, columns: list[int], kept: int) -> None:
+def _require_no_numbering(table: Sheet, columns: list[int], kept: int) -> None:
     """A column that is left out must not be one that would put the items in another order."""
     for i in columns:
         steps = table.steps(i)
@@ -82,7 +82,7 @@ def _require_no_numbering(table: Table, columns: list[int], kept: int) -> None:
             raise ask_role(table.names[i], "id", "ignore")
 
 
-def _only_index(table: Table, index: list[int]) -> list[int]:
+def _only_index(table: Sheet, index: list[int]) -> list[int]:
     named = [i for i in index if table.names[i] != ROW_NAMES]
     if len(named) > 1:
         names = " and ".join(table.names[i] for i in named)

@@ -11,12 +11,12 @@ from batchproof.oracle.values import Array
 
 from . import item_columns
 from .hints import SINGLE, Hints, Kind
-from .tables import ROW_NAMES, UNNAMED, Table
+from .tables import ROW_NAMES, UNNAMED, Sheet
 
 TOTAL = re.compile(r"((grand )?tota+l\w?|s[ou]mm?[ae]?|gesamt|all|overall|mean|average):?", re.I)
 
 
-def read(pieces: Iterator[Table], kind: Kind, hints: Hints) -> Array:
+def read(pieces: Iterator[Sheet], kind: Kind, hints: Hints) -> Array:
     """Weights and labels as a vector, and anything else as a matrix."""
     first = next(pieces, None)
     if first is None or not first.columns[0].size:
@@ -75,7 +75,7 @@ def _unwrapped(values: Array) -> Array:
     return values[~is_missing][None] if is_missing.any() else values
 
 
-def _require_no_total_label(table: Table, first_kept: int) -> None:
+def _require_no_total_label(table: Sheet, first_kept: int) -> None:
     for i in range(first_kept):
         first, last = map(str, table.columns[i][[0, -1]])
         if TOTAL.fullmatch(last) or (i == 0 and first and not last):

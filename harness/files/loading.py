@@ -20,7 +20,7 @@ from batchproof.oracle.values import Array
 from . import arrays, batches, database, items, labels, nested, text
 from .drawn import Drawn
 from .hints import DRAWS, Hints, Kind
-from .tables import PIECE, Table, require_size
+from .tables import PIECE, Sheet, require_size
 
 MAX_JSON_BYTES, MAX_TEXT_BYTES, MAX_DRAWS_BYTES = 1 << 28, 1 << 30, 1 << 35
 MAX_PARQUET_CELLS, MAX_DRAWS_CELLS = 1 << 29, 1 << 34
@@ -60,7 +60,7 @@ def draws_of_frame(frame: Any, hints: Hints) -> Drawn:
         frame = frame.reset_index()
     names = frame.column_names if hasattr(frame, "column_names") else frame.columns
     with _naming("the table"):
-        table = Table.of({str(name): np.asarray(frame[name]) for name in names})
+        table = Sheet.of({str(name): np.asarray(frame[name]) for name in names})
         return batches.read([table] if table.places else [], hints)
 
 
@@ -75,7 +75,7 @@ def _draws(path: Path, kind: Kind, hints: Hints) -> Drawn:
         return batches.read(_pieces(path, kind, hints), hints)
 
 
-def _pieces(path: Path, kind: Kind, hints: Hints) -> Iterator[Table]:
+def _pieces(path: Path, kind: Kind, hints: Hints) -> Iterator[Sheet]:
     is_draws, suffix = kind in DRAWS, _suffix(path)
     if suffix == ".parquet":
         yield from database.parquet(path, MAX_DRAWS_CELLS if is_draws else MAX_PARQUET_CELLS)

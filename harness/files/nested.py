@@ -10,10 +10,10 @@ from batchproof.oracle import InputError
 
 from . import database
 from .hints import Hints
-from .tables import PIECE, ROW_NAMES, UNNAMED, Table
+from .tables import PIECE, ROW_NAMES, UNNAMED, Sheet
 
 
-def read(value: Any, hints: Hints) -> Iterator[Table]:
+def read(value: Any, hints: Hints) -> Iterator[Sheet]:
     while isinstance(value, dict):
         value = _opened(value, hints)
     if not isinstance(value, list | np.ndarray):
@@ -22,15 +22,15 @@ def read(value: Any, hints: Hints) -> Iterator[Table]:
         value = np.atleast_1d(value)
         count = max(1, PIECE // max(1, value[:1].size))
         for start in range(0, len(value), count):
-            yield Table.of({UNNAMED: value[start : start + count]}, start + 1)
+            yield Sheet.of({UNNAMED: value[start : start + count]}, start + 1)
     elif value and all(isinstance(row, dict) for row in value):
         names = dict.fromkeys(name for record in value for name in record)
-        yield Table.of({name: [record.get(name) for record in value] for name in names})
+        yield Sheet.of({name: [record.get(name) for record in value] for name in names})
     elif value:
-        yield Table.of({UNNAMED: value})
+        yield Sheet.of({UNNAMED: value})
 
 
-def read_lines(file: TextIO, may_be_torn: bool) -> Iterator[Table]:
+def read_lines(file: TextIO, may_be_torn: bool) -> Iterator[Sheet]:
     """JSON lines. A process that is killed may leave a part of a last line, or NUL bytes."""
     start = 1
     while lines := file.readlines(PIECE):
@@ -41,14 +41,14 @@ def read_lines(file: TextIO, may_be_torn: bool) -> Iterator[Table]:
         if rows := {number: line for number, line in enumerate(lines, start) if line.strip()}:
             yield _table_of(rows)
         if lines[-1] != last:
-            yield Table([], [], [], is_torn=True)
+            yield Sheet([], [], [], is_torn=True)
         start += len(lines)
 
 
-def _table_of(lines: dict[int, str]) -> Table:
+def _table_of(lines: dict[int, str]) -> Sheet:
     text = "".join(lines.values())
     try:
-        table = Table.of(database.json_lines(text))
+        table = Sheet.of(database.json_lines(text))
     except Exception:
         # The line that DuckDB names may be one off.
         for number, line in lines.items():
@@ -56,7 +56,7 @@ def _table_of(lines: dict[int, str]) -> Table:
                 raise InputError(f"line {number} is not JSON. Mend it or remove it.") from None
         raise
     names = table.names if text.lstrip().startswith("{") else [UNNAMED]
-    return Table(names, table.columns, list(lines), "line")
+    return Sheet(names, table.columns, list(lines), "line")
 
 
 def _is_json(line: str) -> bool:

@@ -22,8 +22,8 @@ INDEX = re.compile(r"row_names|#|id|idx|index|item|sample_id|name|no\.?|row")
 
 
 @dataclass
-class Table:
-    """A file comes in pieces, each of which is a Table, so that its text is never held whole.
+class Sheet:
+    """A file comes in pieces, each of which is a Sheet, so that its text is never held whole.
 
     A column holds numbers or text, with NaN or "" where one is missing. A column of lists is a
     matrix, and so are all but the first of the columns that have no header.
@@ -41,7 +41,7 @@ class Table:
         self.names = [ROW_NAMES if PANDAS_INDEX.fullmatch(name) else name for name in names]
 
     @classmethod
-    def of(cls, named: Mapping[str, Any], start: int = 1) -> Table:
+    def of(cls, named: Mapping[str, Any], start: int = 1) -> Sheet:
         columns = [column_of(values) for values in named.values()]
         return cls(list(named), columns, range(start, start + max(map(len, columns), default=0)))
 
@@ -68,7 +68,7 @@ class Table:
             return bool(np.isnan(values).all())
         return all(str(value).lower() in cells.MISSING for value in values)
 
-    def with_lists(self, column: int) -> Table:
+    def with_lists(self, column: int) -> Sheet:
         """With text such as "[1, 2]" turned into lists, if that column holds any."""
         values = self.columns[column]
         if values.ndim > 1 or not self.holds_lists(column):

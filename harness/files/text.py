@@ -12,12 +12,12 @@ from batchproof.oracle.values import Array
 
 from . import cells, database, heading, lines
 from .hints import Hints, Kind
-from .tables import UNNAMED, Table, padded, require_cells
+from .tables import UNNAMED, Sheet, padded, require_cells
 
 MAX_COLUMNS = 2000  # DuckDB's time grows with their square: it takes over a second for 10,000
 
 
-def read(file: TextIO, kind: Kind, hints: Hints) -> Iterator[Table]:
+def read(file: TextIO, kind: Kind, hints: Hints) -> Iterator[Sheet]:
     blocks = lines.blocks(file)
     _, first = next(blocks, (1, ""))
     top = list(islice(lines.read(1, first, kind), heading.TOP))
@@ -38,7 +38,7 @@ def read(file: TextIO, kind: Kind, hints: Hints) -> Iterator[Table]:
 
 def table_of(
     text: str, places: Sequence[int], separator: str, names: list[str], kind: Kind, hints: Hints
-) -> Table:
+) -> Sheet:
     if separator == " ":
         text = re.sub("  +", " ", text)
     unquoted = heading.QUOTED.sub("", text).split("\n")
@@ -55,7 +55,7 @@ def table_of(
     columns = list(grid.T[: len(names)])
     if width > len(names):
         names, columns = [*names, UNNAMED], [*columns, grid[:, len(names) :]]
-    return Table(names, columns, places, "line", separator)
+    return Sheet(names, columns, places, "line", separator)
 
 
 def _parsed(

@@ -48,8 +48,8 @@ class Course:
 
     @property
     def _steps(self) -> Indices:
-        moments = self.log.moments
-        return np.arange(self.log.length) if moments.is_by_epoch else moments.steps
+        timeline = self.log.timeline
+        return np.arange(self.log.length) if timeline.is_by_epoch else timeline.steps
 
     def coverage(self, times: int) -> Floats:
         """For each step, the share of the items that have come once so far, twice, and so on."""

@@ -133,7 +133,7 @@ def measured(log: Log, n: int, labels: Array | None, values: Floats | None) -> M
     what, points = _points(grouping, labels is not None, values)
     effective, *interval = _effective_size(log, points)
     as_one = LoggedEpochs(log, n, np.zeros(len(log), np.int64), [Occasion(0)])
-    missing = in_words(log, gaps_in(log, logged_worlds(log))) if log.moments.is_numbered else ""
+    missing = in_words(log, gaps_in(log, logged_worlds(log))) if log.timeline.is_numbered else ""
     never = int(as_one.dropped[0])
     return Measurement(
         n=n,

@@ -17,6 +17,7 @@ from batchproof.kinds.batches.subject import OfIndices
 from batchproof.kinds.epochs.epoch import Epoch
 from batchproof.kinds.epochs.epochs import Epochs
 from batchproof.kinds.epochs.loaders.live import LiveLoader, as_subject
+from batchproof.kinds.logs.assembly import BY_FILE
 from batchproof.kinds.logs.log import Log
 from batchproof.kinds.logs.sources import as_log, is_a_path, is_a_table
 from batchproof.options import Options, naming_options
@@ -123,6 +124,8 @@ def _step_by_step(epoch: Epoch) -> list[Any]:
 def _read(draws: Any, n: int, k: int | None, hints: Hints, most: int | None) -> Log:
     is_empty = isinstance(draws, list) and not draws
     log = None if is_empty else as_log(draws, hints, k=k).of_indices(n, size=1)
+    if log and log.doubt and BY_FILE not in log.readings:
+        raise InputError(log.doubt)
     if log and most:
         log = log.only(np.sort(np.argsort(log.times, kind="stable")[:most]))
     if not log or len(log) < 2:

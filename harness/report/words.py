@@ -145,6 +145,9 @@ def shortfall(result: Result, options: Options) -> str:
         kind = "core input" if result.core else "input"
         return f"The {kind} with {result.input} was not checked: {result.note}."
     drawn = f"On {result.input}, {result.draws:,} {result.unit}"
+    if result.draws == 1 and result.suspected:
+        one = result.unit.removesuffix("s")
+        return f"On {result.input}, one {one} is too little to be sure of this: {result.suspected}"
     if result.suspected:
         return f"{drawn} suggest a fault, but are too few to be sure: {result.suspected}"
     if result.withheld:

@@ -11,10 +11,11 @@ from batchproof.loading.recorder import LOG_VERSION
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Array, Indices
 
-from .log import Log, Moments, Restart, gathered
+from .log import Log, Restart, Timeline, gathered
 from .rollbacks import rolled_back
 
 MAX_RANKS = 1 << 20
+BY_FILE = "one file for each rank"
 type Roles = dict[Role, Indices]
 
 
@@ -26,6 +27,7 @@ class Written:
     sizes: Indices
     roles: Roles
     readings: list[str]
+    has_parts: bool  # whether a row is a batch, and so may be a part of a step
 
 
 def assembled(parts: Iterable[Drawn], k: int | None = None, width: int = 1) -> Log:
@@ -39,14 +41,14 @@ def assembled(parts: Iterable[Drawn], k: int | None = None, width: int = 1) -> L
     goes_back = _goes_back(roles)
     if is_recorded and goes_back.any():
         _explain_going_back(written, goes_back)
-    moments, times = _in_time(roles, is_numbered)
+    timeline, times = _in_time(roles, is_numbered)
     rows, restarts = np.arange(len(times)), dict[int, int]()
     if "attempt" in roles:
         rows, restarts = rolled_back(
             roles["rank"], roles["attempt"], times, roles.get("world_size")
         )
-    log = _merged(written, rows, times, moments, restarts)
-    worlds = log.moments.worlds
+    log = _merged(written, rows, times, timeline, restarts)
+    worlds = log.timeline.worlds
     width = max(width, int(log.ranks[-1]) + 1, 0 if worlds is None else int(worlds.max()))
     doubt = "" if is_recorded else _doubt(written, goes_back, len(rows) - len(log))
     return replace(log, width=width, is_recorded=is_recorded, doubt=doubt)
@@ -96,7 +98,8 @@ def _joined(parts: Iterable[Drawn]) -> Written:
         role: np.concatenate([one.roles[role] for one in heads])
         for role in heads[0].roles.keys() - odd
     }
-    return Written(items, np.concatenate([one.sizes for one in heads]), roles, list(readings))
+    sizes = np.concatenate([one.sizes for one in heads])
+    return Written(items, sizes, roles, list(readings), has_parts=not heads[0].is_by_item)
 
 
 def _with_ranks(parts: list[Drawn], readings: dict[str, None]) -> list[Drawn]:
@@ -107,7 +110,7 @@ def _with_ranks(parts: list[Drawn], readings: dict[str, None]) -> list[Drawn]:
         _follow(parts, role) for role in ("step", "epoch", "attempt")
     )
     if not is_one_rank:
-        readings["one file for each rank"] = None
+        readings[BY_FILE] = None
     return [
         replace(
             part, roles=part.roles | {"rank": np.full(len(part.sizes), 0 if is_one_rank else at)}
@@ -187,22 +190,24 @@ def _doubt(written: Written, goes_back: Array, merged: int) -> str:
     )
 
 
-def _in_time(roles: Roles, is_numbered: bool) -> tuple[Moments, Indices]:
+def _in_time(roles: Roles, is_numbered: bool) -> tuple[Timeline, Indices]:
     """The distinct steps in order, and each batch's place among them."""
     steps, times = np.unique(roles["step"], return_inverse=True)
     if "epoch" not in roles:
-        return Moments(steps, is_numbered=is_numbered), times
+        return Timeline(steps, is_numbered=is_numbered), times
     epochs, units = np.unique(roles["epoch"], return_inverse=True)
     firsts = np.full(len(epochs), len(steps))
     np.minimum.at(firsts, units, times)
     is_by_epoch = not is_numbered or bool((np.diff(firsts) <= 0).any())
     keys = units * len(steps) + times if is_by_epoch else times * len(epochs) + units
     _, rows, times = np.unique(keys, return_index=True, return_inverse=True)
-    return Moments(roles["step"][rows], roles["epoch"][rows], None, is_numbered, is_by_epoch), times
+    return Timeline(
+        roles["step"][rows], roles["epoch"][rows], None, is_numbered, is_by_epoch
+    ), times
 
 
 def _merged(
-    written: Written, rows: Indices, times: Indices, moments: Moments, restarts: dict[int, int]
+    written: Written, rows: Indices, times: Indices, timeline: Timeline, restarts: dict[int, int]
 ) -> Log:
     """These rows, with the parts of each step as one batch."""
     ranks = written.roles["rank"]
@@ -216,13 +221,13 @@ def _merged(
     if "world_size" in written.roles:
         worlds = np.zeros(len(kept), np.int64)
         np.maximum.at(worlds, times, written.roles["world_size"][rows[firsts]])
-    epochs = None if moments.epochs is None else moments.epochs[kept]
     return Log(
         items=gathered(written.items, written.sizes.cumsum(), written.sizes, rows),
         sizes=np.add.reduceat(written.sizes[rows], firsts),
         ranks=ranks[rows[firsts]],
         times=times,
-        moments=moments._replace(steps=moments.steps[kept], epochs=epochs, worlds=worlds),
+        timeline=timeline.at(kept)._replace(worlds=worlds),
         restarts=[Restart(int(np.searchsorted(kept, at)), restarts[at]) for at in sorted(restarts)],
         readings=written.readings,
+        parts=written.sizes[rows] if len(firsts) < len(rows) and written.has_parts else None,
     )

@@ -1,12 +1,13 @@
 """Where a log's epochs begin: as it says, as the user says, or in each way that would fit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
 
-from batchproof.oracle import InputError, inputs
+from batchproof.oracle import inputs
 from batchproof.oracle.values import Indices
 
 from .gaps import STRAGGLING, logged_worlds
@@ -20,23 +21,24 @@ SURE_REPEATS = 10  # where so many are expected, none is no accident
 class Cut(NamedTuple):
     epochs: Indices  # of each batch
     begins_whole: bool = True  # whether the log begins with an epoch
-    is_inferred: bool = False
+    length: int = 0  # the steps in an epoch, if the user has stated them
     question: str = ""  # to ask, if nothing but the lack of repeats speaks for it
 
 
 def stated_cut(log: Log, length: int | None) -> Cut | None:
     """`length` is the number of steps in each epoch, if the user gives it."""
-    steps, epochs = log.moments.steps, log.moments.epochs
-    if length is None:
-        return None if epochs is None else Cut(epochs[log.times], begins_whole=steps[0] == 0)
+    steps, epochs = log.timeline.steps, log.timeline.epochs
+    length = 0 if length is None else inputs.whole(length, "epoch")
     if epochs is not None:
-        raise InputError("The log has its epochs. Leave out epoch= or --epoch.")
+        return Cut(epochs[log.times], begins_whole=steps[0] == 0, length=length)
     # The first step is far likelier to be numbered 1 than to be lost.
-    return _every(inputs.whole(length, "epoch"), log, origin=int(steps[0] == 1))
+    return (
+        _every(length, log, origin=int(steps[0] == 1))._replace(length=length) if length else None
+    )
 
 
 def _every(length: int, log: Log, origin: int) -> Cut:
-    steps = log.moments.steps - origin
+    steps = log.timeline.steps - origin
     return Cut((steps // length)[log.times], begins_whole=steps[0] % length == 0)
 
 
@@ -47,24 +49,45 @@ class Inference:
         self.log, self.n = log, n
         self.k = max(int(log.sizes.max()), 1)
         self.step = self.k * log.width  # the most items in one
-        self.first = int(log.moments.steps[0])
+        self.first = int(log.timeline.steps[0])
         # Whether every step is as large, but for the last of each epoch and of the log.
         ends = log.width * (len(log.items) // n + 2)
         self.is_regular = (log.sizes < self.k).sum() <= ends and not np.ptp(logged_worlds(log))
         self.is_unbroken = len(log) >= logged_worlds(log).sum() - STRAGGLING * log.width and (
-            np.ptp(log.moments.steps) < log.length
+            np.ptp(log.timeline.steps) < log.length
         )
 
     def cuts(self) -> list[Cut]:
         """The best fit first."""
         log = self.log
-        if (log.moments.steps[-1] + 1) * self.step <= self.n:
-            return [Cut(np.zeros(len(log), np.int64), self.first <= 1, is_inferred=True)]
+        if (log.timeline.steps[-1] + 1) * self.step <= self.n:
+            return [Cut(np.zeros(len(log), np.int64), self.first <= 1)]
         distinct: list[Cut] = []
         for cut in (*self.of_one_length(), *self._by_count(), *self._of_unequal_ranks()):
             if not any(np.array_equal(cut.epochs, one.epochs) for one in distinct):
-                distinct.append(cut._replace(is_inferred=True))
+                distinct.append(cut)
         return sorted(distinct, key=lambda cut: (bool(cut.question), self._misfit(cut)))
+
+    def straddling(self) -> Iterator[tuple[Log, Cut]]:
+        """Epochs that end within a step, as where batches are accumulated across their ends."""
+        log, width = self.log, self.log.width
+        # The padding of a last step would pass for the start of another epoch.
+        may_be_padding = self.first <= 1 and len(log.items) < self.n + 2 * self.step
+        if may_be_padding or not (self.is_unbroken and self.is_regular):
+            return
+        part = self.k if log.parts is None else int(log.parts.max())
+        shards = self.n // width, -(-self.n // width)
+        sizes = {*shards, *(one // part * part for one in shards), -(-shards[1] // part) * part}
+        firsts = np.searchsorted(log.ranks, range(width + 1))
+        bounds = np.append(0, log.ends)[firsts]
+        for size, origin in product(sorted(sizes), (0, 1) if self.first > 1 else (self.first,)):
+            before = (self.first - origin) * self.k  # items that each rank had before the log
+            if size < self.k or size % self.k == 0:
+                continue
+            ends = [np.arange(a + -before % size, b, size) for a, b in pairwise(bounds.tolist())]
+            divided = log.divided(np.diff(np.union1d(log.ends, np.concatenate(ends)), prepend=0))
+            places = before + divided.ends - divided.sizes - bounds[divided.ranks]
+            yield divided, Cut(places // size, begins_whole=before % size == 0)
 
     def of_one_length(self) -> Iterator[Cut]:
         """With the last step and without it, where steps are numbered from 0 or from 1."""
@@ -84,7 +107,7 @@ class Inference:
         if not set(shorts.tolist()) ^ set(range(shorts[0], log.length, length)) <= {log.length - 1}:
             return []
         epochs = (log.times + length - 1 - shorts[0]) // length
-        return [Cut(epochs, begins_whole=shorts[0] == length - 1, is_inferred=True)]
+        return [Cut(epochs, begins_whole=shorts[0] == length - 1)]
 
     def without_repeats(self) -> list[Cut]:
         cuts = self.of_one_length() if self.n > self.step else []
@@ -103,24 +126,35 @@ class Inference:
         return bool(is_telling and self._repeats(cut) <= padding)
 
     def _by_count(self) -> Iterator[Cut]:
-        """Each epoch ends just after n items, or just before, or before its first repeat."""
+        """Each epoch ends just after n items, or just before, or before it repeats itself."""
+        # Across gaps, a count of the items is wrong, and any repeat would pass for a new epoch.
         if self.is_regular and not self.is_unbroken and not self.log.restarts:
             return
         log, n = self.log, self.n
         before = np.append(0, log.totals.cumsum())
         first_repeats = self._first_repeats()
-        rules = [
-            np.searchsorted(before, before[:-1] + n),
-            np.searchsorted(before, before[:-1] + n, "right") - 1,
-            first_repeats,
+        reaching = np.searchsorted(before, before[:-1] + n)
+        rules: list[Callable[[int], int]] = [
+            reaching.item,
+            (np.searchsorted(before, before[:-1] + n, "right") - 1).item,
+            first_repeats.item,
+            lambda start: self._end_of_padding(start, reaching[start], before),
         ]
         start = self._first_whole(before, first_repeats) if self.first > 1 else 0
         if start is not None:
-            for ends in rules[: 2 + (self.is_unbroken or not self.is_regular)]:
-                yield self._following(ends, start)
+            yield from (self._following(rule, start) for rule in rules)
         elif not self.is_regular:
             question = "The log does not show where its epochs begin. Log the epoch too."
-            yield self._following(first_repeats, 0)._replace(question=question)
+            yield self._following(first_repeats.item, 0)._replace(question=question)
+
+    def _end_of_padding(self, start: int, end: int, before: Indices) -> int:
+        """`end`, unless an epoch would by then repeat more than padding does. If so, sooner."""
+        earlier, later = self._pairs_in_time
+        end = min(end, self.log.length)
+        within = slice(*np.searchsorted(later, [start, end]))
+        again = later[within][earlier[within] >= start]
+        spare = max(before[end] - before[start] - self.n, self.log.width - 1) * self._sampled
+        return end if len(again) <= spare else int(again[int((self.log.width - 1) * self._sampled)])
 
     def _first_whole(self, before: Indices, first_repeats: Indices) -> int | None:
         """The first time from which an epoch's worth of items has no repeat."""
@@ -132,12 +166,12 @@ class Inference:
         )
         return int(starts[0]) if is_sure else None
 
-    def _following(self, ends: Indices, time: int) -> Cut:
-        """An epoch that begins at any time has its end in `ends`. One begins at this time."""
+    def _following(self, end_of: Callable[[int], int], time: int) -> Cut:
+        """One epoch begins at this time, and each next one where the last ends."""
         is_first = np.zeros(self.log.length, np.int64)
         while time < self.log.length:
             is_first[time] = time > 0
-            time = max(ends[time], time + 1)
+            time = max(end_of(time), time + 1)
         return Cut(is_first.cumsum()[self.log.times], begins_whole=self.first <= 1)
 
     def _of_unequal_ranks(self) -> Iterator[Cut]:
@@ -175,9 +209,16 @@ class Inference:
         (again,) = np.nonzero(items[1:] == items[:-1])
         return rows[again], rows[again + 1]
 
+    @cached_property
+    def _pairs_in_time(self) -> tuple[Indices, Indices]:
+        """Their times, in order of the second."""
+        earlier, later = (self.log.times[rows] for rows in self._pairs)
+        order = np.argsort(later)
+        return earlier[order], later[order]
+
     def _first_repeats(self) -> Indices:
         """For each time, the first at which an item comes that has come since."""
-        earlier, later = (self.log.times[rows] for rows in self._pairs)
+        earlier, later = self._pairs_in_time
         repeats = np.full(self.log.length, self.log.length)
         np.minimum.at(repeats, earlier, later)
         return np.minimum.accumulate(repeats[::-1])[::-1]
@@ -197,9 +238,10 @@ class Inference:
         return int((cut.epochs[earlier] == cut.epochs[later]).sum())
 
     def _misfit(self, cut: Cut) -> int:
-        """About how many items are dropped or repeated. Epochs of unlike sizes count against it."""
-        repeated = self._repeats(cut) / self._sampled
+        """About how many are dropped, or repeated but not as padding. Unlike epochs count too."""
         totals = np.bincount(cut.epochs - cut.epochs.min(), self.log.sizes)
-        lacking = self.n - totals[int(not cut.begins_whole) : -1]
-        unlike = np.ptp(lacking) if len(lacking) else 0
-        return int(repeated + max(lacking.sum() + repeated, 0) + 2 * unlike)
+        padding = np.clip(totals - self.n, 0, self.step).sum()
+        repeated = max(self._repeats(cut) / self._sampled - padding, 0)
+        closed = totals[int(self.first > 1 and not cut.begins_whole) : -1]
+        lacking = np.maximum(self.n - closed, 0).sum()
+        return int(lacking + 2 * repeated + 2 * (np.ptp(closed) if len(closed) else 0))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -72,9 +73,21 @@ def judged_log(draws: Any, claim: Any, stated: Stated, session: Session) -> Repo
         if isinstance(entry, WholeEpochs):
             return _under_passes(log, entry.passes, n, k, stated, session)
         return _unless_all_fail([LoggedMixture(entry.mixture, log, stated.require)], session, log)
-    law = _law(entry, weights, n, k, log, stated, session)
     if not log or entry.reports_values:  # the draws themselves then have more than a log keeps
+        law = _law(entry, weights, n, k, log, stated, session)
         return verdict.judged(law.kind(SavedBatches(draws)), session)
+    # The sampler may have drawn each part of a step as a batch, or the whole step.
+    logs = [log] if log.parts is None else [log.divided(log.parts), log]
+    fails = []
+    for one in [one for one in logs if one.sizes.max() == k] or logs:
+        law = _law(entry, weights, n, k, one, stated, session)
+        if (report := _under_a_law(one, law, stated, session)).verdict != "fail":
+            return report
+        fails.append(report)
+    return fails[0]
+
+
+def _under_a_law(log: Log, law: laws.Claimed, stated: Stated, session: Session) -> Report:
     readings = laws.Readings(log, law, stated.epoch)
     report = _unless_all_fail(readings, session, log)
     if report.verdict == "inconclusive" and not report.inputs[0].suspected and readings.may_pool:
@@ -142,7 +155,8 @@ def _under_passes(
     cut = stated_cut(log, stated.epoch)
     inference = Inference(log, n)
     cuts = [cut] if cut else inference.cuts()
-    kinds = (LoggedPasses(passes, Outline(log, one, n), k, stated.require) for one in cuts)
+    ways = chain(((log, one) for one in cuts), [] if cut else inference.straddling())
+    kinds = (LoggedPasses(passes, Outline(*way, n), k, stated.require) for way in ways)
     report = _unless_all_fail(kinds, session, log)
     if not (finding := report.finding):
         return report

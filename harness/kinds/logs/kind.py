@@ -21,8 +21,9 @@ from batchproof.findings import Fault, Remark
 from batchproof.input import Input
 from batchproof.kinds.batches.case import first_break
 from batchproof.oracle.values import Indices
+from batchproof.report.result import Result
 
-from .gaps import Gap, in_words
+from .gaps import Absence, in_words
 from .log import Log
 
 NAME = "the draws"
@@ -36,7 +37,7 @@ class Account:
     n: int
     supply: int  # of observations
     reading: str
-    gaps: list[Gap]
+    gaps: list[Absence]
     question: str = ""  # that stands in the way of a pass
     caveats: tuple[Remark, ...] = ()
 
@@ -95,6 +96,7 @@ class LogKind(Kind, Subject):
     """Under a claim that needs no weights, so that nothing has to be as large as n."""
 
     is_python = False
+    origin = ""  # of the expected values, if there are any
 
     def __init__(
         self, claim: str, account: Account, require: Callable[[Indices], object] | None
@@ -133,6 +135,9 @@ class LogCase(Case):
 
     def screening_draws(self) -> int:
         return self.kind.account.supply
+
+    def described(self, result: Result) -> Result:
+        return replace(result, origin=self.kind.origin)
 
     def read(self, results: Results) -> Batches:
         return results[0]

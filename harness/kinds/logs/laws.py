@@ -143,12 +143,13 @@ class Readings:
             shorts = counted(int(is_short.sum()), "short last batch", "short last batches")
             log = log.only(np.flatnonzero(~is_short))
             log = replace(log, readings=[*log.readings, f"without {shorts}"])
-        return Account(log, n, len(log), reading, gaps)
+        # The mask of a single item has a 1, which is no stray index.
+        return Account(log, max(n, 2), len(log), reading, gaps)
 
 
 def _are_last(log: Log, cut: Cut | None) -> Array:
     """For each batch, whether it ends its rank's epoch, or a log that a kill may have cut."""
-    is_last = (np.diff(log.ranks, append=-1) != 0) & bool(cut or log.moments.is_numbered)
+    is_last = (np.diff(log.ranks, append=-1) != 0) & bool(cut or log.timeline.is_numbered)
     if cut:
         is_last[:-1] |= np.diff(cut.epochs) != 0
     return is_last

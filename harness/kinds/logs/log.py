@@ -20,7 +20,7 @@ class Restart(NamedTuple):
     replaced: int  # steps that it rolled back
 
 
-class Moments(NamedTuple):
+class Timeline(NamedTuple):
     """The distinct steps of a run, in order. A step's place among them is its time."""
 
     steps: Indices
@@ -28,6 +28,10 @@ class Moments(NamedTuple):
     worlds: Indices | None = None  # the world size, if that was logged
     is_numbered: bool = True  # whether the log has the steps, which are otherwise counted
     is_by_epoch: bool = False  # whether they begin again in each epoch
+
+    def at(self, times: Indices) -> Timeline:
+        epochs, worlds = (None if one is None else one[times] for one in (self.epochs, self.worlds))
+        return self._replace(steps=self.steps[times], epochs=epochs, worlds=worlds)
 
     def name(self, time: int) -> str:
         if self.is_by_epoch and self.epochs is not None:
@@ -43,12 +47,13 @@ class Log:
     sizes: Indices
     ranks: Indices
     times: Indices
-    moments: Moments
+    timeline: Timeline
     width: int = 1  # the most ranks that the run is known to have had
     restarts: list[Restart] = field(default_factory=list)
     readings: list[str] = field(default_factory=list)  # how it was understood
     has_whole_epochs: bool = False  # as a list of epochs says
     is_recorded: bool = False  # by a Recorder, whose items are indices from 0
+    parts: Indices | None = None  # the size of each, if some steps came in several
     doubt: str = ""  # what to ask, if it fails
 
     def __len__(self) -> int:
@@ -57,7 +62,7 @@ class Log:
     @property
     def length(self) -> int:
         """How many times there are."""
-        return len(self.moments.steps)
+        return len(self.timeline.steps)
 
     @cached_property
     def ends(self) -> Indices:
@@ -73,7 +78,7 @@ class Log:
 
     def place(self, row: int) -> str:
         rank = f" of rank {self.ranks[row]}" if self.width > 1 else ""
-        return f"{self.moments.name(self.times[row])}{rank}"
+        return f"{self.timeline.name(self.times[row])}{rank}"
 
     def batches(self) -> Array | list[Array]:
         """A matrix, if they are of one size."""
@@ -86,6 +91,25 @@ class Log:
         items, sizes = gathered(self.items, self.ends, self.sizes, rows), self.sizes[rows]
         return replace(
             self, items=items, sizes=sizes, ranks=self.ranks[rows], times=self.times[rows]
+        )
+
+    def divided(self, sizes: Indices) -> Log:
+        """With its batches cut into these, each of which has a time of its own."""
+        sizes = sizes[sizes > 0]
+        rows = np.searchsorted(self.ends, sizes.cumsum() - sizes, "right")
+        turns = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        keys, times = np.unique(self.times[rows] * (turns.max() + 1) + turns, return_inverse=True)
+        former = keys // (turns.max() + 1)
+        return replace(
+            self,
+            sizes=sizes,
+            ranks=self.ranks[rows],
+            times=times,
+            timeline=self.timeline.at(former),
+            restarts=[
+                Restart(int(np.searchsorted(former, at)), lost) for at, lost in self.restarts
+            ],
+            parts=sizes,
         )
 
     def of_indices(self, n: int, size: int) -> Log:
@@ -122,7 +146,7 @@ class Log:
     def notes(self) -> dict[str, str]:
         """What a report says of it, by label."""
         restarts = [
-            f"at {self.moments.name(time)}"
+            f"at {self.timeline.name(time)}"
             + (f", which replaced {counted(replaced, 'step')}" if replaced else "")
             for time, replaced in self.restarts
         ]

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from batchproof.checks.check import Check
-from batchproof.checks.observations import Batches
+from batchproof.checks.observations import Batches, scrambled
 from batchproof.claims.checklist import Terms
+from batchproof.findings import Fault, Finding, Flaw, counted
 from batchproof.kinds.epochs.checks.copying import Copying
 from batchproof.kinds.epochs.checks.epochs import Occasion
 from batchproof.kinds.epochs.checks.shares import Shares
@@ -18,9 +19,12 @@ from .kind import Account, LogKind
 from .log import Log
 from .observed import LoggedEpochs
 
+RUN = 32  # items, which are too many to come again by chance if half of them differ
+LOOKED_AT = 100  # of the runs that do come again
+
 
 class LoggedMixture(LogKind):
-    unit = "steps"
+    unit, origin = "steps", "the mixture"
 
     def __init__(
         self, mixture: Mixture, log: Log, require: Callable[[Indices], object] | None
@@ -41,7 +45,36 @@ class LoggedMixture(LogKind):
         yield LoggedSteps(log, self.account.n, log.times, occasions)
 
     def checks(self, terms: Terms, ordered: bool) -> list[Check]:
-        return [Shares(self.mixture, terms.allow), Copying(self.mixture)]
+        return [Shares(self.mixture, terms.allow), Copying(self.mixture), Replays()]
+
+
+class Replays(Check):
+    """No run of batches comes on two ranks at once, or comes again at a restart."""
+
+    kind = Flaw.COPY
+
+    def add(self, batches: Batches) -> None:
+        assert isinstance(batches, LoggedEpochs)
+        log = batches.log
+        span = -(-RUN * len(log) // max(len(log.items), 1))  # steps
+        (rows,) = np.nonzero(log.ranks[: max(len(log) - span + 1, 0)] == log.ranks[span - 1 :])
+        sums = np.append(np.uint64(0), scrambled(batches.keys).cumsum())
+        keys = sums[rows + span] - sums[rows]
+        order = np.lexsort((log.times[rows], keys))
+        (again,) = np.nonzero(keys[order][1:] == keys[order][:-1])
+        earlier, later = rows[order[again]], rows[order[again + 1]]
+        # A stream that goes round and round has repeated itself before the restart too.
+        at_restart = np.isin(log.times[later], [one.time for one in log.restarts])
+        at_restart &= ~np.isin(later - span, later)
+        (copies,) = np.nonzero(at_restart | (log.times[earlier] == log.times[later]))
+        for at in copies[np.argsort(log.times[later[copies]])][:LOOKED_AT]:
+            run = log.only(np.arange(later[at], later[at] + span))
+            if len(np.unique(run.items)) >= RUN // 2:
+                what = (
+                    f"The {counted(span, 'batch', 'batches')} from {log.place(later[at])} had come "
+                    f"from {log.place(earlier[at])}."
+                )
+                raise Fault(Finding(self.kind, what))
 
 
 class LoggedSteps(LoggedEpochs):
@@ -49,8 +82,8 @@ class LoggedSteps(LoggedEpochs):
 
     @property
     def first_step(self) -> int:
-        moments = self.log.moments
-        return 0 if moments.is_by_epoch else int(moments.steps[0])
+        timeline = self.log.timeline
+        return 0 if timeline.is_by_epoch else int(timeline.steps[0])
 
     def place(self, row: int) -> str:
         return self.log.place(row)

@@ -62,5 +62,5 @@ class LoggedEpochs(EpochBatches):
 
     def step_number(self, row: int) -> int:
         """As the log has it, if it does."""
-        moments = self.log.moments
-        return moments.steps[self.log.times[row]] if moments.is_numbered else self.steps[row]
+        timeline = self.log.timeline
+        return timeline.steps[self.log.times[row]] if timeline.is_numbered else self.steps[row]

@@ -10,7 +10,7 @@ from batchproof.kinds.epochs.checks.epochs import BETWEEN, Occasion
 from batchproof.oracle.values import Array, Indices
 
 from .cuts import Cut
-from .gaps import STRAGGLING, Gap, gaps_in, logged_worlds
+from .gaps import STRAGGLING, Absence, gaps_in, logged_worlds
 from .log import Log
 
 SHOWN_PARTS = 3
@@ -39,7 +39,7 @@ class Outline:
         That they have not, it takes a full epoch to show.
         """
         log, stated = self.log, logged_worlds(self.log)
-        if log.moments.worlds is not None or not log.restarts:
+        if log.timeline.worlds is not None or not log.restarts:
             return stated
         launches = np.searchsorted([one.time for one in log.restarts], range(log.length), "right")
         sizes = np.zeros(len(log.restarts) + 1, np.int64)
@@ -49,10 +49,10 @@ class Outline:
         return np.where(is_shown[launches], sizes[launches], stated)
 
     @cached_property
-    def gaps(self) -> list[Gap]:
+    def gaps(self) -> list[Absence]:
         return [gap for gap in gaps_in(self.log, self.worlds) if not self._is_a_lag(gap)]
 
-    def _is_a_lag(self, gap: Gap) -> bool:
+    def _is_a_lag(self, gap: Absence) -> bool:
         """Whether a rank lacks these steps only since it takes fewer in an epoch."""
         log, rank = self.log, gap.rank
         if rank is None:
@@ -64,7 +64,7 @@ class Outline:
         is_complete = self.totals[epoch] >= self.n or log.has_whole_epochs
         if gap.end < log.length:
             is_the_rest = self.at_time[gap.end - 1] == epoch < self.at_time[gap.end]
-            return is_the_rest and (is_complete or log.moments.is_by_epoch)
+            return is_the_rest and (is_complete or log.timeline.is_by_epoch)
         if epoch < self.count - 1:
             is_just_begun = epoch == self.count - 2 and self.lengths[-1].max() <= STRAGGLING
             return is_just_begun and is_complete
@@ -91,10 +91,12 @@ class Outline:
             return ~self.has_gaps
         latest = np.zeros(self.log.width, np.int64)
         np.maximum.at(latest, self.log.ranks, self.units)
+        cut_off = [gap.rank for gap in self.gaps if gap.end == self.log.length]
+        latest[[rank for rank in cut_off if rank is not None]] = self.count - 1
         unfinished = latest[: self.worlds[-1]].min()
         is_enclosed = ~self.has_gaps & (np.arange(self.count) < unfinished)
         # The steps before the log cannot have held more than this.
-        unseen = (float(self.log.moments.steps[0]) + 1) * self.step
+        unseen = (float(self.log.timeline.steps[0]) + 1) * self.step
         is_enclosed[0] &= self.cut.begins_whole or self.totals[0] + unseen < self.n
         # A kill may cut off a last batch that only pads, and so leave every item and unequal steps.
         is_padded = self.totals[is_enclosed].max(initial=0) > self.n
@@ -103,6 +105,8 @@ class Outline:
         for other in np.flatnonzero(is_enclosed)[:1]:
             has_its_steps = (self.lengths == self.lengths[other]).all(axis=1)
             is_done |= has_its_steps & (self.totals == self.totals[other])
+        if self.cut.length and self.log.parts is None:
+            is_done |= (self.lengths == self.cut.length).all(axis=1)
         return is_enclosed | (is_done & ~self.has_gaps)
 
     @cached_property
@@ -161,7 +165,8 @@ class Outline:
         """What a pass says of the epochs that it had only a part of."""
         sentences = []
         for epoch in np.flatnonzero(~self.is_whole)[:SHOWN_PARTS].tolist():
-            is_begun = epoch == 0 and not self.cut.begins_whole
+            is_from_one = self.log.timeline.steps[0] == 1 and self.count == 1
+            is_begun = epoch == 0 and not self.cut.begins_whole and not is_from_one
             state = "was begun before the log" if is_begun else "is unfinished"
             total = self.totals[epoch]
             sentences.append(

@@ -13,6 +13,7 @@ from batchproof.checks.observations import Batches
 from batchproof.claims.checklist import Terms
 from batchproof.findings import Flaw
 from batchproof.kinds.epochs.checks.shuffling import Mixing
+from batchproof.kinds.epochs.checks.steps import FullBatches
 from batchproof.kinds.epochs.claims import Passes
 from batchproof.oracle.progress import tracked
 from batchproof.oracle.values import Indices
@@ -21,6 +22,8 @@ from .kind import Account, LogKind
 from .log import kept_by_thinning
 from .observed import LoggedEpochs
 from .outline import Outline
+
+LOOKED_AT = 8  # of an epoch's repeats
 
 
 class LoggedPasses(LogKind):
@@ -54,7 +57,15 @@ class LoggedPasses(LogKind):
 
     def checks(self, terms: Terms, ordered: bool) -> list[Check]:
         log, n = self.outline.log, self.outline.n
-        checks = self.passes.checks(n, self.k, ordered, terms)
+        passes, has_parts = self.passes, log.parts is not None
+        # A step in parts may be short by a part, and so need not be full for any to be dropped.
+        checks = replace(passes, full_batches=passes.full_batches and not has_parts).checks(
+            n, self.k, ordered, terms
+        )
+        if passes.full_batches and has_parts:
+            checks.append(FullBatches(self.k, is_saved=True, may_straddle=True))
+        if passes.remainder == "last-step":
+            checks.append(EarlyRepeats(self.outline))
         stride = max(min(len(log.items) // effort.MIXED_ITEMS, n // effort.LEAST_MIXED), 1)
         thinned = View("", partial(_thinned, stride))
         if mixing := next((one for one in checks if isinstance(one, Mixing)), None):
@@ -76,6 +87,42 @@ def _as_far_as_seen(epochs: Batches) -> Batches:
         return epochs
     seen, items = np.unique(epochs.items, return_inverse=True)
     return epochs.with_items(replace(epochs.log, items=items), max(len(seen), 1))
+
+
+class EarlyRepeats(Check):
+    """Repeats that come long before an epoch ends are seldom padding, and may go on.
+
+    The claim allows a few wherever they come, so this can only stand in the way of a pass.
+    """
+
+    kind, what = Flaw.COVERAGE, ""
+
+    def __init__(self, outline: Outline) -> None:
+        cut, last = outline.cut, outline.totals[-1]
+        is_far = last + outline.step < outline.n and (
+            cut.begins_whole or outline.count > 1 or outline.log.timeline.steps[0] == 1
+        )
+        self.far_from_its_end = outline.numbers[-1] if is_far else None
+
+    def add(self, batches: Batches) -> None:
+        assert isinstance(batches, LoggedEpochs)
+        for epoch, occasion in enumerate(batches.occasions):
+            for item in [] if occasion.is_whole else batches.surplus[epoch][:LOOKED_AT]:
+                rows = batches.rows_with(epoch, item)
+                is_early = batches.steps[rows].max() < batches.lengths[epoch].max() - 2
+                if is_early or occasion.number == self.far_from_its_end:
+                    self.what = (
+                        f"In {occasion}: Item {item} came at {batches.step(rows[0])} and at "
+                        f"{batches.step(rows[1])}, well before the end. Repeats so far: "
+                        f"{batches.repeated[epoch]:,}. To allow none, claim each-once."
+                    )
+                    return
+
+    def suspicion(self) -> float:
+        return np.inf if self.what else -np.inf
+
+    def suspected(self) -> str:
+        return self.what
 
 
 class Unreached(Check):

@@ -3,9 +3,10 @@
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from copy import deepcopy
 from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from batchproof.kinds.batches.reading import flat, snapshots
 from batchproof.oracle import InputError, inputs
 from batchproof.oracle.progress import tracked
 
-from .assembly import assembled
+from .assembly import BY_FILE, assembled
 from .log import Log
 
 NAMED_ROLES: tuple[Role, ...] = ("rank", "epoch", "attempt")  # that a file's name may give
@@ -67,16 +68,19 @@ def as_log(
     return replace(log, width=ranks or log.width)
 
 
-def of_files(names: Iterable[Any], hints: Hints, k: int | None, kind: Kind = "draws") -> Log:
+def of_files(names: Sequence[Any], hints: Hints, k: int | None, kind: Kind = "draws") -> Log:
     paths = [path for name in names for path in _expanded(Path(name))]
     if len(set(map(os.path.realpath, paths))) < len(paths):
         raise InputError("A file of draws is given twice. Give each once.")
-    top = os.path.commonpath([path.absolute().parent for path in paths])
-    parts = zip(paths, files.load_draws(paths, hints, kind), strict=True)
-    named = (_with_named_roles(part, path.absolute().relative_to(top)) for path, part in parts)
-    return assembled(
-        tracked(named if len(paths) > 1 else (one for _, one in parts), len(paths), "Reading"), k
-    )
+    named = zip(files.load_draws(paths, hints, kind), _roles_in_names(paths), strict=True)
+    log = assembled(tracked(starmap(_with_roles, named), len(paths), "Reading"), k)
+    if BY_FILE in log.readings and len(paths) > len(names):
+        doubt = (
+            "Each file was taken for a rank. If they are, name them rank0, rank1 and so on, or "
+            "give each by itself. If not, put their rank, epoch or attempt in a column or the name."
+        )
+        return replace(log, doubt=doubt)
+    return log
 
 
 def _expanded(path: Path) -> list[Path]:
@@ -96,14 +100,24 @@ def _expanded(path: Path) -> list[Path]:
     return sorted(found, key=lambda one: re.sub(r"\d+", lambda run: run[0].zfill(20), str(one)))
 
 
-def _with_named_roles(part: Drawn, path: Path) -> Drawn:
-    """Such as rank3.csv, or epoch=2/rank_0.parquet."""
-    named = {
-        role: np.full(len(part.sizes), int(match[1]))
-        for role in NAMED_ROLES
-        if (match := re.search(rf"(?<![a-z])(?<!local.){role}[-_= ]?(\d+)", str(path).lower()))
-    }
-    return replace(part, roles=named | part.roles)
+def _roles_in_names(paths: list[Path]) -> list[dict[Role, int]]:
+    """As in rank3.csv, or epoch=2/rank_0.parquet. A number that they all share says nothing."""
+    top = os.path.commonpath([path.absolute().parent for path in paths])
+    roles: list[dict[Role, int]] = [{} for _ in paths]
+    for role in NAMED_ROLES:
+        pattern = re.compile(rf"(?<![a-z])(?<!local.){role}[-_= ]?(\d+)", re.I)
+        matches = (pattern.search(str(path.absolute().relative_to(top))) for path in paths)
+        numbers = [match and int(match[1]) for match in matches]
+        is_telling = len(set(numbers)) > 1
+        for own, number in zip(roles, numbers, strict=True):
+            if is_telling and number is not None:
+                own[role] = number
+    return roles
+
+
+def _with_roles(part: Drawn, roles: dict[Role, int]) -> Drawn:
+    columns = {role: np.full(len(part.sizes), number) for role, number in roles.items()}
+    return replace(part, roles=columns | part.roles)
 
 
 def _of_lists(draws: Any, ranks: int | None, n: int | None, k: int | None) -> Log:

@@ -51,6 +51,15 @@ def test_every_batch_of_a_few_long_epochs_is_checked_for_its_form(monkeypatch):
     assert "repeats item 5" in bp.validate_draws(epochs, "uniform", n=1000).reason
 
 
+@pytest.mark.parametrize("k", [None, 2])
+def test_each_part_of_a_step_may_be_a_batch(tmp_path, k):
+    with bp.Recorder(tmp_path) as recorder:
+        for at, items in enumerate(bp.Uniform(6, 2).sample(3000, rng=0)):
+            recorder.log(items, step=at // 2)
+    assert bp.validate_draws(tmp_path, "uniform", n=6, k=k, tolerance=0.1)
+    assert bp.validate_draws(tmp_path, "uniform", n=6, k=4).verdict == "fail"
+
+
 def test_ranks_with_one_seed_fail_under_a_law():
     log = bp.Multinomial(WEIGHTS, 2).sample(1000, rng=0)
     assert bp.validate_draws(np.stack([log, log]), "multinomial", weights=WEIGHTS).verdict == "fail"
@@ -93,7 +102,9 @@ def blend(seed, steps=1500, share=0.5):
 BLENDS = {
     "no source's share is off": [[blend(0), blend(1)], [blend(2), blend(3)]],
     "on rank 1, from step 1,": [[blend(0), blend(1)], [blend(2), blend(3, share=0.2)]],
-    "are those of rank 0": [[blend(0), blend(0)]],
+    "of rank 0": [[blend(0), blend(0)]],
+    "had come from step 500": [[blend(0)], [np.vstack([blend(0)[500:520], blend(1)])]],
+    "had come from step 900 of rank 0": [[blend(0), np.vstack([blend(1)[:900], blend(0)[900:]])]],
     "after a restart are those of rank 0": [[blend(0), blend(1)], [blend(2), blend(2)]],
     "after a restart are those that it took before": [[blend(0)], [blend(1)], [blend(1)]],
 }
@@ -106,6 +117,13 @@ def test_a_recorded_mixture(tmp_path, words):
     report = bp.validate_draws(tmp_path, MIXTURE, tolerance=0.05)
     assert words in report.reason
     assert report.verdict == ("pass" if "no source" in words else "fail")
+
+
+def test_a_stream_that_goes_round_is_no_replay_at_a_restart(tmp_path):
+    stream = np.resize(np.column_stack([np.arange(50), 30_000 + np.arange(50)]), (3000, 2))
+    record(tmp_path, [stream[:1510]])
+    record(tmp_path, [stream[1510:]], first=1510)
+    assert bp.validate_draws(tmp_path, MIXTURE, tolerance=0.05)
 
 
 def test_far_ranks_that_copy_each_other():

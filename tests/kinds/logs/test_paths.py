@@ -27,7 +27,7 @@ def run(*words):
     return CliRunner().invoke(app, list(map(str, words)))
 
 
-@pytest.mark.parametrize("name", ["rank{}.csv", "rank={}/data.csv", "part-{}.csv"])
+@pytest.mark.parametrize("name", ["rank{}.csv", "rank={}/data.csv", "max_epoch3_rank{}.csv"])
 def test_a_folder_or_a_glob_has_a_file_for_each_rank(tmp_path, name):
     logs = LOGS.copy()
     logs[10, 3, 0] = logs[2, 1, 1]
@@ -37,6 +37,14 @@ def test_a_folder_or_a_glob_has_a_file_for_each_rank(tmp_path, name):
     for draws in tmp_path, f"{tmp_path}/**/*.csv":
         reason = bp.validate_draws(draws, "each-once", n=N).reason
         assert "at step 1 of rank 2 and at step 3 of rank 10" in reason
+
+
+def test_files_that_name_no_rank_are_not_failed_unasked(tmp_path):
+    for epoch in 0, 1:
+        save(tmp_path / f"indices_{epoch}.csv", LOGS.reshape(-1, 2))
+    with pytest.raises(bp.InputError, match="Each file was taken for a rank"):
+        bp.validate_draws(tmp_path, "each-once", n=N)
+    assert bp.validate_draws(list(tmp_path.iterdir()), "each-once", n=N).verdict == "fail"
 
 
 def test_a_rank_is_missed_by_the_names_of_the_others(tmp_path):
@@ -76,6 +84,8 @@ def test_a_table_whose_steps_come_again_is_not_failed_unasked(tmp_path):
     save(path := tmp_path / "log.csv", np.vstack([table(LOGS)] * 2), "rank,step,item")
     with pytest.raises(bp.InputError, match="add a column epoch or attempt"):
         bp.validate_draws(path, "each-once", n=N)
+    with pytest.raises(bp.InputError, match="add a column epoch or attempt"):
+        bp.measure(path, n=N)
 
 
 @pytest.mark.parametrize(

@@ -71,6 +71,37 @@ def test_the_parts_of_a_step_are_one_batch(tmp_path):
     assert judged(tmp_path, "shuffle").notes["Read as"] == "epochs of 50 batches"
 
 
+@pytest.mark.parametrize("epochs", [True, False])
+@pytest.mark.parametrize("is_right", [True, False])
+def test_steps_that_are_accumulated_across_the_ends_of_epochs(tmp_path, epochs, is_right):
+    calls = [(e, items) for e in range(3) for items in order(e)[:399].reshape(-1, 7)]
+    with bp.Recorder(tmp_path) as recorder:
+        for at, (epoch, items) in enumerate(calls if is_right else calls[:80] + calls[74:]):
+            recorder.log(items, step=at // 2, epoch=epoch if epochs else None)
+    assert judged(tmp_path, "shuffle").verdict == ("pass" if is_right else "fail")
+
+
+def test_repeats_long_before_the_end_of_an_unfinished_epoch_are_no_padding(tmp_path):
+    record(
+        tmp_path, range(20), lambda step, rank: batch(3 if (step, rank) == (19, 1) else step, rank)
+    )
+    report = judged(tmp_path)
+    assert (report.verdict, "well before the end" in report.reason) == ("inconclusive", True)
+
+
+def test_an_epoch_of_the_stated_length_is_whole(tmp_path):
+    record(tmp_path, range(49))
+    assert judged(tmp_path, "each-once")
+    assert "8 items never came" in judged(tmp_path, "each-once", epoch=49).reason
+
+
+def test_one_world_pads_its_epochs_and_the_next_drops_items(tmp_path, monkeypatch):
+    stream = np.concatenate([np.resize(order(e), 416 if e < 2 else 396) for e in range(4)])
+    launch(tmp_path, monkeypatch, 8, range(26), stream, 0, is_told=True)
+    launch(tmp_path, monkeypatch, 3, range(26, 92), stream, 832, is_told=True)
+    assert judged(tmp_path).draws == 4
+
+
 @pytest.mark.parametrize(
     ("starts", "words"),
     [((0, 0), "a new epoch wherever the steps begin again"), ((0, 30), "which replaced 70 steps")],
@@ -143,6 +174,19 @@ def test_an_unfinished_epoch_in_the_order_of_the_last_is_no_pass(tmp_path):
     assert "same order" in report.reason
     record(tmp_path, range(95, 130), lambda step, rank: batch(step % 50, rank))
     assert judged(tmp_path).follows == "each-once"
+
+
+def test_an_epoch_that_ends_as_the_one_begun_before_the_log_is_no_pass(tmp_path):
+    record(tmp_path, range(5, 100), lambda step, rank: batch(step % 50, rank))
+    assert "same order" in judged(tmp_path).reason
+
+
+def test_an_order_is_not_taken_for_its_inverse():
+    orders = [order(0, 30), np.argsort(order(0, 30))] * 2
+    assert (
+        "epoch 3 has the order of epoch 1"
+        in str(bp.validate_draws(np.reshape(orders, (-1, 1)), "training", n=30)).lower()
+    )
 
 
 def test_one_epoch_says_nothing_of_a_changing_order(tmp_path):

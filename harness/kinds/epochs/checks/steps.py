@@ -54,13 +54,15 @@ class FullBatches(Rule):
 
     kind = Flaw.MALFORMED
 
-    def __init__(self, k: int, is_saved: bool) -> None:
+    def __init__(self, k: int, is_saved: bool, may_straddle: bool = False) -> None:
+        """If a step may straddle two epochs, the first batch may be short too."""
         super().__init__(is_saved)
-        self.k = k
+        self.k, self.may_straddle = k, may_straddle
 
     def check(self, batches: Batches) -> None:
         assert isinstance(batches, EpochBatches)
-        sizes, least = batches.sizes, np.where(batches.is_last, 1, self.k)
+        is_at_an_end = batches.is_last | ((batches.steps == 0) & self.may_straddle)
+        sizes, least = batches.sizes, np.where(is_at_an_end, 1, self.k)
         for epoch, occasion in enumerate(batches.occasions):
             if occasion.is_resized:  # the old world may have had its last batch
                 least[(batches.units == epoch) & np.isin(batches.steps + 1, occasion.stops)] = 1
