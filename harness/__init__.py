@@ -39,6 +39,7 @@ from batchproof.kinds.epochs.epochs import Epochs
 from batchproof.kinds.epochs.mixtures import Mixture
 from batchproof.kinds.outcomes.claims import Probabilities, Reference
 from batchproof.kinds.outcomes.reference import exact_law
+from batchproof.kinds.tokens.claims import Tokens
 from batchproof.loading import BatchSampler, Recorder
 from batchproof.measuring import measure
 from batchproof.optimal import optimal_design
@@ -77,6 +78,7 @@ __all__ = [
     "Successive",
     "Systematic",
     "Table",
+    "Tokens",
     "TooLarge",
     "Uniform",
     "Unsupported",

@@ -22,13 +22,23 @@ from batchproof.kinds.epochs.mixtures import Mixture
 from batchproof.kinds.logs.judging import Stated, judged_log
 from batchproof.kinds.names import lookup
 from batchproof.kinds.outcomes.claims import Probabilities, Reference
+from batchproof.kinds.tokens.claims import Tokens
 from batchproof.options import Options, naming_options
 from batchproof.oracle import InputError, Law
 from batchproof.oracle.parallel import as_executor
 from batchproof.report import Report
 
 type AnyClaim = (
-    str | Builder | Reported | Passes | Mixture | Design | Claim | Reference | Probabilities
+    str
+    | Builder
+    | Reported
+    | Passes
+    | Mixture
+    | Design
+    | Claim
+    | Reference
+    | Probabilities
+    | Tokens
 )
 
 
@@ -60,6 +70,7 @@ def validate(
     ordered: bool = Options.ordered,
     extreme: bool = Options.extreme,
     trace: bool = Options.trace,
+    rare: bool = Options.rare,
     executor: Any = None,
     observer: Observer = unobserved,
 ) -> Report:
@@ -70,13 +81,14 @@ def validate(
     claim:  the name of a law; a function of (weights, k) that gives a design or a Claim; Reported;
             or, for one input, a design or a Claim. With a Reference or Probabilities, the sampler
             is any function of discrete outcomes, and `inputs` has its keywords: a list of
-            dictionaries, or a Hypothesis strategy of them.
+            dictionaries, or a Hypothesis strategy of them. "tokens" or Tokens is for
+            sample(logits, ...), and "speculative" for generate(target, draft, length, rng).
 
     The run searches over inputs, unless `weights` and `k` fix one, or `inputs` lists several or
     narrows the search. `n` stands for so many weights of 1.
     `groups` has a label for each item, and each label's share is tested and
     reported. `require(batch)` must be true of every batch. `Options` describes the keywords from
-    `alpha` to `trace`. The run ends after 60 `seconds`, unless those or `calls` are given. Draws
+    `alpha` to `rare`. The run ends after 60 `seconds`, unless those or `calls` are given. Draws
     run on the `executor`, if any. `observer` is told of each step.
     """
     options = Options.among(locals())
@@ -115,6 +127,7 @@ def assert_follows(
     ordered: bool = Options.ordered,
     extreme: bool = Options.extreme,
     trace: bool = Options.trace,
+    rare: bool = Options.rare,
     executor: Any = None,
     observer: Observer = unobserved,
     on_inconclusive: Literal["raise", "skip"] = "raise",

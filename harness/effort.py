@@ -53,6 +53,16 @@ FEW_EPOCHS = (
 )
 ITEMS_OF_FEW_EPOCHS = 1 << 22  # with about so many items in all.
 
+# Tokens. A call has many rows, and costs about as much as its logits.
+ROWS_OF_A_CALL, LOGITS_OF_A_CALL = 512, 1 << 20  # at most, which is some tens of milliseconds
+SCREENED_ROWS, LEAST_ROWS = 4096, 64  # which show a token of 1%, or a tail of 40%, that never comes
+FIRST_ROWS = 256  # before the first look, so that a gross fault among many tokens is soon found
+TOKENS_OF_AN_ATTEMPT = 20_000  # of shrinking, which cost as much as a small one
+
+# Chosen words, which should add well under a tenth to a run.
+DRAWS_OF_A_WORD, MOST_CHOSEN = 32, 256  # an input's draws for each such call, and the most calls
+SHRUNK_CHOSEN = 64  # at a simpler input, since a fault may need the other words to suit it
+
 # Outcomes.
 STRATEGY_EXAMPLES, STRATEGY_INPUTS = 200, 48  # that are generated, and screened in a few seconds
 PROBES = 64  # draws of the claim, enough to tell a few outcomes from one and from many

@@ -85,6 +85,7 @@ class Finding:
     unit: str = "draws"
     may_be_favour: bool = False  # whether a wrong law would show as this dependence too
     rival: str = ""  # such as "the reference", if `due` is only the mean of as many draws of that
+    rate: float | None = None  # in all calls, of a fault that a chosen word has brought about
 
     @property
     def is_exact(self) -> bool:
@@ -97,6 +98,8 @@ class Finding:
 
     def is_like(self, other: Finding) -> bool:
         """Whether this may be the same fault, seen at another input."""
+        if (self.rate is None) != (other.rate is None):
+            return False
         return self.kind == other.kind or (self.is_of_law and other.is_of_law)
 
     @property

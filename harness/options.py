@@ -24,6 +24,7 @@ class Options:
     ordered:   whether the order within a batch is claimed too.
     extreme:   whether to try subnormal and overflowing scales, and inputs that must be refused.
     trace:     whether to compute the exact law from the code, where that is possible.
+    rare:      whether to look for malformed draws that one chosen random word brings about.
     """
 
     alpha: float = 1e-6
@@ -35,6 +36,7 @@ class Options:
     ordered: bool = False
     extreme: bool = False
     trace: bool = True
+    rare: bool = True
 
     def __post_init__(self) -> None:
         inputs.whole(self.seed, "seed", least=0)

@@ -1,6 +1,5 @@
 """A sampler whose code is entered through one function, which takes some kind of randomness."""
 
-from collections.abc import Callable
 from copy import copy
 from itertools import islice
 from typing import Any, Self
@@ -8,6 +7,7 @@ from typing import Any, Self
 from batchproof.clock import Clock
 from batchproof.findings import Remark
 from batchproof.meter import Meter
+from batchproof.rare import Probe
 from batchproof.tracing import TRACED_KINDS, Untraceable, as_kind
 
 from .conventions import Convention
@@ -60,12 +60,28 @@ class CalledSource(Running):
         source = type(self)(self.subject, self.scenario, self.stream.aside())
         self.chunk.extend(islice(source.results(count), count))
 
-    def traced(self, afresh: Callable[[Any], Any]) -> Traceable:
-        """`afresh(randomness)` gives a copy of one result, and keeps nothing for the next."""
+    def afresh(self, rng: Any) -> Any:
+        """A copy of one result with this randomness. It keeps nothing for the next."""
+        raise NotImplementedError
+
+    def as_code(self) -> str:
+        """What `afresh` does, with `rng`."""
+        return "# Now call it with rng."
+
+    def probe(self) -> Probe:
+        def call(rng: Any) -> Any:
+            with self.blaming():
+                return self.afresh(rng)
+
+        with self.blaming():
+            self.settle()
+        return Probe(self.caller.kind, call, self.as_code)
+
+    def traced(self) -> Traceable:
         if (kind := self.caller.kind) not in TRACED_KINDS:
             raise Untraceable(f"randomness of the kind {kind!r} is not traced")
         names = getattr(self.caller.original, "__globals__", {})
-        return Traceable(lambda rng: afresh(as_kind(kind, rng)), names)
+        return Traceable(lambda rng: self.afresh(as_kind(kind, rng)), names)
 
     def mistake(self, error: BaseException) -> str:
         return "" if self.scenario.invalid else self.caller.mistake(error)

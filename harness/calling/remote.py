@@ -11,6 +11,7 @@ from batchproof.input import Input
 from batchproof.meter import Meter, OutOfCalls
 from batchproof.oracle import InputError
 from batchproof.oracle.parallel import in_order
+from batchproof.rare import Probe
 
 from .fingerprints import fingerprint
 from .randomness import Globals, Stream, seed_globals
@@ -86,6 +87,9 @@ class Remote(Source):
                 f"The sampler cannot be sent to the workers: {error!r}. Define it at the top of a "
                 "module that they can import, or leave out executor=."
             ) from None
+
+    def probe(self) -> Probe:
+        return self.subject.source(self.scenario, self.stream).probe()
 
     def traceable(self) -> Traceable:
         return self.subject.source(self.scenario, self.stream).traceable()

@@ -17,6 +17,7 @@ from batchproof.findings import Fault, Finding, Flaw, Remark, Unchecked, Unsuppo
 from batchproof.meter import Meter, OutOfCalls
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Array
+from batchproof.rare import OutOfReach, Probe
 from batchproof.sharing import ignoring_warnings
 from batchproof.tracing import Untraceable
 
@@ -74,6 +75,9 @@ class Source(ABC):
     def watching(self, watch: SourceWatch, is_new_input: bool) -> AbstractContextManager[None]:
         """While it draws within this, the watch learns what its code does."""
         return watch.watching(is_new_input)
+
+    def probe(self) -> Probe:
+        raise OutOfReach("its randomness is its own")
 
     def traceable(self) -> Traceable:
         raise Untraceable("only a function of NumPy's Generator, or of the global ones, is traced")

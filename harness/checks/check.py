@@ -39,6 +39,7 @@ class Check(ABC):
     share = 0.0  # of the input's error budget, relative to the other checks. A rule needs none.
     view = WHOLE
     is_rule = False  # whether one batch can break it
+    is_of_form = False  # whether that batch is then malformed, however seldom it comes
     unseen = 0  # items that are too light for the draws so far to say anything of them
     width = 0  # cells of memory that `add` takes for each batch, if that is many more than k
 

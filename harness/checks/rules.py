@@ -33,7 +33,7 @@ class WellFormed(Check):
     distinct: bool
 
     kind = Flaw.MALFORMED
-    is_rule = True
+    is_rule = is_of_form = True
 
     @property
     def _name(self) -> str:

@@ -14,7 +14,7 @@ from batchproof import demo as numpy_demo
 from batchproof.calling.conventions import KINDS
 from batchproof.files import Hints
 from batchproof.files.hints import COLUMNS
-from batchproof.kinds.names import CLAIMS
+from batchproof.kinds.names import CLAIMS, OF_MODELS
 from batchproof.options import Options
 from batchproof.oracle import InputError
 from batchproof.oracle.feasible import LIMIT, TOLERANCE, feasibility
@@ -30,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-LAWS = ", ".join(CLAIMS)
+LAWS = ", ".join([*CLAIMS, *OF_MODELS])
 STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
@@ -125,6 +125,7 @@ def validate(
         bool, Option("--extreme", help="Try extreme scales and invalid inputs.")
     ] = False,
     trace: Annotated[bool, Option(help="Compute the exact law where that is possible.")] = True,
+    rare: Annotated[bool, Option(help="Try each random word at its least and greatest.")] = True,
     rng: Annotated[str | None, Option(help=f"The randomness it takes: {', '.join(KINDS)}.")] = None,
     formula: Annotated[
         bool, Option("--formula", help="FUNC(weights, k) gives inclusion or pairs.")

@@ -24,9 +24,10 @@ from batchproof.kinds.epochs.claims import WholeEpochs
 from batchproof.kinds.epochs.mixtures import Blend
 from batchproof.kinds.logs.buckets import MAX_LISTED
 from batchproof.kinds.logs.log import Log
-from batchproof.kinds.names import lookup
+from batchproof.kinds.names import is_by_keywords, lookup
 from batchproof.kinds.outcomes.arguments import Arguments
 from batchproof.kinds.outcomes.claims import Probabilities, Reference
+from batchproof.kinds.tokens.logits import Logits
 from batchproof.measuring.course import Course
 from batchproof.measuring.groups import Grouping
 from batchproof.options import Options
@@ -76,7 +77,7 @@ class Request:
                 "--reference and --probabilities take a sampler, as FILE.py:FUNC, and all its "
                 "arguments from --inputs. Drop the options that are for batches of items."
             )
-        if self.law and ":" not in self.law:
+        if self.law and ":" not in self.law and not is_by_keywords(self.law):
             lookup(self.law)
 
     @property
@@ -192,9 +193,9 @@ class Request:
             words += [] if value is None else _flag(name, value)
         return replace(report, replay=joined(words))
 
-    def _where(self, case: Scenario | Arguments) -> dict[str, Any]:
+    def _where(self, case: Scenario | Arguments | Logits) -> dict[str, Any]:
         """The failed input if it can be written out, and otherwise the search that found it."""
-        if isinstance(case, Arguments):
+        if isinstance(case, Arguments | Logits):
             # A shell needs less quoting for double quotes.
             code = case.literal if '"' in case.literal else case.literal.replace("'", '"')
             return {"inputs": f"[{code}]" if code else self.inputs}

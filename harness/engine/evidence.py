@@ -1,5 +1,7 @@
 """All the checks of one input, under one error budget."""
 
+from copy import copy
+
 import numpy as np
 
 from batchproof import effort
@@ -40,6 +42,12 @@ class Evidence:
             effort.CHUNK_CELLS * batches.count // (len(batches) * width + 1), 1
         )
         self._look()
+
+    def require_form(self, batches: Batches) -> None:
+        """Raise a Fault if one is malformed. They count for nothing else."""
+        for check in self.checks:
+            if check.is_of_form:
+                copy(check).add(check.view.of(batches))
 
     def _look(self) -> None:
         self.nearness = self.strongest = -np.inf

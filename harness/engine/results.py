@@ -21,7 +21,7 @@ def result_of(trial: Trial) -> Result:
         note=trial.note,
         unit=trial.kind.unit,
         is_saved=trial.has_fixed_draws,
-        remarks=source.remarks(),
+        remarks=source.remarks() + trial.remarks,
         is_needed=isinstance(trial.ending, Stuck | MemoryError) and at.is_plain,
         suspected=trial.suspected if trial.status == "screened" else "",
         withheld=source.withheld,
@@ -72,7 +72,9 @@ def _why_untraced(trial: Trial) -> str:
 
 def failure_of(trial: Trial) -> Failure:
     assert trial.finding
-    failure = Failure(input=trial.input, finding=trial.finding)
+    failure = Failure(input=trial.input, finding=trial.finding, script=trial.script)
+    if trial.finding.rate:
+        return failure
     if trial.finding.is_exact and (gaps := trial.gaps):
         failure = replace(
             failure,

@@ -47,7 +47,12 @@ class Shrinker:
         failed = self.simplest
         trial = Trial(failed.kind, failed.session, simpler, self.budget.next())
         most = effort.TRACED_DRAWS if self.finding.is_exact else self.draws
-        trial.sketch(max(failed.draws // 2, effort.TRACED_DRAWS), most)
+        if self.finding.rate:
+            trial.screen(at_most=effort.LEAST_SCREEN)
+            if not trial.finding and trial.draws:
+                trial.choose_words(effort.SHRUNK_CHOSEN)
+        else:
+            trial.sketch(max(failed.draws // 2, effort.TRACED_DRAWS), most)
         self.draws -= trial.draws
         found = trial.finding or trial.traced_finding
         if not found or not found.is_like(self.finding):

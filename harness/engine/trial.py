@@ -6,12 +6,14 @@ from contextlib import contextmanager
 from functools import cached_property
 
 from batchproof import effort
+from batchproof.calling.subject import Results
 from batchproof.checks.observations import Batches
 from batchproof.clock import Stuck
 from batchproof.exact.law import CONFIRMING_DRAWS, DOUBT, Gaps
-from batchproof.findings import Fault, Finding, Unchecked, Unsupported
+from batchproof.findings import Fault, Finding, Remark, Unchecked, Unsupported
 from batchproof.input import Input
 from batchproof.options import Options
+from batchproof.rare import Chooser, OutOfReach
 from batchproof.report.result import Status
 from batchproof.tracing import Untraceable
 
@@ -21,6 +23,8 @@ from .feed import Feed
 from .following import traced
 from .protocol import Kind
 from .session import Session
+
+RARE = "Rare draws"
 
 
 class Trial:
@@ -38,6 +42,8 @@ class Trial:
         self.chunks: list[Batches] = []  # every draw, if its case keeps them
         self.gaps: Gaps | None = None  # between the traced law and the claim
         self.untraced = ""  # why there are none
+        self.script = ""  # that repeats a rare draw
+        self.remarks: list[Remark] = []
         self.draws = self.planned = 0
         self.last_suspicion, self.rose_at = -math.inf, 0  # and the draws at which that last rose
         self.most_draws = self.feed.source.supply
@@ -79,6 +85,46 @@ class Trial:
         self.trace()
         self.confirm()
         self.follow(chases=False)
+        if self._can_afford_words:
+            self.choose_words(min(self._draws_in_all // effort.DRAWS_OF_A_WORD, effort.MOST_CHOSEN))
+
+    @property
+    def _can_afford_words(self) -> bool:
+        if self.status != "screened" or self.has_fixed_draws or not self.session.options.rare:
+            return False
+        if not self.input.core:
+            return self.input.is_plain and self.draws >= effort.BRIEF_SCREEN
+        return self.input.is_plain or self._draws_in_all > effort.LEAST_TRACED_CORE
+
+    def choose_words(self, calls: int) -> None:
+        """Look for a malformed draw that is too rare to come by chance."""
+        feed = self.feed
+        with (
+            self._recording(),
+            self.session.globals.turn(rewinds=True),
+            feed.watched("drawing", lambda: self.kind.subject.meter.spent),
+        ):
+            try:
+                chooser = Chooser(
+                    feed.source.probe(),
+                    self._require_form,
+                    self.input.rng(self.session.options.seed + 2),
+                )
+                found = chooser.found(calls)
+            except OutOfReach as reason:
+                self.remarks += [Remark(RARE, f"not looked for, since {reason}", -2)] * bool(
+                    str(reason)
+                )
+                return
+            self.remarks.append(
+                Remark(RARE, "none came of a word at its least or its greatest", -1)
+            )
+            if found:
+                finding, self.script = found
+                raise Fault(finding)
+
+    def _require_form(self, results: Results) -> None:
+        self.evidence.require_form(self.case.read(results))
 
     def sketch(self, screened: int, most: int) -> None:
         """Examine it with so many draws, and leave its trace unconfirmed."""

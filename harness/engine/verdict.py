@@ -59,6 +59,8 @@ def _explained(first: Trial, ending: Ending, search: Search, budget: Budget) -> 
     session.observer(summarise([], failure_of(first), first.kind.claim, session.options))
     spent = sum(result.draws for result in ending.results)
     trial = Shrinker(first, spent, budget).shrunk(search)
+    if trial.script:  # its law is right, but for a sliver
+        return failure_of(trial)
     others = [one for one in ending.core if one is not trial]
     return trial.case.diagnosed(failure_of(trial), trial, others)
 

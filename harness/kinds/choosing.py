@@ -18,6 +18,9 @@ from batchproof.kinds.epochs.loaders.live import LiveLoader, as_subject, live_in
 from batchproof.kinds.epochs.mixtures import Mixture
 from batchproof.kinds.outcomes.claims import Probabilities, Reference
 from batchproof.kinds.outcomes.kind import OutcomeKind
+from batchproof.kinds.tokens.claims import Tokens
+from batchproof.kinds.tokens.kind import TokenKind
+from batchproof.kinds.tokens.speculative import SpeculativeKind
 from batchproof.meter import UNLIMITED, Meter
 from batchproof.options import Options
 from batchproof.oracle import InputError
@@ -25,7 +28,7 @@ from batchproof.oracle.arithmetic import floats
 from batchproof.oracle.inputs import whole
 from batchproof.oracle.values import Indices
 
-from .names import lookup
+from .names import is_by_keywords, lookup
 
 
 def kind_of(
@@ -40,12 +43,18 @@ def kind_of(
     options: Options,
     clock: Clock,
 ) -> Kind:
-    if isinstance(claim, Reference | Probabilities):
+    if is_by_keywords(claim):
         others = {"weights": weights, "n": n, "k": k, "groups": groups}
         others |= {"ordered": options.ordered or None, "extreme": options.extreme or None}
         if name := next((name for name, value in others.items() if value is not None), None):
             raise InputError(f"{name} is for batches of items. Here all keywords go in inputs=.")
-        return OutcomeKind(sample, claim, inputs, require, options)
+        if isinstance(claim, Reference | Probabilities):
+            return OutcomeKind(sample, claim, inputs, require, options)
+        if require is not None:
+            raise InputError(f"require is not for {claim}. Leave it out.")
+        if str(claim).lower() == "speculative":
+            return SpeculativeKind(sample, inputs, options)
+        return TokenKind(sample, claim if isinstance(claim, Tokens) else Tokens(), inputs, options)
     if n is not None:
         if weights is not None:
             raise InputError("n= stands for equal weights. Give it or weights=, not both.")

@@ -38,6 +38,7 @@ class Sampler(Called, OfIndices):
 
 
 class Calls(CalledSource):
+    subject: Sampler
     caller: Caller
 
     def results(self, count: int) -> Iterator[Array | bytes]:
@@ -57,9 +58,17 @@ class Calls(CalledSource):
         return restored(results)
 
     def traceable(self) -> Traceable:
-        return self.traced(self._one)
+        return self.traced()
 
-    def _one(self, rng: Any) -> Any:
+    def as_code(self) -> str:
+        at, caller = self.scenario, self.caller
+        weights = f"np.array({at.weights.tolist()})" if at.is_small else "weights"
+        rng = (
+            "" if caller.kind == "global" else f", {caller.keyword}{'=' * bool(caller.keyword)}rng"
+        )
+        return "sample()" if self.subject.is_live else f"sample({weights}, {at.k}{rng})"
+
+    def afresh(self, rng: Any) -> Any:
         self.meter.take(1)
         return snapshot(self.caller.function(self.scenario.weights.copy(), self.scenario.k, rng))
 
@@ -81,3 +90,8 @@ class BulkCalls(CalledSource):
         if len(batches) != count:
             raise Fault(Finding(Flaw.MALFORMED, f"A call for {count} batches gave {len(batches)}."))
         return iter(batches)
+
+    def afresh(self, rng: Any) -> Array:
+        self.meter.take(1)
+        at = self.scenario
+        return snapshots(self.caller.function(at.weights.copy(), at.k, rng, 1))[0]

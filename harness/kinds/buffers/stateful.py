@@ -19,6 +19,7 @@ from batchproof.kinds.batches.search.space import InputSpace
 from batchproof.kinds.batches.subject import OfIndices
 from batchproof.oracle import InputError
 from batchproof.oracle.values import Array, Floats
+from batchproof.rare import OutOfReach
 from batchproof.tracing import Untraceable, unfollowed
 
 from . import histories
@@ -165,9 +166,14 @@ class State(CalledSource):
     def traceable(self) -> Traceable:
         if self.life.history.calls > MAX_TRACED_CALLS:
             raise Untraceable("its history is too long to go through for each path")
-        return self.traced(self._first_draw)
+        return self.traced()
 
-    def _first_draw(self, rng: Any) -> Array:
+    def as_code(self) -> str:
+        return "# Now build it with rng, take it through any history, and draw once."
+
+    def afresh(self, rng: Any) -> Array:
+        if self.life.history.calls > MAX_TRACED_CALLS:
+            raise OutOfReach("its history is too long to go through for each word")
         life = self.kind_of_life(self.subject, self.scenario)
         life.begin(rng)
         return life.draw()

@@ -22,6 +22,7 @@ from batchproof.kinds.epochs.loaders.workers import quick_to_start
 from batchproof.kinds.epochs.ranks.host import Host
 from batchproof.kinds.epochs.ranks.orders import Announce, Build, Take
 from batchproof.kinds.epochs.ranks.worlds import MAX_GROUP, Here
+from batchproof.rare import OutOfReach, Probe
 from batchproof.tracing import Untraceable
 
 from .crowds import doubt_of_a_fail, require_no_group
@@ -198,13 +199,25 @@ class Runs(CalledSource):
             raise Untraceable("the input is too large")
         if not self.launch or self.launch.traits.workers:
             raise Untraceable("its epochs are drawn by workers")
+        return self.traced()
 
-        def first_epoch(randomness: Any) -> Epoch:
-            host = GivenRandomness(replace(subject.recipe, owns_globals=False), None, subject.found)
-            host.randomness = randomness
-            return Launch(replace(self.site, here=Here(host)), self._first(0), 0).epoch()
+    def probe(self) -> Probe:
+        if (
+            self.subject.is_live
+            or self.subject.has_ranks
+            or (self.launch and self.launch.traits.workers)
+        ):
+            raise OutOfReach("it is a live loader, or runs in other processes")
+        return super().probe()
 
-        return self.traced(first_epoch)
+    def as_code(self) -> str:
+        return "# Now build it with rng, and take its first epoch."
+
+    def afresh(self, rng: Any) -> Epoch:
+        subject = self.subject
+        host = GivenRandomness(replace(subject.recipe, owns_globals=False), None, subject.found)
+        host.randomness = rng
+        return Launch(replace(self.site, here=Here(host)), self._first(0), 0).epoch()
 
     def _is_over(self, launch: Launch) -> bool:
         epochs = len(launch.history)
@@ -263,7 +276,7 @@ class Runs(CalledSource):
 
 
 class GivenRandomness(Host):
-    """For a trace."""
+    """For a trace, or for chosen words."""
 
     randomness: Any
 

@@ -15,6 +15,7 @@ from batchproof.kinds.batches.reading import Reader
 from batchproof.kinds.epochs.checks.copying import Copying
 from batchproof.kinds.epochs.checks.epochs import EpochBatches
 from batchproof.kinds.epochs.checks.shares import Shares
+from batchproof.rare import OutOfReach, Probe
 from batchproof.report.result import Failure, Result
 
 from .case import EpochCase
@@ -50,10 +51,13 @@ class StreamRuns(Runs):
     def uninterrupted(self, launch: Launch) -> Epoch:
         return launch.stretch(STRETCH)
 
+    def probe(self) -> Probe:
+        raise OutOfReach("")  # a stream has no end to draw up to
+
     def longest_runs(self) -> dict[str, int]:
         return {"draw": 0, "step": STRETCH * self.epochs // max(self.launches, 1)}
 
-    def afresh(self, count: int) -> list[Epoch]:
+    def of_a_new_launch(self, count: int) -> list[Epoch]:
         """The start of a new launch, with a restart where the first launch had its first."""
         launch = self.launched()
         try:
@@ -73,7 +77,7 @@ class StreamCase(EpochCase):
     def _afresh(self, count: int) -> EpochBatches:
         source = self.feed.source
         assert isinstance(source, StreamRuns)
-        return self.read_by(self.kind.reader, source.afresh(count))
+        return self.read_by(self.kind.reader, source.of_a_new_launch(count))
 
     def screening_draws(self) -> int:
         return effort.BRIEF_EPOCHS if self.scenario.is_brief else effort.SCREENED_EPOCHS

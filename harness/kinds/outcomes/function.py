@@ -13,11 +13,19 @@ from batchproof.calling.conventions import (
     parameters,
 )
 from batchproof.calling.randomness import Stream
-from batchproof.calling.subject import Source, Traceable
+from batchproof.calling.subject import Source, Subject, Traceable
+from batchproof.kinds.batches.functions import Sampler
 from batchproof.oracle import InputError
 
 from .arguments import Arguments
 from .values import frozen, written
+
+
+def unwrapped(sample: Any) -> tuple[Any, str | None]:
+    """The function, and its kind of randomness if a `Sampler` states that."""
+    if isinstance(sample, Subject) and (not isinstance(sample, Sampler) or sample.bulk):
+        raise InputError("Under this claim, give a function that draws one outcome.")
+    return (sample.sample, sample.rng) if isinstance(sample, Sampler) else (sample, None)
 
 
 class KeywordCaller(Convention):
@@ -77,8 +85,12 @@ class KeywordCalls(CalledSource):
             yield distinct.setdefault(outcome, outcome)
 
     def traceable(self) -> Traceable:
-        return self.traced(self._one)
+        return self.traced()
 
-    def _one(self, rng: Any) -> Hashable:
+    def as_code(self) -> str:
+        keywords = self.scenario.literal or "arguments"
+        return f"sample(**{keywords}{f', {self.caller.name}=rng' * bool(self.caller.name)})"
+
+    def afresh(self, rng: Any) -> Hashable:
         self.meter.take(1)
         return next(self._outcomes([rng]))

@@ -11,12 +11,10 @@ import numpy as np
 
 from batchproof import effort
 from batchproof.calling.conventions import BY_NAME
-from batchproof.calling.subject import Subject
 from batchproof.engine.feed import Feed
 from batchproof.engine.protocol import Case, Kind, Search
 from batchproof.engine.session import Session
 from batchproof.findings import MISHAPS, Remark
-from batchproof.kinds.batches.functions import Sampler
 from batchproof.meter import UNLIMITED, Meter
 from batchproof.options import Options
 from batchproof.oracle import InputError
@@ -24,7 +22,7 @@ from batchproof.oracle import InputError
 from .arguments import Arguments, is_strategy
 from .case import OutcomeCase
 from .claims import Probabilities, Reference
-from .function import OfOutcomes
+from .function import OfOutcomes, unwrapped
 from .reference import Plain
 from .search import Examples, KeywordSearch, StrategySearch
 
@@ -47,14 +45,7 @@ class OutcomeKind(Kind):
         every = self.examples.found if self.examples else self.listed
         self.keywords = keywords = dict.fromkeys(name for one in every for name in one.arguments)
         self.has_varied = self.has_returned = False  # at any input so far
-        if isinstance(sample, Subject) and (not isinstance(sample, Sampler) or sample.bulk):
-            raise InputError(
-                "Against a reference or a law, give a function that draws one outcome."
-            )
-        function, rng = (
-            (sample.sample, sample.rng) if isinstance(sample, Sampler) else (sample, None)
-        )
-        subject = OfOutcomes(function, rng, keywords, role="sampler")
+        subject = OfOutcomes(*unwrapped(sample), keywords, role="sampler")
         self.subject = subject.metered(Meter(int(options.calls or UNLIMITED)))
         self.claim, self.reference = "the claimed law", None
         if isinstance(promise, Reference):

@@ -36,7 +36,7 @@ class KnownOutcomes(WholeBatches):
 class Possible(Check):
     """An outcome that the law does not have fails at once."""
 
-    kind, is_rule = Flaw.OUTCOME, True
+    kind, is_rule, is_of_form = Flaw.OUTCOME, True, True
 
     def __init__(self, catalogue: Catalogue, count: int, origin: str) -> None:
         self.catalogue, self.count, self.origin, self.draws = catalogue, count, origin, 0

@@ -13,14 +13,13 @@ from batchproof.engine.following import followed, require_few_outcomes
 from batchproof.engine.session import Session
 from batchproof.exact.law import ExactLaw
 from batchproof.findings import Fault
-from batchproof.kinds.batches.functions import Sampler
 from batchproof.options import Options
 from batchproof.oracle import InputError, TooLarge
 from batchproof.tracing import Trace, Untraceable
 from batchproof.tracing.errors import NoRandomness
 
 from .arguments import Arguments
-from .function import OfOutcomes
+from .function import OfOutcomes, unwrapped
 from .parts import Catalogue
 
 MAX_PATHS = 200_000  # for `exact_law`
@@ -65,8 +64,7 @@ def exact_law(plain: Callable[..., Any], /, **arguments: Any) -> dict[Any, float
 
     It takes its randomness as any sampler does. If it cannot be traced, an InputError says why.
     """
-    function, rng = (plain.sample, plain.rng) if isinstance(plain, Sampler) else (plain, None)
-    subject = OfOutcomes(function, rng, arguments, role="function")
+    subject = OfOutcomes(*unwrapped(plain), arguments, role="function")
     options = Options(allow=0)
     session = Session(options=options, clock=Clock(options.seconds))
     try:

@@ -57,6 +57,7 @@ SMALL: list[tuple[Any, int]] = [
     ([0, 1, 2, 3], 2),
     ([3, 2, 1, 0], 2),
     ([0, 5, 0, 1, 0], 2),  # as many positive weights as k
+    ([1] * 12, 3),  # in float32 their shares add up to less than 1
     ([1, 1, 2], 2),  # an inclusion of exactly 1
     ([1, 1, 2, 3], 3),  # an item that is capped only once another is
     ([5, 4, 3, 2, 1], 4),

@@ -1,0 +1,1 @@
+"""Samplers of a language model's tokens, and speculative decoders."""
