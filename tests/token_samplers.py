@@ -24,6 +24,8 @@ def sample(logits, temperature, top_k, top_p, min_p, rng, *, fault=None, order=O
             ] = -np.inf
         elif name == "top_p":
             before = (weights.cumsum(1) - weights) / weights.sum(1, keepdims=True)
+            if fault == "drops the token at the cut":
+                before[:, 1:] += (weights / weights.sum(1, keepdims=True))[:, 1:]
             before = before.astype(np.float16) if fault == "sums in float16" else before
             scores[(before >= top_p) & (top_p < 1)] = -np.inf
         else:

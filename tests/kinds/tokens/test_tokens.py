@@ -57,6 +57,7 @@ def test_a_pass_names_the_filters_that_were_tried():
     [
         ("tempers too little", "only with temperature on"),
         ("keeps one more", "and top_k keeps at most"),
+        ("drops the token at the cut", "only with top_p on"),
         ("sums in float16", "top_p"),
         ("min_p is absolute", "only with min_p on"),
         ("rows share noise", "that of 32 rows before"),
