@@ -1,7 +1,6 @@
 """Where a log's epochs begin: as it says, as the user says, or in each way that would fit."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -11,11 +10,8 @@ from batchproof.oracle import inputs
 from batchproof.oracle.values import Indices
 
 from .gaps import STRAGGLING, logged_worlds
-from .log import Log, kept_by_thinning
-
-# Items that the ways are ranked on, or so many for each step if that is more.
-SAMPLED, SAMPLED_OF_A_STEP = 1 << 20, 16
-SURE_REPEATS = 10  # where so many are expected, none is no accident
+from .log import Log
+from .repeats import Repeats
 
 
 class Cut(NamedTuple):
@@ -31,10 +27,10 @@ def stated_cut(log: Log, length: int | None) -> Cut | None:
     length = 0 if length is None else inputs.whole(length, "epoch")
     if epochs is not None:
         return Cut(epochs[log.times], begins_whole=steps[0] == 0, length=length)
+    if not length:
+        return None
     # The first step is far likelier to be numbered 1 than to be lost.
-    return (
-        _every(length, log, origin=int(steps[0] == 1))._replace(length=length) if length else None
-    )
+    return _every(length, log, origin=int(steps[0] == 1))._replace(length=length)
 
 
 def _every(length: int, log: Log, origin: int) -> Cut:
@@ -46,16 +42,15 @@ class Inference:
     """The ways in which right loaders cut their items into epochs."""
 
     def __init__(self, log: Log, n: int) -> None:
-        self.log, self.n = log, n
+        self.log, self.n, self.repeats = log, n, Repeats(log, n)
         self.k = max(int(log.sizes.max()), 1)
         self.step = self.k * log.width  # the most items in one
         self.first = int(log.timeline.steps[0])
         # Whether every step is as large, but for the last of each epoch and of the log.
         ends = log.width * (len(log.items) // n + 2)
         self.is_regular = (log.sizes < self.k).sum() <= ends and not np.ptp(logged_worlds(log))
-        self.is_unbroken = len(log) >= logged_worlds(log).sum() - STRAGGLING * log.width and (
-            np.ptp(log.timeline.steps) < log.length
-        )
+        has_every_rank = len(log) >= logged_worlds(log).sum() - STRAGGLING * log.width
+        self.is_unbroken = has_every_rank and np.ptp(log.timeline.steps) < log.length
 
     def cuts(self) -> list[Cut]:
         """The best fit first."""
@@ -95,36 +90,6 @@ class Inference:
             for length in dict.fromkeys([-(-self.n // self.step), max(self.n // self.step, 1)]):
                 yield _every(length, self.log, origin)
 
-    def of_short_batches(self, k: int) -> list[Cut]:
-        """Epochs that each end in a short batch, as no others are."""
-        log = self.log
-        shorts = np.unique(log.times[log.sizes < k])
-        usual = -(-self.n // (k * log.width))
-        length = int(shorts[1] - shorts[0]) if len(shorts) > 2 else usual
-        if not len(shorts) or length < 2 or shorts[0] >= length:
-            return []
-        # A run that is stopped may leave its last step short.
-        if not set(shorts.tolist()) ^ set(range(shorts[0], log.length, length)) <= {log.length - 1}:
-            return []
-        epochs = (log.times + length - 1 - shorts[0]) // length
-        return [Cut(epochs, begins_whole=shorts[0] == length - 1)]
-
-    def without_repeats(self) -> list[Cut]:
-        cuts = self.of_one_length() if self.n > self.step else []
-        return [cut for cut in cuts if self.lacks_repeats(cut)]
-
-    def lacks_repeats(self, cut: Cut) -> bool:
-        """Whether its epochs repeat only what pads them, where independent draws would do more."""
-        log, n = self.log, self.n
-        totals = np.bincount(cut.epochs - cut.epochs.min(), log.sizes)
-        if not self.step < totals.max() < n + self.step:
-            return False
-        padding = np.maximum(totals - n, -n % log.width).sum()
-        padding = min(padding, 2 * padding * self._sampled + SURE_REPEATS)
-        by_chance = (totals + n * np.expm1(-totals / n)).sum() * self._sampled
-        is_telling = totals.max() > n - self.step or by_chance > 2 * padding + SURE_REPEATS
-        return bool(is_telling and self._repeats(cut) <= padding)
-
     def _by_count(self) -> Iterator[Cut]:
         """Each epoch ends just after n items, or just before, or before it repeats itself."""
         # Across gaps, a count of the items is wrong, and any repeat would pass for a new epoch.
@@ -132,7 +97,7 @@ class Inference:
             return
         log, n = self.log, self.n
         before = np.append(0, log.totals.cumsum())
-        first_repeats = self._first_repeats()
+        first_repeats = self.repeats.first_since()
         reaching = np.searchsorted(before, before[:-1] + n)
         rules: list[Callable[[int], int]] = [
             reaching.item,
@@ -149,21 +114,19 @@ class Inference:
 
     def _end_of_padding(self, start: int, end: int, before: Indices) -> int:
         """`end`, unless an epoch would by then repeat more than padding does. If so, sooner."""
-        earlier, later = self._pairs_in_time
-        end = min(end, self.log.length)
-        within = slice(*np.searchsorted(later, [start, end]))
-        again = later[within][earlier[within] >= start]
-        spare = max(before[end] - before[start] - self.n, self.log.width - 1) * self._sampled
-        return end if len(again) <= spare else int(again[int((self.log.width - 1) * self._sampled)])
+        end, share = min(end, self.log.length), self.repeats.share
+        again, of_shards = self.repeats.between(start, end), self.log.width - 1
+        if len(again) <= max(before[end] - before[start] - self.n, of_shards) * share:
+            return end
+        return int(again[int(of_shards * share)])
 
     def _first_whole(self, before: Indices, first_repeats: Indices) -> int | None:
         """The first time from which an epoch's worth of items has no repeat."""
         ends = np.searchsorted(before, before[:-1] + max(self.n - self.step, 0), "right")
         (starts,) = np.nonzero((first_repeats >= ends) & (ends <= self.log.length))
         # A loader that starts its epoch again at a restart would look like that too.
-        is_sure = len(starts) and all(
-            one.time != starts[0] for one in self.log.restarts if one.time
-        )
+        restarts = {one.time for one in self.log.restarts} - {0}
+        is_sure = len(starts) and starts[0] not in restarts
         return int(starts[0]) if is_sure else None
 
     def _following(self, end_of: Callable[[int], int], time: int) -> Cut:
@@ -193,55 +156,19 @@ class Inference:
             if length.min() >= 1 and not (length % 1).any():
                 yield Cut(places // length.astype(np.int64)[log.ranks])
 
-    @cached_property
-    def _stride(self) -> int:
-        return max(len(self.log.items) // max(SAMPLED, SAMPLED_OF_A_STEP * self.log.length), 1)
-
-    @property
-    def _sampled(self) -> float:
-        """The share of the items that is."""
-        return kept_by_thinning(self.n, self._stride) / self.n
-
-    @cached_property
-    def _pairs(self) -> tuple[Indices, Indices]:
-        """For a sample of the items, each batch that has one, and the next that has it too."""
-        items, rows = self.log.thinned(self._stride).by_item()
-        (again,) = np.nonzero(items[1:] == items[:-1])
-        return rows[again], rows[again + 1]
-
-    @cached_property
-    def _pairs_in_time(self) -> tuple[Indices, Indices]:
-        """Their times, in order of the second."""
-        earlier, later = (self.log.times[rows] for rows in self._pairs)
-        order = np.argsort(later)
-        return earlier[order], later[order]
-
-    def _first_repeats(self) -> Indices:
-        """For each time, the first at which an item comes that has come since."""
-        earlier, later = self._pairs_in_time
-        repeats = np.full(self.log.length, self.log.length)
-        np.minimum.at(repeats, earlier, later)
-        return np.minimum.accumulate(repeats[::-1])[::-1]
-
     def may_hide_unequal_epochs(self, best: Cut) -> bool:
         """Whether ranks take steps of their own, and even this cut has no epoch that is right."""
         log = self.log
         if np.ptp(np.unique_counts(log.ranks).counts) <= STRAGGLING or len(log.items) <= self.n:
             return False
-        earlier, later = (best.epochs[rows] for rows in self._pairs)
         (complete,) = np.nonzero(np.bincount(best.epochs, log.sizes) == self.n)
-        return bool(np.isin(complete, earlier[earlier == later]).all())
-
-    def _repeats(self, cut: Cut) -> int:
-        """Within its epochs, among the items that are sampled."""
-        earlier, later = self._pairs
-        return int((cut.epochs[earlier] == cut.epochs[later]).sum())
+        return bool(np.isin(complete, self.repeats.within(best.epochs)).all())
 
     def _misfit(self, cut: Cut) -> int:
         """About how many are dropped, or repeated but not as padding. Unlike epochs count too."""
         totals = np.bincount(cut.epochs - cut.epochs.min(), self.log.sizes)
         padding = np.clip(totals - self.n, 0, self.step).sum()
-        repeated = max(self._repeats(cut) / self._sampled - padding, 0)
+        repeated = max(len(self.repeats.within(cut.epochs)) / self.repeats.share - padding, 0)
         closed = totals[int(self.first > 1 and not cut.begins_whole) : -1]
         lacking = np.maximum(self.n - closed, 0).sum()
         return int(lacking + 2 * repeated + 2 * (np.ptp(closed) if len(closed) else 0))

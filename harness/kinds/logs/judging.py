@@ -1,6 +1,6 @@
 """The verdict on a log. Where it can be read in several ways, a fail needs every one to fail."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -55,14 +55,13 @@ class Stated:
 def judged_log(draws: Any, claim: Any, stated: Stated, session: Session) -> Report:
     require_a_rule(stated.require)
     entry, weights, n, k = _claimed(claim, stated)
-    if not (isinstance(draws, Log | dict) or is_a_path(draws) or is_a_table(draws)):
+    if not (isinstance(draws, Log | Mapping) or is_a_path(draws) or is_a_table(draws)):
         draws = listed_draws(draws)
     hints = Hints(columns=stated.columns or {})
     is_a_law = not isinstance(entry, WholeEpochs | Blend)
     try:
-        log = as_log(draws, hints, ranks=stated.ranks, n=n, k=k).of_indices(
-            n, (k or 1) if is_a_law else n
-        )
+        log = as_log(draws, hints, ranks=stated.ranks, n=n, k=k)
+        log = log.of_indices(n, size=(k or 1) if is_a_law else n)
     except NotIndices:
         if not is_a_law or stated.ranks or k is None:
             raise

@@ -36,6 +36,7 @@ from .kind import NAME, Account, Logged
 from .log import Log
 from .observed import PlacedBatches
 from .outline import Outline
+from .signs import lacks_repeats, of_short_batches, without_repeats
 
 
 @dataclass(frozen=True)
@@ -92,11 +93,11 @@ class Readings:
         size, inference = claimed.claim.size, Inference(log, claimed.n)
         if stated := None if length == 1 else stated_cut(log, length):
             self.cuts = [stated]
-            is_of_passes = bool(length) or log.has_whole_epochs or inference.lacks_repeats(stated)
+            is_of_passes = bool(length) or log.has_whole_epochs or lacks_repeats(inference, stated)
         elif length or size is None:
             self.cuts, is_of_passes = [], False
         else:
-            self.cuts = inference.of_short_batches(size) or inference.without_repeats()
+            self.cuts = of_short_batches(inference, size) or without_repeats(inference)
             is_of_passes = bool(self.cuts)
         self.is_by_step = claimed.claim.is_independent or not is_of_passes
 

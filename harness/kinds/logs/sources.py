@@ -63,7 +63,7 @@ def as_log(
         raise InputError("columns= is for a table, and these draws have no names. Leave it out.")
     else:
         return _of_lists(draws, ranks, n, k)
-    if ranks and ranks < log.width:
+    if ranks and (ranks < log.width or (ranks > log.width and log.timeline.worlds is not None)):
         raise InputError(f"The log has {log.width:,} ranks, and not {ranks:,}. Leave out ranks=.")
     return replace(log, width=ranks or log.width)
 
