@@ -11,7 +11,7 @@ import pytest
 
 HERE = Path(__file__).parent
 LINES = (HERE.parents[1] / "docs" / "findings.md").read_text().splitlines()
-AT_TWO_VERSIONS = ("accelerate", "datasets", "more-itertools", "torchdata")
+AT_TWO_VERSIONS = ("accelerate", "datasets", "more-itertools", "torch", "torchdata", "transformers")
 ROWS = [
     [cell.strip(" `") for cell in line.split("|")[1:-1]] for line in LINES if "`batchproof" in line
 ]
@@ -23,9 +23,10 @@ ROWS = [
 )
 def test_finding(library, verdict, method, command):
     name, _, pinned = library.partition(" ")
-    if name in AT_TWO_VERSIONS and version(name) != pinned:
+    installed = pinned and version(name).partition("+")[0]
+    if name in AT_TWO_VERSIONS and installed != pinned:
         pytest.skip("the other tox environment has this version")
-    assert not pinned or version(name).partition("+")[0] == pinned
+    assert installed == pinned
     program, words = Path(sys.executable).with_name("batchproof"), shlex.split(command)[1:]
     printed = subprocess.run(
         [program, *words, "--seconds=600", "--json"], cwd=HERE, stdout=-1
