@@ -35,6 +35,8 @@ def sample(logits, temperature, top_k, top_p, min_p, rng, *, fault=None, order=O
     noise = rng.random((rows, 1))
     if fault == "rows share noise":
         noise = noise[np.arange(rows) % 32]
+    elif fault == "the last rows share noise" and rows > 8:
+        noise[-1] = noise[-2]
     elif fault == "calls share noise":
         noise = np.random.default_rng(0).random((rows, 1))
     places = (edges <= noise * edges[:, -1:]).sum(1, keepdims=True)
@@ -48,6 +50,7 @@ def generate(target, draft, length, rng, *, fault=None):
         token = int(rng.choice(len(offered), p=offered))
         noise = rng.random(dtype=np.float32 if fault == "accepts at 0" else float)
         ratio = wanted[token] / offered[token]
+        ratio += fault == "accepts the seventh" and len(text) == 6
         if noise < ratio or (fault == "accepts at 0" and noise <= ratio):
             text += (token,)
             # The next token is the target's own.

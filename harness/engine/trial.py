@@ -105,6 +105,7 @@ class Trial:
             feed.watched("drawing", lambda: self.kind.subject.meter.spent),
         ):
             try:
+                self._require_a_cheap_build()
                 chooser = Chooser(
                     feed.source.probe(),
                     self._require_form,
@@ -116,12 +117,21 @@ class Trial:
                     str(reason)
                 )
                 return
-            self.remarks.append(
-                Remark(RARE, "none came of a word at its least or its greatest", -1)
-            )
+            self.remarks.append(Remark(RARE, "none came of the words that were chosen", -1))
             if found:
                 finding, self.script = found
                 raise Fault(finding)
+
+    def _require_a_cheap_build(self) -> None:
+        """A sampler with state is built anew for each word."""
+        if not self.kind.subject.has_state:
+            return
+        if self.input.items <= effort.REBUILT_ITEMS:
+            of_the_first, of_another = self.feed.lines_afresh()
+            of_the_draws = self._draws_in_all * (effort.STEPS_OF_A_DRAW + of_another)
+            if of_the_first * effort.SHRUNK_CHOSEN <= max(of_the_draws, effort.CHEAP_STEPS):
+                return
+        raise OutOfReach("it would cost too much to build anew for each word")
 
     def _require_form(self, results: Results) -> None:
         self.evidence.require_form(self.case.read(results))

@@ -14,7 +14,7 @@ from batchproof.oracle.values import Array
 from .twisters import GIVEN, GLOBALS, WORDS, Settable, untempered
 
 GREATEST = 2**32 - 1
-LEAST_WORDS, MOST_WORDS = 32, 256  # that are tried, of those that a call reads
+FIRST_WORDS, LAST_WORDS = 32, 4  # that are always tried, of those that a call reads
 LEAST_RATE = 1e-11  # that fails a sampler
 SAMPLES = 64  # calls, that show how much a fault depends on the other words
 DOUBT = 1e-6  # the chance that they overstate that
@@ -95,13 +95,14 @@ class Chooser:
 
     @property
     def _places(self) -> list[tuple[int, int]]:
-        reads = enumerate(self.reads)
-        return [(at, place) for at, count in reads for place in range(min(count, MOST_WORDS))]
+        """Every word that a call reads, with the last few and then the first in front."""
+        every = [(at, place) for at, count in enumerate(self.reads) for place in range(count)]
+        return sorted(every, key=lambda one: (one[1] < self.reads[one[0]] - LAST_WORDS, one[1]))
 
     def found(self, calls: int) -> tuple[Finding, str] | None:
         """A finding and its script. It makes so many calls, or more to try the first words."""
-        slots = list(product(sorted(self._places, key=lambda one: one[1]), (0, GREATEST)))
-        count = max(calls, min(len(slots), 2 * LEAST_WORDS))
+        slots = list(product(self._places, (0, GREATEST)))
+        count = max(calls, min(len(slots), 2 * (FIRST_WORDS + LAST_WORDS)))
         choices = [
             ChosenWord(*place, word, self._seed()) for place, word in islice(cycle(slots), count)
         ]
@@ -147,7 +148,6 @@ class Chooser:
             f"{choice.place} of {self.generators[choice.generator].twister.name} was "
             f"{choice.word:#010x}, which as a uniform number is {seen}."
         )
-        advice = f"{finding.advice} {advice}".strip()
         return replace(finding, advice=advice, rate=rate)
 
     def _script(self, choice: ChosenWord) -> str:

@@ -121,6 +121,7 @@ def test_a_costly_rebuild_is_not_repeated_for_each_path():
 
     report = bp.validate(bp.Epochs(build), "shuffle", weights=[1, 1], k=1)
     assert "cost more" in report.inputs[0].untraced
+    assert "cost too much" in report.notes["Rare draws"]
     assert next(builds) < 20
 
 

@@ -66,6 +66,14 @@ def test_the_rate_counts_every_word_that_does_it():
     assert "once in 4.2 million calls" in report.reason
 
 
+def test_the_last_word_of_a_long_call():
+    def stratified(weights, k, rng):
+        return search(weights, (np.arange(k, dtype="f") + rng.random(k, "f")) / k, "right")
+
+    report = bp.validate(stratified, "unbiased", **ONE | {"k": 300, "alpha": 1e-9})
+    assert "word 299 of the Generator" in report.reason
+
+
 def test_a_search_has_shares_that_end_below_one_in_float32():
     def short(weights, k, rng):
         return np.searchsorted(np.float32(weights / weights.sum()).cumsum(), rng.random(k), "right")

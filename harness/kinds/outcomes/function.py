@@ -28,6 +28,13 @@ def unwrapped(sample: Any) -> tuple[Any, str | None]:
     return (sample.sample, sample.rng) if isinstance(sample, Sampler) else (sample, None)
 
 
+def _as_code(name: str, value: Any) -> str:
+    """What cannot be written out is left as its name."""
+    if hasattr(value, "as_code"):
+        return value.as_code()
+    return repr(value) if Arguments({name: value}).literal else name
+
+
 class KeywordCaller(Convention):
     def __init__(self, function: Any, kind: str | None, keywords: Iterable[str]) -> None:
         keywords, self.name = list(keywords), ""  # of the parameter that takes the randomness
@@ -88,8 +95,9 @@ class KeywordCalls(CalledSource):
         return self.traced()
 
     def as_code(self) -> str:
-        keywords = self.scenario.literal or "arguments"
-        return f"sample(**{keywords}{f', {self.caller.name}=rng' * bool(self.caller.name)})"
+        given, name = self.scenario.arguments.items(), self.caller.name
+        keywords = [f"{key}={_as_code(key, value)}" for key, value in given]
+        return f"sample({', '.join(keywords + [f'{name}=rng'] * bool(name))})"
 
     def afresh(self, rng: Any) -> Hashable:
         self.meter.take(1)

@@ -38,6 +38,8 @@ CORE: list[tuple[Any, Filters]] = [
 ALONE: list[tuple[list[float], Filters]] = [
     ([MASK, 1, 0, MASK, 0.5, MASK], OFF),
     ([-1, 1, 0, -0.5, 0.5, -2], Filters(0.9, 4, 0.8, 0.3)),
+    ([MASK, 0], OFF),
+    ([-1, 0, -0.5], Filters(top_k=1)),
     ([0] * 12, OFF),  # their float32 chances add up to less than 1
     ([*[0] * 12, MASK], OFF),
     ([0.5, 0.25, 0, 1, -1, 0.75, -0.5], OFF),
@@ -62,6 +64,8 @@ SMALL: list[tuple[list[float], Filters]] = [
     ([0, 0.015625, -0.015625], Filters(temperature=0.01)),
     ([0, 0.125, -0.25], Filters(temperature=0.1)),
     ([0, 8, -16], Filters(temperature=10)),
+    ([29.5, 30, 28.75], Filters(temperature=0.7)),  # which 16 bits cannot divide
+    ([-61, -60.5, -62], Filters(temperature=1.3)),
     ([96, 97, 95.5, 94], Filters(0.5, 3, 0.99, 0.01)),  # their exponentials overflow
     ([-112, -111, -113, -111.5], Filters(1, 3, 0.99, 0.01)),  # and these underflow
     *TELLING,
@@ -118,7 +122,7 @@ def _near_cuts(rng: np.random.Generator) -> Iterator[Logits]:
 
 def _of_rows(rng: np.random.Generator) -> Iterator[Logits]:
     """Few rows and many, equal and not."""
-    for rows in 1, 2, 3, 8, 33:
+    for rows in 1, 2, 3, 8, 17, 33:
         yield replace(_at([0.5, 0, 1, -0.25, 0.25, 0.75], OFF), rows=rows)
         unlike = _at(rng.normal(size=(min(rows, 5), 9)), Filters(0.9, 6, 0.9, 0.05), "random")
         yield replace(unlike, rows=rows)
@@ -168,6 +172,14 @@ def _grid(rng: np.random.Generator) -> Iterator[Logits]:
         for _ in range(5 if size < 10_000 else 2 if size < 100_000 else 1):
             name, shape = next(shapes)
             yield _at(shape(size, rng), next(settings), name)
+    yield _at(_flat(200, rng), Filters(top_p=0.02), "flat")
+    for size in SIZES[4:9]:
+        # A few tokens hold nearly all, so the one at a cut can be seen however many there are.
+        peaked = rng.normal(-20, 1, size)
+        peaked[rng.choice(size, 4, replace=False)] = [0, -0.25, -0.5, -1]
+        yield _at(peaked, Filters(top_p=0.7, min_p=0.1), "peaked")
+        if size < 50_000:  # top_k leaves a small part, on which top_p must then act
+            yield _at(_flat(size, rng), Filters(top_k=size // 7, top_p=0.6), "flat")
     for size, gap in TAILS.items():
         yield _at(np.where(np.arange(size) == size // 3, gap, 0), OFF, "long-tailed")
     ends = np.full(70_001, -20.0)

@@ -84,7 +84,7 @@ class TokenCase(Case):
         for shared in evidence.of_kind(SharedRandomness) if evidence.failed else []:
             if shared.is_plain:
                 finding = shared.finding(0)
-            elif evidence.failed is shared:
+            elif evidence.failed is shared and not shared.is_of_two_rows:
                 worst = max(evidence.of_kind(Chances), key=lambda one: one.evidence().max())
                 finding = worst.located(worst.finding(int(worst.evidence().argmax())))
         return replace(failure, finding=finding, untraced="")
@@ -118,7 +118,7 @@ class TokenCase(Case):
         orders = [one for one in orders if _swaps(one, claimed, settings)[0]]
         for at in [self.at, *telling(settings)] if orders else []:
             case = TokenCase(self.kind, Feed(self.session, self.kind.subject, at))
-            count = 2 * trial.draws if at is self.at else effort.SCREENED_ROWS // at.rows
+            count = max(2 * trial.draws, 4) if at is self.at else effort.SCREENED_ROWS // at.rows
             calls = case.drawn(count)
             orders = [order for order in orders if case._fits(calls, order)]
         return str(replace(self.kind.promise, order=orders[0])) if orders else None

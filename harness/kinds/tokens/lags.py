@@ -27,6 +27,8 @@ class SharedRandomness(Statistic):
         self.scores = [_scores(one) for one in groups]
         self.recent = np.zeros(CALLS * rows + LEAST_LAGS)
         self.products = np.zeros(len(self.recent))  # for each lag from 1 up
+        self.beside = np.zeros(rows - 1)  # the products of each row with the next, over the calls
+        self.spreads = np.zeros(rows - 1)
         self.sums, self.squares, self.calls = np.zeros(rows), 0.0, 0
 
     def add(self, batches: Batches) -> None:
@@ -39,24 +41,31 @@ class SharedRandomness(Statistic):
         spectrum = np.fft.rfft(both, size) * np.fft.rfft(new, size).conj()
         self.products += np.fft.irfft(spectrum, size)[:lags][::-1]
         self.recent, self.calls = both[-lags:], self.calls + len(table)
+        self.beside += (table[:, :-1] * table[:, 1:]).sum(axis=0)
+        self.spreads += (table[:, :-1] ** 2).sum(axis=0)
         self.sums += table.sum(axis=0)
         self.squares += float(new @ new)
 
     @property
-    def _drift(self) -> float:
-        """The most that a law within `allow` adds to a sum."""
-        return 2 * self.allow * self.calls * self.rows
+    def _bets(self) -> tuple[Floats, Floats, Floats]:
+        """Each sum, its squares, and its terms. A law within `allow` adds twice that to each."""
+        lags, pairs = len(self.products), len(self.beside)
+        counts = np.repeat([float(self.calls * self.rows), self.calls], [lags, pairs])
+        spreads = np.append(np.full(lags, self.squares), self.spreads)
+        return np.append(self.products, self.beside), spreads, counts
 
     def evidence(self) -> Floats:
-        gains = np.outer(self.products, STAKES) - abs(STAKES) * self._drift
-        return (gains - STAKES**2 * self.squares / 2).max(axis=1) - np.log(len(STAKES))
+        """For each lag, and then for each two rows that stand together."""
+        products, spreads, counts = self._bets
+        gains = np.outer(products, STAKES) - np.outer(2 * self.allow * counts, abs(STAKES))
+        return (gains - np.outer(spreads, STAKES**2) / 2).max(axis=1) - np.log(len(STAKES))
 
     def suspicion(self) -> float:
-        variance = self.squares**2 / (self.calls * self.rows) + 1
-        return surprise(abs(self.products) - self._drift, np.array([variance]))
+        products, spreads, counts = self._bets
+        return surprise(abs(products) - 2 * self.allow * counts, spreads**2 / counts + 1)
 
     def suspected(self) -> str:
-        return self.finding(0).text
+        return self.finding(int(self.evidence().argmax())).text
 
     @property
     def _correlations(self) -> Floats:
@@ -71,6 +80,12 @@ class SharedRandomness(Statistic):
         return (self.products - of_means * np.maximum(count - lags, 0) / self.rows) / spread
 
     @property
+    def is_of_two_rows(self) -> bool:
+        """Whether two rows go together, beyond what their own means would give."""
+        excess = abs(self.beside - self.sums[:-1] * self.sums[1:] / self.calls)
+        return bool((excess * np.sqrt(self.calls) > PLAIN * self.spreads + 1).any())
+
+    @property
     def is_plain(self) -> bool:
         """Whether there is dependence, and not just a wrong law."""
         count = self.calls * self.rows
@@ -78,6 +93,12 @@ class SharedRandomness(Statistic):
         return bool(is_varied and abs(self._correlations).max() * np.sqrt(count) > PLAIN)
 
     def finding(self, index: int) -> Finding:
+        if (row := index - len(self.products)) >= 0 and not self.is_plain:
+            what = (
+                f"The tokens of rows {row} and {row + 1} go together: their correlation is "
+                f"{min(self.beside[row] / self.spreads[row], 1):.2f} over {self.calls:,} calls."
+            )
+            return Finding(self.kind, what)
         correlations = self._correlations
         lag = 1 + int((abs(correlations) >= 0.8 * abs(correlations).max()).argmax())
         calls, rows = divmod(lag, self.rows)

@@ -1,6 +1,6 @@
 """The claim `speculative`: generate(target, draft, length, rng) has the target's own law."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,15 +22,24 @@ class Model:
     """The text so far picks a row of its table, which has the next token's chances."""
 
     table: Table
+    delay: int = 0  # so many tokens are 0 for certain, before the table counts
 
-    def __call__(self, text: Iterable[Any]) -> Floats:
+    def __call__(self, text: Sequence[Any]) -> Floats:
+        if len(text) < self.delay:
+            return np.eye(len(self.table[0]))[0]
         row = 0
         for token in text:
             row = (2 * row + int(token) + 1) % len(self.table)
         return np.array(self.table[row], dtype=np.float64)
 
     def __repr__(self) -> str:
-        return f"Model{self.table}"
+        return f"Model{self.table}" if not self.delay else f"Model({self.table}, {self.delay})"
+
+    def as_code(self) -> str:
+        row = "sum(int(token) + 1 << at for at, token in enumerate(text[::-1]))"
+        early = f"np.eye({len(self.table[0])})[0] if len(text) < {self.delay} else "
+        chances = f"np.float64({self.table})[{row} % {len(self.table)}]"
+        return f"lambda text: {early * bool(self.delay)}{chances}"
 
 
 BROAD = (0.5, 0.3, 0.2), (0.15, 0.25, 0.6), (0.3, 0.55, 0.15)
@@ -43,10 +52,17 @@ WIDE = (0.4, 0.05, 0.25, 0, 0.2, 0.1), (0.05, 0.3, 0.1, 0.35, 0, 0.2)
 OTHER_WIDE = (0.05, 0.35, 0.1, 0.2, 0.3, 0), (0.3, 0.05, 0, 0.15, 0.1, 0.4)
 COIN = (0.85, 0.15), (0.1, 0.9), (0.3, 0.7)
 OTHER_COIN = (0.35, 0.65), (0.6, 0.4), (0.9, 0.1)
+LONG_TAILED = (0.204,) + (0.004,) * 199
 
 # A target, a draft and a length.
-CORE = [(BROAD, OTHER, 2), (ZEROS, OTHER_ZEROS, 2), (BROAD, BROAD, 2)]
+CORE = [(BROAD, OTHER, 2), (ZEROS, OTHER_ZEROS, 2)]
 SCREENED = [
+    (BROAD, BROAD, 2),
+    (((0.92, 0.08),), ((1, 0),), 1),
+    (((0.96, 0.04),), ((0.02, 0.98),), 1),
+    ((LONG_TAILED,), ((1,) + (0,) * 199,), 1),
+    ((LONG_TAILED,), (LONG_TAILED,), 1),
+    ((LONG_TAILED,), (LONG_TAILED[::-1],), 1),
     (COIN, OTHER_COIN, 1),
     (BROAD, OTHER, 1),
     (BROAD, CERTAIN, 2),
@@ -65,6 +81,8 @@ SCREENED = [
     (ZEROS, CERTAIN, 6),
     (ZEROS, OTHER_ZEROS, 9),
 ]
+# The models agree on so many tokens, and then differ, so that each place of a draft is tested.
+DELAYS = range(2, 9)
 
 
 def texts(target: Any, length: int) -> dict[tuple[int, ...], float]:
@@ -87,10 +105,9 @@ class SpeculativeKind(OutcomeKind):
         if len(names) < 3:
             raise InputError("A speculative decoder is generate(target, draft, length, rng).")
         law = Probabilities(lambda **given: texts(given[names[0]], given[names[2]]))
-        ours = [
-            dict(zip(names, (Model(target), Model(draft), length), strict=True))
-            for target, draft, length in CORE + SCREENED
-        ]
+        every = [(Model(target), Model(draft), length) for target, draft, length in CORE + SCREENED]
+        every += [(Model(BROAD[:1], at), Model(OTHER[:1], at), at + 1) for at in DELAYS]
+        ours = [dict(zip(names, one, strict=True)) for one in every]
         super().__init__(generate, law, ours if inputs is None else inputs, None, options)
         self.claim = "speculative"
         if inputs is None:

@@ -61,6 +61,7 @@ def test_a_pass_names_the_filters_that_were_tried():
         ("sums in float16", "top_p"),
         ("min_p is absolute", "only with min_p on"),
         ("rows share noise", "that of 32 rows before"),
+        ("the last rows share noise", "go together"),
         ("calls share noise", "the same row's, 1 call before"),
     ],
 )
