@@ -85,13 +85,15 @@ class Trial:
         self.trace()
         self.confirm()
         self.follow(chases=False)
+        if self.status != "screened" or self.has_fixed_draws or not self.session.options.rare:
+            return
         if self._can_afford_words:
             self.choose_words(min(self._draws_in_all // effort.DRAWS_OF_A_WORD, effort.MOST_CHOSEN))
+        elif self.input.core:
+            self.remarks.append(Remark(RARE, "not looked for, since the input is too large", -3))
 
     @property
     def _can_afford_words(self) -> bool:
-        if self.status != "screened" or self.has_fixed_draws or not self.session.options.rare:
-            return False
         if not self.input.core:
             return self.input.is_plain and self.draws >= effort.BRIEF_SCREEN
         return self.input.is_plain or self._draws_in_all > effort.LEAST_TRACED_CORE

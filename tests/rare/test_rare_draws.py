@@ -129,7 +129,7 @@ def test_a_state_a_bulk_sampler_a_loader_an_outcome_and_a_token():
         bp.validate(bp.Stateful(lambda w, k, rng: (w, rng), draw), "multinomial", **ONE),
         *(bp.validate(one, "multinomial", **ONE) for one in (bulk, loader)),
         bp.validate(coin, law, trace=False),
-        bp.validate(first_token, "tokens", inputs={"logits": [-np.inf, 0, 1], "rows": 1}),
+        bp.validate(first_token, "tokens", inputs={"logits": [-np.inf, 0, 1]}),
     ]
     assert all(1e-8 < report.finding.rate < 1e-6 for report in reports)
 

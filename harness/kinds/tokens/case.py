@@ -62,7 +62,7 @@ class TokenCase(Case):
 
     def screening_draws(self) -> int:
         at, lines = self.at, self.feed.lines_of_a_call(1)
-        of_a_row = 0.06 * at.items + 0.2 * lines / at.rows  # as µs
+        of_a_row = 0.06 * at.items + 4 * lines / at.rows  # as µs, where a line is a call of PyTorch
         # A call that outlasts the watch goes through the tokens in Python.
         least = 4 if lines >= MAX_STEPS and at.rows < 8 else effort.LEAST_ROWS
         rows = np.clip(effort.SCREEN_WORK / 2 / of_a_row, least, effort.SCREENED_ROWS)

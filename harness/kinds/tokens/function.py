@@ -21,7 +21,7 @@ from batchproof.oracle import InputError
 from batchproof.oracle.tokens import ORDER
 from batchproof.oracle.values import Array
 
-from .logits import Logits
+from .logits import OFF, Logits
 
 # Such a parameter would stay at its default, and a pass would say nothing of it.
 LOOKALIKES = {"temp": "temperature", "t": "temperature", "temperatures": "temperature"}
@@ -63,7 +63,7 @@ class TokenCalls(CalledSource):
     def settings(self) -> dict[str, Any]:
         filters, names = self.scenario.filters, self.subject.settings
         if not self.subject.per_row:
-            return {name: getattr(filters[0], name) for name in names}
+            return {name: type(getattr(OFF, name))(getattr(filters[0], name)) for name in names}
         kinds = dict.fromkeys(names, np.float32) | {"top_k": np.int64}
         columns = {name: [getattr(one, name) for one in filters] for name in names}
         return {name: np.array(columns[name], kinds[name])[self.turns] for name in names}

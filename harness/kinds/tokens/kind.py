@@ -48,7 +48,11 @@ class TokenKind(Kind):
                 raise InputError(f"The sampler has no parameter {untaken[0]}. Leave that out.")
             if len(set(one.filters)) > 1 and not self.promise.per_row:
                 raise InputError("For rows with settings of their own, claim Tokens(per_row=True).")
-        return listed
+        # With few rows a call reads few words, so each can be chosen.
+        short = (
+            replace(one, core=False, rows=len(one.logits)) for one in listed if not one.is_plain
+        )
+        return listed + [one for one in short if one.is_plain]
 
     def search(self, session: Session) -> Search:
         settings, rng = self.subject.settings, np.random.default_rng(session.options.seed)

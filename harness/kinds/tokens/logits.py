@@ -93,7 +93,7 @@ class Logits(Input):
 
     @property
     def is_plain(self) -> bool:
-        return self.items <= 12
+        return self.items <= 12 and self.rows <= 8
 
     @property
     def is_small(self) -> bool:

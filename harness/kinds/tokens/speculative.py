@@ -52,7 +52,7 @@ WIDE = (0.4, 0.05, 0.25, 0, 0.2, 0.1), (0.05, 0.3, 0.1, 0.35, 0, 0.2)
 OTHER_WIDE = (0.05, 0.35, 0.1, 0.2, 0.3, 0), (0.3, 0.05, 0, 0.15, 0.1, 0.4)
 COIN = (0.85, 0.15), (0.1, 0.9), (0.3, 0.7)
 OTHER_COIN = (0.35, 0.65), (0.6, 0.4), (0.9, 0.1)
-LONG_TAILED = (0.204,) + (0.004,) * 199
+LONG_TAILED = (0.204, *((5000 - 10 * rank) / 1e6 for rank in range(1, 200)))
 
 # A target, a draft and a length.
 CORE = [(BROAD, OTHER, 2), (ZEROS, OTHER_ZEROS, 2)]

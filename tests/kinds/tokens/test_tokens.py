@@ -121,6 +121,14 @@ def test_a_malformed_call(sampler, words):
     assert words in bp.validate(sampler, "tokens", inputs={"logits": [-np.inf, 0, 1]}).reason
 
 
+def test_settings_have_their_own_types():
+    def typed(logits, temperature, top_k, top_p, rng):
+        assert (type(temperature), type(top_k), type(top_p)) == (float, int, float)
+        return gumbel(logits / temperature, rng)
+
+    assert bp.validate(typed, "tokens", inputs={"logits": [0, 1], "temperature": 2, "top_p": 1})
+
+
 def test_false_alarms_stay_under_alpha():
     options = {"inputs": {"logits": [1, 0, 2, 0, -1], "top_k": 3, "rows": 16}, "rare": False}
     runs = (
