@@ -66,7 +66,8 @@ class TokenCase(Case):
         # A call that outlasts the watch goes through the tokens in Python.
         least = 4 if lines >= MAX_STEPS and at.rows < 8 else effort.LEAST_ROWS
         rows = np.clip(effort.SCREEN_WORK / 2 / of_a_row, least, effort.SCREENED_ROWS)
-        return int(np.clip(np.ceil(rows / at.rows), 2, effort.SMALL_SCREEN))
+        fewest = effort.BRIEF_SCREEN if at.is_plain else 2  # calls, which then earn chosen words
+        return int(np.clip(np.ceil(rows / at.rows), fewest, effort.SMALL_SCREEN))
 
     def read(self, results: Results) -> Batches:
         calls = Reader(gives_masks=False).batches(results, self.at.items, self.at.rows)
