@@ -242,6 +242,7 @@ def test_a_method_of_the_generator(name, data):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LEGACY)
 @given(data=st.data())
 def test_a_global_function_of_numpy(name, data):
@@ -278,6 +279,7 @@ PYTHON = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PYTHON)
 @given(data=st.data())
 def test_a_function_of_python(name, data):
@@ -360,6 +362,7 @@ def evaluate(steps, first):
     return int(value)
 
 
+@pytest.mark.slow
 @settings(max_examples=10 * settings.default.max_examples)
 @given(st.lists(middle_steps, max_size=3), last_steps)
 def test_a_formula_has_its_real_law_or_no_trace(steps, last):
@@ -387,6 +390,7 @@ KEYS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keys", KEYS.values(), ids=KEYS)
 @given(st.lists(one_of(1, 2, 0.3, 1e-10, 1.02e-10, 1e300), min_size=3, max_size=3))
 def test_racing_keys_come_in_the_order_of_successive_draws(keys, weights):

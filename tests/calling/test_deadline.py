@@ -47,6 +47,7 @@ WAITS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", WAITS.values(), ids=WAITS)
 @pytest.mark.parametrize("on_a_thread", [False, True])
 def test_the_run_ends_as_inconclusive(run, on_a_thread):

@@ -148,6 +148,7 @@ def test_the_buffers_factor_where_some_item_is_never_drawn(factor, verdict):
     assert bp.validate(sample, claim, weights=[0, 1, 2], k=1, tolerance=0.05).verdict == verdict
 
 
+@pytest.mark.slow
 def test_a_pass_names_the_items_that_never_came():
     sample = b.as_buffer(b.NeverDrawsTheLastSlotWhenFull, "with_weights_over_the_batch")
     at = {"weights": [1, 2, 3], "k": 2, "tolerance": 0.1}

@@ -81,6 +81,7 @@ def test_past_the_limit_the_design_is_searched_and_says_so():
     assert_allclose(bp.oracle.bias(searched.law, vectors), 0, atol=1e-12)
 
 
+@pytest.mark.slow
 def test_the_best_found_is_ranked_at_any_size():
     result = bp.compare(np.random.default_rng(0).normal(size=(3000, 4)), 16)
     best, second = result.designs[:2]

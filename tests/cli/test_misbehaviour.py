@@ -63,6 +63,7 @@ for line in sys.stdin:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "status", "shown"),
     [

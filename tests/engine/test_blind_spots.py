@@ -65,6 +65,7 @@ def test_importance_weights_that_are_clipped_at_a_hundred():
     assert found.verdict == "fail"
 
 
+@pytest.mark.slow
 def test_a_sampler_that_stops_at_a_large_constant(no_grid):
     def sample(weights, k, rng):
         return rng.integers(min(len(weights), 200_000), size=k)
@@ -168,6 +169,7 @@ def test_a_count_of_additions_that_overflows(bits):
     assert bp.validate(ring(1 << bits), "uniform-with-replacement", **options).verdict == "fail"
 
 
+@pytest.mark.slow
 def test_a_constant_is_tried_as_a_count_of_additions():
     options = {"inputs": bp.Inputs(max_n=7), **QUICK}
     assert bp.validate(ring(99_999), "uniform-with-replacement", **options).verdict == "fail"

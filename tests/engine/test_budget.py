@@ -63,6 +63,7 @@ RUNS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", RUNS.values(), ids=RUNS)
 def test_a_run_spends_no_more_than_alpha(run, spent):
     run()

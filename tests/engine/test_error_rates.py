@@ -19,6 +19,7 @@ def at_most(rate):
     return binom.isf(1e-6, RUNS, rate)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "design",
     [

@@ -32,6 +32,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
 def test_the_rank_that_is_wrong_is_named(fault):
     loader = on_ranks(lambda w, rng, rank: (fault if rank == 2 else by_weight)(w, rng))

@@ -97,6 +97,7 @@ def junit_of(folder, suite, *options):
     return done.stdout, ElementTree.parse(folder / "out.xml")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["xunit2", "legacy"])
 @pytest.mark.parametrize("workers", [[], ["-n1"]], ids=["plain", "xdist"])
 def test_the_junit_file_has_each_verdict_where_its_schema_allows(tmp_path, workers, family):

@@ -101,6 +101,7 @@ def test_printing_warning_and_changing_arguments_are_not_faults():
     assert bp.validate(untidy, "successive", **SMALL)
 
 
+@pytest.mark.slow
 def test_unsupported_inputs_are_skipped_and_never_passed():
     def only_pairs(weights, k, rng):
         if k != 2:

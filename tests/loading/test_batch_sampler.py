@@ -444,6 +444,7 @@ class ForgetsItsState(bp.BatchSampler):
         pass
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("small_blocks")
 @pytest.mark.parametrize(
     ("kind", "verdict"),

@@ -100,6 +100,7 @@ def test_counts_that_are_too_even_fail():
     assert report.finding.kind == "dependence"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "design",
     [

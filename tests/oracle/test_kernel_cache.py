@@ -35,6 +35,7 @@ def draw(package):
     return json.loads(subprocess.check_output(command, cwd=package.parent, env=env))
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_callee_in_another_file_takes_effect(package):
     first = draw(package)
     assert not first["was_cached"]
@@ -47,6 +48,7 @@ def test_an_edit_to_a_callee_in_another_file_takes_effect(package):
     assert draw(package) == {"batch": [0, 1, 2], "was_cached": False}
 
 
+@pytest.mark.slow
 def test_an_edit_to_numbas_options_compiles_again(package):
     draw(package)
     options = package / "oracle/jit.py"

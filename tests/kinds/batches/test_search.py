@@ -69,6 +69,7 @@ AT_A_CONSTANT = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sample", AT_A_CONSTANT.values(), ids=AT_A_CONSTANT)
 def test_constants_in_the_source_are_tried(sample):
     assert bp.validate(sample, "uniform", inputs=bp.Inputs(max_n=200), **QUICK).verdict == "fail"

@@ -39,6 +39,7 @@ def test_a_right_buffer_passes_empty_full_and_wrapped(kind):
         assert max(laps) > 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind",
     [
@@ -226,6 +227,7 @@ def test_what_add_returns_is_not_mistaken_for_the_next_state():
     bp.assert_follows(sample, b.tempered, weights=[1, 2], k=1, **DRAWN)
 
 
+@pytest.mark.slow
 def test_capacities_that_are_declined_give_way_to_others():
     def make(capacity, k, rng):
         if capacity & (capacity - 1):

@@ -87,6 +87,7 @@ WRONG = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arrange", RIGHT.values(), ids=RIGHT)
 def test_a_right_shuffle_passes_however_it_fills_the_last_step(arrange):
     inputs = [(np.ones(n), k) for n, k in [(35, 3), (41, 8)]]
@@ -314,6 +315,7 @@ def test_a_pass_says_where_an_endless_epoch_was_cut():
     assert "were cut after at most 20 steps" in report.reason
 
 
+@pytest.mark.slow
 def test_a_lone_short_batch_is_not_malformed():
     loader = bp.Epochs(lambda w, k, rng: iter(rng.integers(len(w), size=3)))
     assert bp.validate(loader, "uniform-with-replacement", inputs=bp.Inputs(max_n=6), tolerance=0.2)

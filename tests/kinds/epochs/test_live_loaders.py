@@ -70,6 +70,7 @@ HARMLESS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("loader", "claim"), HARMLESS.values(), ids=HARMLESS)
 def test_one_that_the_draws_bear_out_or_that_does_not_matter_is_not(loader, claim):
     bp.assert_follows(loader, claim, **QUICK)

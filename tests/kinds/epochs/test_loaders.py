@@ -43,6 +43,7 @@ def live_loaders():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", live_loaders())
 def test_a_live_loader_needs_no_options_and_is_left_as_it_was(name):
     loader = live_loaders()[name]
@@ -103,6 +104,7 @@ def sharded(as_numbers):
     return bp.Epochs(build)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_numbers", [True, False])
 def test_a_built_loader_may_hold_numbers_or_examples(as_numbers):
     bp.assert_follows(sharded(as_numbers), "each-once", weights=np.ones(13), k=2, **QUICK)
@@ -146,6 +148,7 @@ def test_no_worker_outlives_the_run():
     assert set(multiprocessing.active_children()) <= before
 
 
+@pytest.mark.slow
 def test_workers_that_are_slow_to_start_end_the_run_at_once(monkeypatch):
     ticks = count(step=1000)
     monkeypatch.setattr(runs, "time", SimpleNamespace(monotonic=lambda: next(ticks)))

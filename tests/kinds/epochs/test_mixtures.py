@@ -131,6 +131,7 @@ class Resumable:
         self.step = 0 if self.fault == "starts again" else state[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "words"),
     [
@@ -166,6 +167,7 @@ def test_bad_input(call, cause):
         call()
 
 
+@pytest.mark.slow
 def test_a_crowds_fail_must_recur_on_the_steps_that_showed_it():
     """Sharing a process spoils the stream only after its first 100 steps."""
     built = []

@@ -59,6 +59,7 @@ def test_the_finding_says_who_shares_it(words, draw):
     assert judged(SEEDS[words], draw).reason.startswith(words)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("draw", DRAWS.values(), ids=DRAWS)
 def test_own_noise_passes(draw):
     assert judged(apart, draw).notes["Noise"].startswith("no worker")

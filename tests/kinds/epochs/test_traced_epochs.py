@@ -86,6 +86,7 @@ def naive(weights, k, rng):
     return iter(order)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "k"), [(4, 1), (4, 2), (5, 1), (5, 2), (7, 3), (12, 4), (20, 4)])
 def test_the_naive_shuffle_fails_at_a_fixed_size(n, k):
     assert bp.validate(bp.Epochs(naive), "shuffle", weights=np.ones(n), k=k).verdict == "fail"
