@@ -61,7 +61,7 @@ TOKENS_OF_AN_ATTEMPT = 20_000  # of shrinking, which cost as much as a small one
 
 # Chosen words, which should add well under a tenth to a run.
 DRAWS_OF_A_WORD, MOST_CHOSEN = 32, 256  # an input's draws for each such call, and the most calls
-SHRUNK_CHOSEN = 64  # at a simpler input, since a fault may need the other words to suit it
+USUAL_CHOSEN = 64  # calls, as at a simpler input: a fault may need the other words to suit it
 REBUILT_ITEMS, CHEAP_STEPS = 10_000, 1 << 20  # the most of each for building anew, if draws are few
 
 # Outcomes.

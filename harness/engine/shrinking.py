@@ -50,7 +50,7 @@ class Shrinker:
         if self.finding.rate:
             trial.screen(at_most=effort.LEAST_SCREEN)
             if not trial.finding and trial.draws:
-                trial.choose_words(effort.SHRUNK_CHOSEN)
+                trial.choose_words(effort.USUAL_CHOSEN)
         else:
             trial.sketch(max(failed.draws // 2, effort.TRACED_DRAWS), most)
         self.draws -= trial.draws

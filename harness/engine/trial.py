@@ -6,14 +6,13 @@ from contextlib import contextmanager
 from functools import cached_property
 
 from batchproof import effort
-from batchproof.calling.subject import Results
 from batchproof.checks.observations import Batches
 from batchproof.clock import Stuck
 from batchproof.exact.law import CONFIRMING_DRAWS, DOUBT, Gaps
 from batchproof.findings import Fault, Finding, Remark, Unchecked, Unsupported
 from batchproof.input import Input
 from batchproof.options import Options
-from batchproof.rare import Chooser, OutOfReach
+from batchproof.rare import OutOfReach
 from batchproof.report.result import Status
 from batchproof.tracing import Untraceable
 
@@ -22,6 +21,7 @@ from .evidence import Evidence
 from .feed import Feed
 from .following import traced
 from .protocol import Kind
+from .rarities import rare_fault
 from .session import Session
 
 RARE = "Rare draws"
@@ -87,56 +87,21 @@ class Trial:
         self.follow(chases=False)
         if self.status != "screened" or self.has_fixed_draws or not self.session.options.rare:
             return
-        if self._can_afford_words:
+        if self.input.core or (self.input.is_plain and self.draws >= effort.BRIEF_SCREEN):
             self.choose_words(min(self._draws_in_all // effort.DRAWS_OF_A_WORD, effort.MOST_CHOSEN))
-        elif self.input.core:
-            self.remarks.append(Remark(RARE, "not looked for, since the input is too large", -3))
-
-    @property
-    def _can_afford_words(self) -> bool:
-        if not self.input.core:
-            return self.input.is_plain and self.draws >= effort.BRIEF_SCREEN
-        return self.input.is_plain or self._draws_in_all > effort.LEAST_TRACED_CORE
 
     def choose_words(self, calls: int) -> None:
         """Look for a malformed draw that is too rare to come by chance."""
-        feed = self.feed
-        with (
-            self._recording(),
-            self.session.globals.turn(rewinds=True),
-            feed.watched("drawing", lambda: self.kind.subject.meter.spent),
-        ):
+        with self._recording():
             try:
-                self._require_a_cheap_build()
-                chooser = Chooser(
-                    feed.source.probe(),
-                    self._require_form,
-                    self.input.rng(self.session.options.seed + 2),
-                )
-                found = chooser.found(calls)
+                found = rare_fault(self.case, self.evidence, calls, self._draws_in_all)
             except OutOfReach as reason:
-                self.remarks += [Remark(RARE, f"not looked for, since {reason}", -2)] * bool(
-                    str(reason)
-                )
+                self.remarks.append(Remark(RARE, f"not looked for, since {reason}", -2))
                 return
             self.remarks.append(Remark(RARE, "none came of the words that were chosen", -1))
             if found:
                 finding, self.script = found
                 raise Fault(finding)
-
-    def _require_a_cheap_build(self) -> None:
-        """A sampler with state is built anew for each word."""
-        if not self.kind.subject.has_state:
-            return
-        if self.input.items <= effort.REBUILT_ITEMS:
-            of_the_first, of_another = self.feed.lines_afresh()
-            of_the_draws = self._draws_in_all * (effort.STEPS_OF_A_DRAW + of_another)
-            if of_the_first * effort.SHRUNK_CHOSEN <= max(of_the_draws, effort.CHEAP_STEPS):
-                return
-        raise OutOfReach("it would cost too much to build anew for each word")
-
-    def _require_form(self, results: Results) -> None:
-        self.evidence.require_form(self.case.read(results))
 
     def sketch(self, screened: int, most: int) -> None:
         """Examine it with so many draws, and leave its trace unconfirmed."""

@@ -52,7 +52,7 @@ class StreamRuns(Runs):
         return launch.stretch(STRETCH)
 
     def probe(self) -> Probe:
-        raise OutOfReach("")  # a stream has no end to draw up to
+        raise OutOfReach("a stream has no first epoch to draw")
 
     def longest_runs(self) -> dict[str, int]:
         return {"draw": 0, "step": STRETCH * self.epochs // max(self.launches, 1)}
