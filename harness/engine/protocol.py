@@ -81,6 +81,7 @@ class Case(ABC):
 
     first_chunk = math.inf  # the most draws that are taken before their size is known
     replayed_draws = 16  # that are made twice, to see whether the seed decides them
+    least_chosen = 0  # calls with a chosen word, however few draws it gets
     keeps_draws = False  # which a trace is checked against
 
     def __init__(self, feed: Feed) -> None:

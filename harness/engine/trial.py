@@ -88,7 +88,8 @@ class Trial:
         if self.status != "screened" or self.has_fixed_draws or not self.session.options.rare:
             return
         if self.input.core or (self.input.is_plain and self.draws >= effort.BRIEF_SCREEN):
-            self.choose_words(min(self._draws_in_all // effort.DRAWS_OF_A_WORD, effort.MOST_CHOSEN))
+            calls = min(self._draws_in_all // effort.DRAWS_OF_A_WORD, effort.MOST_CHOSEN)
+            self.choose_words(max(calls, self.case.least_chosen))
 
     def choose_words(self, calls: int) -> None:
         """Look for a malformed draw that is too rare to come by chance."""

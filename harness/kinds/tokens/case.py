@@ -39,6 +39,9 @@ class TokenCase(Case):
         super().__init__(feed)
         assert isinstance(feed.input, Logits)
         self.kind, self.at = kind, feed.input
+        # In float16, a word of 0 gives noise of 0 only where the next word is small too.
+        if self.at.rows == 1 and np.isinf(self.at.logits).any():
+            self.least_chosen = effort.MOST_CHOSEN
         self.first_chunk = max(effort.FIRST_ROWS // self.at.rows, 8)
 
     def checks(self, alpha: float) -> list[Check]:
