@@ -1,21 +1,18 @@
-"""DuckDB parses CSV, JSON lines and Parquet. No path or name from a user becomes SQL."""
+"""DuckDB parses JSON lines and Parquet. No path or name from a user becomes SQL."""
 
 import glob
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
-
 from batchproof.oracle import InputError
-from batchproof.oracle.values import Array
 
-from .tables import PIECE, Sheet, column_of, require_cells
+from .tables import PIECE, Sheet, require_cells
 
 SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -26,10 +23,6 @@ SETTINGS: dict[str, Any] = {
     "temp_directory": "",  # which is in the current folder by default
     "enable_external_file_cache": False,  # or it would keep every file that it has read
 }
-# Left to sniff, DuckDB may skip rows or take one for a header, so it is told everything.
-CSV = """from read_csv($path, columns = $columns, delim = $separator, quote = '"', escape = '"',
-    auto_detect = false, header = false, null_padding = true, parallel = false,
-    max_line_size = 1 << 22, hive_partitioning = false)"""
 # Types come from every line. Those of a sample would round a later 1.5 to 2.
 JSON = """from read_json($path, format = 'newline_delimited', sample_size = -1,
     map_inference_threshold = -1, field_appearance_threshold = 0, maximum_object_size = 1 << 26,
@@ -44,24 +37,6 @@ PARQUET_PIECE = f"{PARQUET} where file_row_number between $first and $last"
 PARQUET_SIZE = """select max(rows), sum(cells) from (
     select sum(row_group_num_rows) rows, sum(num_values) cells
     from parquet_metadata($path) group by column_id)"""
-
-
-def csv(text: str, places: Sequence[int], separator: str, width: int, type_: str) -> Array:
-    """A matrix, which is empty if a cell does not have that type."""
-    import duckdb
-
-    columns = {f"c{i}": type_ for i in range(width)}
-    with _saved(text) as path, _cursor() as cursor:
-        try:
-            cursor.execute(CSV, {"path": path, "columns": columns, "separator": separator})
-            return np.column_stack([column_of(cells) for cells in cursor.fetchnumpy().values()])
-        except duckdb.ConversionException:
-            return np.empty(0)
-        except duckdb.InvalidInputException as error:
-            if not (found := re.search(r"CSV Error on Line: (\d+)", str(error))):
-                raise
-            place = places[int(found[1]) - 1]
-            raise InputError(f"line {place} has a quote out of place, or is too long.") from None
 
 
 def json_lines(text: str) -> dict[str, Any]:

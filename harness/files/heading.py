@@ -51,7 +51,7 @@ def above_numbers(
 ) -> tuple[int, list[str]]:
     """The last line of the title and the header, and the names of the columns."""
     by_line = lines.split(top, separator)
-    places, rows = [0, *by_line], list(by_line.values())
+    places, rows = [0, *by_line], [row if any(row) else ["NA"] for row in by_line.values()]
     width = mode([len(row) for row in reversed(rows) if any(map(is_value, row))] or [0])
     count = next((i for i, row in enumerate(rows) if _is_data(row, width)), None)
     if count is None:

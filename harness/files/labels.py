@@ -35,8 +35,7 @@ def read(file: TextIO, n: int | None, hints: Hints) -> Array:
         raise InputError(f"it has {len(body):,} labels, but there are {n:,} items.")
     header = rows[above - 1] if above else []
     names = heading.names_of(header, rows[above:], body[-1][1], separator, hints)
-    places, kept = zip(*body[above:], strict=True)
-    table = text.table_of("\n".join(kept), places, separator, names, "labels", hints)
+    table = text.table_of_text(lines.split(body[above:], separator), separator, names)
     labels = items.read(iter([table]), "labels", hints)
     _require_one_spelling(dict.fromkeys(labels))
     return labels

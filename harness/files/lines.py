@@ -56,23 +56,24 @@ def _rest_of_quote(number: int, lines: Iterator[Line]) -> Iterator[str]:
     raise InputError(f"line {number} opens a quote that is never closed. Close it.")
 
 
-def are_plain(block: str, separator: str) -> bool:
-    """Whether `read` and `filled` would leave every line as it is, at far greater cost."""
-    framed = f"\n{block}"
-    marks = ('"', "#", "`", "\n\n", "\n ", " \n", f"{separator}\n")
-    return block.endswith("\n") and not any(mark in framed for mark in marks)
-
-
 def split(lines: Iterable[Line], separator: str) -> dict[int, list[str]]:
     """The cells of each line that has any, by the number of the line."""
-    rows = {}
-    for number, line in lines:
-        [row] = csv.reader([line], delimiter=separator, skipinitialspace=True)
-        row = [cell.strip() for cell in row]
+    by_number, rows = dict(lines), {}
+    reader = csv.reader(by_number.values(), delimiter=separator, skipinitialspace=True)
+    for count, (number, line) in enumerate(by_number.items(), 1):
+        try:
+            row = list(map(str.strip, next(reader)))
+            if reader.line_num != count:
+                raise csv.Error
+        except csv.Error:
+            raise InputError(
+                f"line {number} has a quote out of place, or a cell of over 128 KiB. "
+                "Quote the whole cell, or save the table as Parquet."
+            ) from None
         while row and not row[-1]:
             row.pop()
         if row or line == '""':  # which is how pandas writes a missing value
-            rows[number] = row or ["NA"]
+            rows[number] = row or [""]
     return rows
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from batchproof.oracle import InputError, TooLarge
-from batchproof.oracle.values import Array
+from batchproof.oracle.values import Array, Indices
 
 from . import cells
 
@@ -162,12 +162,16 @@ def padded(rows: list[Any]) -> Array:
         rows = [row.tolist() if isinstance(row, np.ndarray) else row for row in rows]
         rows = [row if isinstance(row, list) else [row] for row in rows]
         flat = column_of(list(chain.from_iterable(rows)))
-    sizes = np.array([len(row) for row in rows])
+    return as_grid(flat, np.array([len(row) for row in rows]))
+
+
+def as_grid(flat: Array, sizes: Indices) -> Array:
+    """Rows of these sizes, with the short ones filled up."""
     width = sizes.max()
     if sizes.min() == width:
-        return flat.reshape(len(rows), width, *flat.shape[1:])
-    require_cells(len(rows) * width)
-    grid = np.full((len(rows), width), np.array("", object) if flat.dtype == object else np.nan)
+        return flat.reshape(len(sizes), width, *flat.shape[1:])
+    require_cells(len(sizes) * width)
+    grid = np.full((len(sizes), width), np.array("", object) if flat.dtype == object else np.nan)
     grid[np.arange(width) < sizes[:, None]] = flat
     return grid
 

@@ -142,6 +142,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(
         ("w\n1\xa0200\n2\xa0400\n", "line 2 has '1"),
         ("[5, 2, 3]\n[1, 0, 4]\n", r"line 1 has '\[5'"),
         ('x,note\n1,"odd\n2,fine\n', "line 2 opens a quote"),
+        ('x,y,note\n1,2,a"b,"c\n3,4,d\n', "line 2 has a quote out of place"),
         ("x,y\n", "no rows of numbers"),
         ("", "no rows of numbers"),
         (b"\x00\xff\xfe\x01" * 50, "Cannot read"),
