@@ -48,9 +48,7 @@ GROWN_ITEMS = 150_000  # are added to declined inputs in all, which reaches a us
 # Logs. How well an epoch is mixed is tested on a sample of the items. All else sees every one.
 MIXED_ITEMS = 1 << 21  # drawn items in that sample, which take about a second
 LEAST_MIXED = 256  # distinct items in it, however many epochs there are
-FEW_EPOCHS = (
-    40  # under a law, too few to pass at a tolerance of 0.1. So only some steps are tested,
-)
+FEW_EPOCHS = 40  # under a law. Unless they could pass, only some of their steps are tested,
 ITEMS_OF_FEW_EPOCHS = 1 << 22  # with about so many items in all.
 
 # Tokens. A call has many rows, and costs about as much as its logits.

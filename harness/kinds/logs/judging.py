@@ -131,12 +131,15 @@ def _law(
         if entry.has_any_size or not log:
             raise InputError("The size varies under this law, so give the expected size as k.")
         k = max(int(log.sizes[0]), 1)
-    needed = items_for_a_pass(n, session.options.tolerance)
+    tolerance = session.options.tolerance
+    needed = items_for_a_pass(n, tolerance)
     is_vast = weights is None and n > MAX_LISTED and stated.groups is None and not stated.require
     folded = None
     if log and is_vast and not entry.has_any_size:
         buckets = Buckets(n, entry.probed().repeats is False, needed)
-        folded = laws.Claimed(buckets.entry(entry), buckets.sizes, k, None, None, buckets)
+        folded = laws.Claimed(
+            buckets.entry(entry), buckets.sizes, k, None, None, tolerance, buckets
+        )
         if len(log.items) < needed:
             return folded
     if weights is None:
@@ -145,7 +148,7 @@ def _law(
         entry.require_unambiguous(weights, k)
     except Unsupported as reason:
         raise InputError(f"There is no verdict here: {reason}.") from None
-    return laws.Claimed(entry, weights, k, stated.groups, stated.require, folded=folded)
+    return laws.Claimed(entry, weights, k, stated.groups, stated.require, tolerance, folded=folded)
 
 
 def _under_passes(

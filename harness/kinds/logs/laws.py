@@ -11,6 +11,7 @@ import numpy as np
 from batchproof import effort
 from batchproof.calling.randomness import Stream
 from batchproof.calling.subject import Results, Source
+from batchproof.checks.betting import CONFIDENCE
 from batchproof.checks.observations import PIECE, of_lists, pieces
 from batchproof.claims.checklist import form
 from batchproof.claims.claim import Claim
@@ -48,6 +49,7 @@ class Claimed:
     k: int
     groups: Any
     require: Callable[[Indices], object] | None
+    tolerance: float
     buckets: Buckets | None = None
     folded: Claimed | None = None  # the same law in buckets, for where no pass is to be had
 
@@ -58,6 +60,10 @@ class Claimed:
     @property
     def n(self) -> int:
         return self.buckets.n if self.buckets else self.weights.shape[-1]
+
+    def are_too_few(self, epochs: int) -> bool:
+        """For a pass, since a wholly wrong epoch at the rate `tolerance` may not be among them."""
+        return epochs < effort.FEW_EPOCHS and (1 - self.tolerance) ** epochs > 1 - CONFIDENCE
 
     def require_form(self, log: Log, may_be_short: Array | None = None) -> None:
         """Of every batch as it was drawn, where the other checks see only some, or buckets."""
@@ -108,7 +114,9 @@ class Readings:
         for cut in [] if claimed.claim.is_independent else self.cuts:
             outline = Outline(log, cut, claimed.n)
             account = Account(log, claimed.n, outline.count, outline.reading, outline.gaps)
-            claimed = (outline.count < effort.FEW_EPOCHS and self.claimed.folded) or self.claimed
+            claimed = (
+                self.claimed.are_too_few(outline.count) and self.claimed.folded
+            ) or self.claimed
             epochs = LoggedUnits(
                 account, claimed, outline.units, outline.occasions, _are_last(log, cut)
             )
@@ -194,7 +202,7 @@ class LoggedUnits(LoggedBatches, InEpochs):
     def __post_init__(self) -> None:
         log = self.account.log
         rows = np.arange(len(log))
-        if len(self.occasions) < effort.FEW_EPOCHS:  # which can earn no pass, however long
+        if self.claimed.are_too_few(len(self.occasions)):
             firsts = np.full(len(self.occasions), log.length)
             np.minimum.at(firsts, self.units, log.times)
             stride = max(len(log.items) // effort.ITEMS_OF_FEW_EPOCHS, 1)

@@ -134,3 +134,15 @@ def test_far_ranks_that_copy_each_other():
 def test_a_short_stream_says_how_many_steps_a_pass_takes():
     report = bp.validate_draws(blend(0, steps=300), MIXTURE)
     assert (report.verdict, report.reason[-7:]) == ("inconclusive", " steps.")
+
+
+def test_a_pass_of_a_few_epochs_rests_on_every_step(monkeypatch):
+    """Every second step is biased, and a sample of the steps would leave out just those."""
+    monkeypatch.setattr("batchproof.effort.ITEMS_OF_FEW_EPOCHS", 39 * 200)
+    rng = np.random.default_rng(0)
+    options = {"n": 20, "ranks": 1, "tolerance": 0.4}
+    epochs = [bp.Uniform(20, 2).sample(200, rng=rng) for _ in range(39)]
+    assert bp.validate_draws([epochs], "uniform", **options)
+    for epoch in epochs:
+        epoch[1::2] = 0, 1
+    assert bp.validate_draws([epochs], "uniform", **options).verdict == "fail"
