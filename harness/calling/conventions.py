@@ -26,8 +26,8 @@ def _torch(stream: Stream, count: int) -> Iterable[Any]:
 def _jax(stream: Stream, count: int) -> Iterable[Any]:
     import jax
 
-    # Raw keys as NumPy rows: taking the rows of a JAX array costs more than most samplers.
-    return np.asarray(jax.random.split(jax.random.PRNGKey(stream.seeds(1)[0]), count))
+    # Raw keys as NumPy rows. JAX would compile for each count, and is slow to give out rows.
+    return stream.rng.integers(2**32, size=(count, *jax.random.PRNGKey(0).shape), dtype=np.uint32)
 
 
 # For each kind, the randomness of `count` calls.
