@@ -4,7 +4,7 @@ They trade time against the faults that are found. The constants that soundness 
 their proofs, in `checks/` and `exact/`. The inputs themselves are in each kind's `candidates`.
 """
 
-# Screening. The clock has no say: a call's cost is reckoned from its size and its lines of Python.
+# Screening. A call's cost is reckoned from its size and its lines of Python, alike on any machine.
 SCREEN_WORK = 300_000  # µs for one input, so that a hundred inputs fit in half of the minute
 SMALL_SCREEN = 500  # draws, in which an error of 0.1 in a probability stands out
 BRIEF_SCREEN = 200  # draws, where only a gross fault is looked for
@@ -21,6 +21,17 @@ REFUSALS = 20  # calls with an invalid input, since a sampler may notice it only
 STEP_TIME = 1 / 20  # of `seconds` for one step outside the core, so a few hangs leave a verdict
 CHUNK_CELLS = 1 << 21  # in the arrays made from one chunk of draws: some tens of megabytes
 SUMMING_UP = 0.5  # seconds for an input's bound once the time is out, which is ample below n = 1e6
+
+# Pace, for a sampler whose measured cost is too high for all of that. These are parts of `seconds`:
+KEPT_BACK = 1 / 6  # from the screens, for a last one that overruns and for a suspicion
+CORE_SCREENS = 1 / 20  # for the first draws of the core, which measure what the rest will take
+FIRST_LOOK = 1 / 8  # in which faults are looked for, even if no pass can be had
+LEAST_SLOT = 1 / 600  # for an input that a pass cannot do without, however late it comes
+# and these are not:
+ROUND = 0.8  # of the spare time for the inputs in hand, since they may suggest further ones
+HEAD_START = 1 / 4  # of a round may go at once, so that importing and compiling thin nothing
+USUALLY_NEEDED = 0.55  # of the draws that the checks foresee, since they allow for bad luck
+HOPELESS = 1.5  # times the seconds left. No luck or warming up saves a core that takes so long.
 
 # Following a suspicion, which is roughly the log odds of a fault.
 SUSPICIOUS = 3.0  # earns more draws. Chance gives it on about one input in ten.
@@ -78,6 +89,8 @@ TRACED_ITEMS = 20  # past which even batches of three have too many paths
 CORE_PATHS, OTHER_PATHS = 3000, 400  # about as many as the input has screening draws, or a few more
 STEPS_OF_A_DRAW, STEPS_OF_AN_EPOCH = 100, 1000  # that our own reading and checking of one takes
 LEAST_TRACED_CORE = 500  # draws, at whose cost a core input may be traced even if it needs fewer
+TRACED_SLOTS = 5  # times the time of a dear screen, since a trace tells far more
+LEAST_TRACED_CALLS = 150  # which the replays of even a short trace take
 UNEXPLORED = 1e-3  # of `allow`: the mass at which a trace ends, since it can no longer matter
 
 # Shrinking, which should not take much longer than finding the failure did.

@@ -30,6 +30,7 @@ class Feed:
         self.stream = Stream(rng or at.rng(session.options.seed), session.used_seeds)
         self.for_globals = self.stream.aside()
         self.early: list[Any] = []  # results that were drawn while watching, and are not yet used
+        self.cost = 0.0  # seconds for one result, at its quickest, once one has been drawn
         self.source: Source
         if session.executor:
             self.source = Remote(session.executor, subject, at, self.stream)
@@ -78,7 +79,19 @@ class Feed:
         with nullcontext() if session.executor else session.globals.turn(self.source.owns_globals):
             session.globals.seed(self.for_globals)
             with self.watched("drawing", lambda: self.source.progress), watch:
-                return self.source.draw(count, session.clock)
+                before = session.clock.elapsed
+                results = self.source.draw(count, session.clock)
+        cost = (session.clock.elapsed - before) / max(len(results), 1)
+        self.cost = min(cost, self.cost or cost)
+        return results
+
+    def results_within(self, seconds: float) -> float:
+        return seconds / self.cost if self.cost else math.inf
+
+    def measure_cost(self) -> None:
+        """Draw two results ahead, since the first call may import or compile."""
+        for _ in range(2):
+            self.early += list(self._drawn(1, nullcontext()))
 
     def lines_of_a_call(self, calls: int) -> int:
         """Watch the first calls, which also shows their constants and the lines that they reach."""

@@ -17,10 +17,17 @@ from .feed import Feed
 from .protocol import Case
 
 
-def traced(case: Case, checks: list[Check], chunks: list[Batches], draws: int) -> ExactLaw:
-    """The sampler's law at an input that gets so many real draws, or raise Untraceable."""
-    reader = case.trace_reader(checks, chunks)
-    return reader.law(followed(case.feed, reader.outcome, draws, paths_at(case.feed), reader.steps))
+def traced(
+    case: Case, checks: list[Check], chunks: list[Batches], draws: int, calls: float
+) -> ExactLaw:
+    """The sampler's law, or raise Untraceable.
+
+    The input gets so many real `draws`, and there is time for so many `calls`.
+    """
+    reader, paths = case.trace_reader(checks, chunks), int(min(paths_at(case.feed), calls))
+    if paths < effort.LEAST_TRACED_CALLS:
+        raise Untraceable("its calls take too long")
+    return reader.law(followed(case.feed, reader.outcome, draws, paths, reader.steps))
 
 
 def followed(

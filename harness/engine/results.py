@@ -18,7 +18,7 @@ def result_of(trial: Trial) -> Result:
         status=trial.status,
         draws=trial.draws,
         items=at.items,
-        note=trial.note,
+        note=trial.note or _thinning(trial),
         unit=trial.kind.unit,
         is_saved=trial.has_fixed_draws,
         remarks=source.remarks() + trial.remarks,
@@ -45,6 +45,11 @@ def result_of(trial: Trial) -> Result:
         if trial.status in ("passed", "screened"):
             result = replace(result, bound=evidence.bound(tolerance))
     return trial.case.described(result)
+
+
+def _thinning(trial: Trial) -> str:
+    is_shown = trial.is_thinned and trial.status == "screened"
+    return f"thinned from {trial.thinned_from:,} {trial.kind.unit}, for lack of time" * is_shown
 
 
 def _with_its_trace(result: Result, trial: Trial) -> Result:

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 from batchproof import effort
 from batchproof.clock import OutOfTime
-from batchproof.findings import Remark
+from batchproof.findings import Remark, counted
 from batchproof.input import Input
 from batchproof.oracle import InputError
 from batchproof.oracle.progress import tracked
 from batchproof.report.result import Cutoff, Result
 
 from .budget import Budget
+from .pace import Pace, TooSlow
 from .protocol import Kind, Search
 from .results import result_of
 from .session import Session
@@ -38,7 +39,9 @@ class Run:
         self.kind, self.session, self.search = kind, session, search
         self.for_further = budget.take(search.further_share)
         self.for_planned = budget.rest()
-        self.started = 0  # of the planned inputs
+        self.pace = Pace(session, self._core_seconds)
+        self.waiting: list[tuple[Input, Budget]] = []
+        self.thinned = 0
         self.trials: list[Trial | Result] = []  # a result, once nothing more is to be done
         self.too_much: list[Input] = []
         self.accepted: list[Input] = []
@@ -50,6 +53,11 @@ class Run:
             with suppress(Failed):
                 self._screen_all()
                 self._deepen_the_core()
+        except TooSlow:
+            unseen = sum(at.core for at, _ in self.waiting)  # which are taken to be like the rest
+            seen = sum(trial.is_pending for trial in self._live)
+            foreseen = self._core_seconds() * (seen + unseen) / seen
+            cutoff = Cutoff("seconds", self.session.clock.elapsed, usual, foreseen)
         except OutOfTime:
             cutoff = Cutoff("seconds", self.session.clock.elapsed, usual)
         if meter.has_run_out:
@@ -58,18 +66,27 @@ class Run:
             if trial.finding and trial.session.executor:  # the run ended before it recurred
                 trial.dispute()
         failed = next((trial for trial in self._live if trial.finding), None)
-        later = self.search.planned[self.started :]
+        later = [at for at, _ in self.waiting]
         results = [result_of(one) if isinstance(one, Trial) else one for one in self.trials]
+        note = "the run ended first" if failed or cutoff else "there was no time for it"
         results += [
-            Result(
-                str(one), one.core, "unchecked", 0, note="the run ended first", unit=self.kind.unit
-            )
+            Result(str(one), one.core, "unchecked", 0, note=note, unit=self.kind.unit)
             for one in later
         ]
         core = [trial for trial in self._live if trial.input.core]
         # These may help to explain the failure. They can fail no one.
         core += [self._trial(one, Budget(1e-9)) for one in later if one.core and failed]
-        return Ending(results, core, failed, cutoff, self.search.remarks(self.accepted))
+        remarks = self._lack_of_time() + self.search.remarks(self.accepted)
+        return Ending(results, core, failed, cutoff, remarks)
+
+    def _lack_of_time(self) -> list[Remark]:
+        losses = [f"{counted(self.thinned, 'screen was', 'screens were')} thinned"] * bool(
+            self.thinned
+        )
+        if self.waiting:
+            losses.append(f"{counted(len(self.waiting), 'input was', 'inputs were')} left out")
+        text = f"For lack of time, {' and '.join(losses)}. Raise seconds for the whole search."
+        return [Remark("Thinned", text, is_caveat=True)] * bool(losses)
 
     @property
     def _live(self) -> list[Trial]:
@@ -81,24 +98,48 @@ class Run:
     def _screen_all(self) -> None:
         planned = self.search.planned
         weights = [effort.CORE_WEIGHT if one.core else 1 for one in planned]
-        for one in tracked(planned, len(planned), "Screening"):
+        self.waiting = [
+            (one, self.for_planned.take(weight / sum(weights)))
+            for one, weight in zip(planned, weights, strict=True)
+        ]
+        while self.waiting and self._screen_a_round():
+            further = [(one, self.for_further.next()) for one in self.search.further()]
+            self.waiting = further + self.waiting
+
+    def _screen_a_round(self) -> bool:
+        """Inputs that come while it is behind wait for the next. Gives whether any was tried."""
+        queue, pace = list(self.waiting), self.pace
+        pace.begin_round(len(queue))
+        for at, budget in tracked(queue, len(queue), "Screening"):
             self.session.clock.check()
-            budget = self.for_planned.take(weights[self.started] / sum(weights))
-            self.started += 1
-            self._try(one, budget)
-        while found := self.search.further():
-            for one in found:
-                self._try(one, self.for_further.next())
+            pace.advance()
+            if pace.is_hopeless:
+                if pace.has_had_a_look:
+                    raise TooSlow
+            elif pace.is_core_due and not at.core:
+                self._deepen_the_core()
+            if at.is_plain or at.may_take_long or not pace.is_behind:
+                self.waiting = [entry for entry in self.waiting if entry[0] is not at]
+                self._try(at, budget)
+        return len(self.waiting) < len(queue)
+
+    def _core_seconds(self) -> float:
+        return sum(trial.seconds_to_pass for trial in self._live if trial.is_pending)
 
     def _deepen_the_core(self) -> None:
+        before = self.session.clock.elapsed
         is_declined = all(trial.status == "unsupported" for trial in self._live)
         if is_declined and (promoted := self.search.promoted(self.accepted)):
             self.trials.append(trial := self._trial(promoted, self.for_further.next()))
             trial.screen()
             self._judge(trial)
-        for trial in tracked(self._live, len(self._live), "Drawing"):
+        pending = [trial for trial in self._live if trial.is_pending]
+        for trial in tracked(pending, len(pending), "Drawing"):
+            if self.pace.is_hopeless:
+                raise TooSlow
             trial.deepen()
             self._judge(trial)
+        self.pace.leave_out(self.session.clock.elapsed - before)
 
     def _try(self, at: Input, budget: Budget) -> None:
         """Screen an input, or one like it that the sampler accepts, and follow any evidence."""
@@ -124,6 +165,7 @@ class Run:
         nearby = [
             self._screened(one, self.for_further.next())
             for one in self.search.sharper(suspicious.input)
+            if self.pace.spare > 0
         ]
         best = max([suspicious, *(one for one in nearby if one.is_suspicious)], key=_pace)
         if best is not suspicious:
@@ -139,7 +181,8 @@ class Run:
         if not at.core and any(map(at.is_harder_than, self.too_much)):
             trial.skip("a smaller input was already too much")
             return trial
-        trial.examine()
+        core_inputs = max(sum(one.core for one in self.search.planned), 1)
+        trial.examine(self.pace.slot(core_inputs if at.core else 0))
         self._judge(trial)
         if trial.status == "unchecked":
             self.too_much.append(at)
@@ -150,6 +193,7 @@ class Run:
     def _retire(self, trial: Trial) -> None:
         """Keep only the result, since the checks of a large input hold much memory."""
         if not trial.input.core:
+            self.thinned += trial.is_thinned
             self.trials[self.trials.index(trial)] = result_of(trial)
 
     def _judge(self, trial: Trial) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
+import numpy as np
+
 from batchproof import effort
 from batchproof.checks.observations import Batches
 from batchproof.clock import Stuck
@@ -45,6 +47,9 @@ class Trial:
         self.script = ""  # that repeats a rare draw
         self.remarks: list[Remark] = []
         self.draws = self.planned = 0
+        self.slot = math.inf  # the seconds of drawing that its screen may take
+        self.thinned_from = 0  # the draws that its screen would have had, if the slot was too short
+        self.is_deepened = False
         self.last_suspicion, self.rose_at = -math.inf, 0  # and the draws at which that last rose
         self.most_draws = self.feed.source.supply
 
@@ -80,7 +85,24 @@ class Trial:
         """Whether nothing has been found that a trace could not show too."""
         return self.finding.is_of_law if self.finding else self.status == "screened"
 
-    def examine(self) -> None:
+    @property
+    def is_pending(self) -> bool:
+        """Whether it is a core input that is yet to be drawn in depth."""
+        return self.input.core and self.status == "screened" and not self.is_deepened
+
+    @property
+    def is_thinned(self) -> bool:
+        return self.draws < self.thinned_from and not self.input.core
+
+    @cached_property
+    def seconds_to_pass(self) -> float:
+        """The sampler's own, from the end of the screen."""
+        needed = self.evidence.draws_needed(self.session.options.tolerance)
+        draws = min(effort.USUALLY_NEEDED * needed, self.most_draws)
+        return max(draws - self.draws, 0) * self.feed.cost
+
+    def examine(self, slot: float = math.inf) -> None:
+        self.slot = math.inf if self.has_fixed_draws else slot
         self.screen()
         self.trace()
         self.confirm()
@@ -89,7 +111,7 @@ class Trial:
             return
         if self.input.core or (self.input.is_plain and self.draws >= effort.BRIEF_SCREEN):
             calls = min(self._draws_in_all // effort.DRAWS_OF_A_WORD, effort.MOST_CHOSEN)
-            self.choose_words(max(calls, self.case.least_chosen))
+            self.choose_words(int(max(min(calls, self._affordable), self.case.least_chosen)))
 
     def choose_words(self, calls: int) -> None:
         """Look for a malformed draw that is too rare to come by chance."""
@@ -132,20 +154,28 @@ class Trial:
             evidence, supply = self.evidence, self.feed.source.supply
             wanted = supply if self.has_fixed_draws else self.case.screening_draws()
             self.planned = int(min(wanted, at_most))
-            while self.draws < self.planned:
-                self._draw(max(self.draws, min(self.planned // 4, 125)), until=self.planned)
+            while self.draws < (until := min(self.planned, self._affordable)):
+                self._draw(max(self.draws, min(self.planned // 4, 125)), until)
+            if self.draws < self.planned:
+                self.thinned_from, self.planned = self.planned, self.draws
             if self.has_fixed_draws:
                 evidence.last_look(self.budget.rest())
                 self.suspected = evidence.suspected(effort.SAVED_EVIDENCE, effort.SAVED_SUSPICION)
             self.status, self.note = "screened", ""
+
+    @property
+    def _affordable(self) -> float:
+        """The draws that fit in its slot. It has them again to follow a slight suspicion."""
+        return max(np.floor(self.feed.results_within(self.slot)), effort.LEAST_SCREEN)
 
     def trace(self) -> None:
         """Compare the exact law with the claim. Real draws must then `confirm` a difference."""
         if not self._may_be_of_its_law:
             return
         try:
-            checks = self.evidence.checks
-            self.gaps = traced(self.case, checks, self.chunks, self._draws_in_all).gaps(checks)
+            checks, calls = self.evidence.checks, effort.TRACED_SLOTS * self._affordable
+            law = traced(self.case, checks, self.chunks, self._draws_in_all, calls)
+            self.gaps = law.gaps(checks)
         except Untraceable as reason:
             self.untraced = str(reason)
         except (Stuck, MemoryError) as mishap:
@@ -198,6 +228,8 @@ class Trial:
                     most = max(effort.LONG_CHASE * self.planned, effort.LONG_CHASE_DRAWS)
                 else:
                     most = effort.CHASE * self.planned
+                if not is_lingering and not self.input.core:  # whose draws are needed anyway
+                    most = int(min(most, self.planned + self._affordable))
                 if self.draws >= most:
                     if chases and is_lingering:
                         self.suspected = self.evidence.suspected(effort.LINGERING, effort.LINGERING)
@@ -206,8 +238,9 @@ class Trial:
 
     def deepen(self) -> None:
         """Draw until a core input is within the tolerance, and no suspicion is left."""
-        if self.status != "screened" or not self.input.core:
+        if not self.is_pending:
             return
+        self.is_deepened = True
         evidence, tolerance = self.evidence, self.session.options.tolerance
         with self._recording():
             most = effort.CHASE * max(evidence.draws_needed(tolerance), self.draws)

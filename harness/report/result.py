@@ -49,6 +49,7 @@ class Cutoff:
     limit: Literal["seconds", "calls"]
     spent: float
     usual_draws: float  # of a core input, before anything is known of it
+    foreseen: float = 0  # the seconds that the core takes, if the run stopped early for that
 
 
 @dataclass(frozen=True, eq=False)

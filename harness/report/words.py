@@ -201,6 +201,14 @@ def calls_needed(results: list[Result], options: Options, cutoff: Cutoff) -> str
 def time_needed(results: list[Result], options: Options, cutoff: Cutoff) -> str:
     done, unit = sum(result.draws for result in results), results[0].unit
     needed = _draws_needed(results, cutoff)
+    if cutoff.foreseen:
+        duration, ample = timedelta(seconds=round(cutoff.foreseen) + 1), 2 * cutoff.foreseen
+        return (
+            f"The sampler is too slow for {options.seconds:g} seconds, so the run stopped after "
+            f"{done:,} {unit}, with no fault found. A verdict takes about {duration} at this pace. "
+            f"Raise seconds to {float(f'{ample:.2g}'):.10g}, or raise tolerance: twice that may "
+            "take a quarter of the time. To look for faults without a pass, give calls."
+        )
     if not done:
         return (
             f"The {options.seconds:g} s ran out before the first {unit} were in. A verdict takes "

@@ -89,8 +89,11 @@ class BatchCase(Case):
         return screening_draws(self.scenario, self.lines_of_a_call(calls), self.scenario.k)
 
     def lines_of_a_call(self, calls: int) -> int:
-        """An input that the user gives gets its draws whatever they cost."""
-        return self.feed.lines_of_a_call(calls) if self.kind.space.is_searched else 0
+        """An input that the user gives gets its draws however many lines they take."""
+        if self.kind.space.is_searched:
+            return self.feed.lines_of_a_call(calls)
+        self.feed.measure_cost()
+        return 0
 
     def read(self, results: Results) -> Batches:
         if self.claim.size is None:  # then it takes a whole chunk to tell masks from indices

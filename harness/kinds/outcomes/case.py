@@ -135,6 +135,7 @@ class OutcomeCase(Case):
 
     def screening_draws(self) -> int:
         if self.arguments.core:
+            self.feed.measure_cost()
             return 2 * effort.SMALL_SCREEN
         cost = 10 + 0.2 * self.feed.lines_of_a_call(1) + 0.05 * self.arguments.size  # as µs
         return int(np.clip(effort.SCREEN_WORK / cost, effort.LEAST_SCREEN, effort.SMALL_SCREEN))

@@ -1,6 +1,7 @@
 """How many draws an input gets before anything is known against it.
 
-The clock has no say. A call's cost is reckoned from its size and from its lines of Python.
+A call's cost is reckoned from its size and from its lines of Python. The engine thins a screen
+that turns out too dear.
 """
 
 import numpy as np

@@ -1,0 +1,84 @@
+"""Sharing a run's seconds out among its screens, so that the core is always reached.
+
+The clock can only take draws from a screen, or put an input off. Each test is valid at any number
+of draws, so `alpha` holds whatever it does. With `calls` it has no say.
+"""
+
+import math
+from collections.abc import Callable
+
+from batchproof import effort
+from batchproof.clock import OutOfTime
+
+from .session import Session
+
+
+class TooSlow(OutOfTime):
+    """The core is sure not to fit, so the run need not wait for its deadline."""
+
+
+class Pace:
+    def __init__(self, session: Session, core_seconds: Callable[[], float]) -> None:
+        """`core_seconds` tells how long the sampler will yet take on the core."""
+        options, self.clock = session.options, session.clock
+        self.is_free = bool(options.calls) or options.seconds == math.inf
+        self.seconds, self.core_seconds = options.seconds, core_seconds
+        self.begin_round(1)
+
+    def begin_round(self, inputs: int) -> None:
+        self.inputs, self.passed, self.began = inputs, 0, self.clock.elapsed
+
+    def advance(self) -> None:
+        """Go on to the round's next input."""
+        self.passed += 1
+
+    def leave_out(self, seconds: float) -> None:
+        """So many went on the core, and are not held against the screens."""
+        self.began += seconds
+
+    @property
+    def is_hopeless(self) -> bool:
+        return not self.is_free and self.core_seconds() > effort.HOPELESS * self.clock.left
+
+    @property
+    def has_had_a_look(self) -> bool:
+        return self.clock.elapsed > effort.FIRST_LOOK * self.seconds
+
+    @property
+    def is_core_due(self) -> bool:
+        """Whether it must be drawn now, in case it takes twice as long as is foreseen."""
+        return self.spare < self._kept
+
+    @property
+    def spare(self) -> float:
+        """The seconds that are left for screens."""
+        return math.inf if self.is_free else self.clock.left - self._kept
+
+    @property
+    def is_behind(self) -> bool:
+        return self._credit <= 0 or self.spare <= 0
+
+    def slot(self, core_inputs: int = 0) -> float:
+        """The seconds of the sampler's own work that the next screen may take."""
+        if self.is_free:
+            return math.inf
+        if core_inputs:
+            return effort.CORE_SCREENS * self.seconds / core_inputs
+        even = max(self._budget, effort.FIRST_LOOK * self.seconds) / self.inputs
+        # A suspicion may take as long again, twice over.
+        return min(max(self._credit, even), max(self.spare / 4, effort.LEAST_SLOT * self.seconds))
+
+    @property
+    def _kept(self) -> float:
+        return 0 if self.is_free else self.core_seconds() + effort.KEPT_BACK * self.seconds
+
+    @property
+    def _budget(self) -> float:
+        """Of the whole round, with what it has used."""
+        return effort.ROUND * (self.spare + self.clock.elapsed - self.began)
+
+    @property
+    def _credit(self) -> float:
+        """How far the round is ahead of an even pace."""
+        due = effort.HEAD_START + (1 - effort.HEAD_START) * self.passed / self.inputs
+        return due * self._budget - (self.clock.elapsed - self.began)
