@@ -35,6 +35,7 @@ HOPELESS = 1.5  # times the seconds left. No luck or warming up saves a core tha
 
 # Following a suspicion, which is roughly the log odds of a fault.
 SUSPICIOUS = 3.0  # earns more draws. Chance gives it on about one input in ten.
+UNSUSPICIOUS = 2.0  # up to which real draws need only confirm a trace
 LINGERING = 4.5  # earns the long chase, and is no pass if it outlasts that. Chance subsides sooner.
 BRIEF_CHASE, CHASE = 3, 8  # times the planned draws: before and after looking at nearby inputs
 LONG_CHASE, LONG_CHASE_DRAWS = 64, 30_000  # times those, or so many, convict an error of 0.02
@@ -91,6 +92,7 @@ STEPS_OF_A_DRAW, STEPS_OF_AN_EPOCH = 100, 1000  # that our own reading and check
 LEAST_TRACED_CORE = 500  # draws, at whose cost a core input may be traced even if it needs fewer
 TRACED_SLOTS = 5  # times the time of a dear screen, since a trace tells far more
 LEAST_TRACED_CALLS = 150  # which the replays of even a short trace take
+CONFIRMING = 1 / 10  # of the draws foreseen for a pass, where a trace has given the law
 UNEXPLORED = 1e-3  # of `allow`: the mass at which a trace ends, since it can no longer matter
 
 # Shrinking, which should not take much longer than finding the failure did.

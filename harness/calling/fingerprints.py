@@ -3,10 +3,11 @@
 import gc
 import hashlib
 import pickle
+import sys
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
-from .installed import is_installed
+from .installed import is_installed, is_the_users
 
 UNWRITABLE = (pickle.PicklingError, TypeError, ValueError, RuntimeError, AttributeError)
 
@@ -25,11 +26,20 @@ class Reaching(pickle.Pickler):
         # A library's globals would lead through all of it.
         names = () if is_installed(code) else code.co_names
         named = [value.__globals__.get(name) for name in names]
-        return list, (), None, iter([cells, named, value.__defaults__, value.__kwdefaults__])
+        owners = [one for one in [*named, *cells] if _is_written_by_name(one)]
+        named += [vars(owner).get(name) for owner in owners for name in names]
+        defaults = [value.__defaults__, value.__kwdefaults__]
+        return list, (), None, iter([cells, named, defaults, vars(value)])
 
     def persistent_id(self, value: Any) -> str | None:
         """A class goes by its name, even if it cannot be imported."""
         return value.__qualname__ if isinstance(value, type) else None
+
+
+def _is_written_by_name(value: Any) -> bool:
+    """A class or a module of the user's, whose attributes may count calls."""
+    module = sys.modules.get(value.__module__) if isinstance(value, type) else value
+    return isinstance(module, ModuleType) and is_the_users(module)
 
 
 def fingerprint(function: Any) -> bytes | None:

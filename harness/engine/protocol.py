@@ -29,6 +29,7 @@ class Search:
 
     # Of `alpha`, for the inputs that are added on the way, and for simpler ones after a failure.
     further_share = shrinking_share = 1e-9
+    has_mild_core = False  # whether we chose it, so that rounding, which no trace sees, is slight
 
     def __init__(self, planned: Sequence[Input]) -> None:
         self.planned = planned

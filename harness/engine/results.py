@@ -44,6 +44,8 @@ def result_of(trial: Trial) -> Result:
         result = replace(result, needed=max(needed, trial.planned))
         if trial.status in ("passed", "screened"):
             result = replace(result, bound=evidence.bound(tolerance))
+        if trial.rests_on_trace:
+            result = replace(result, bound=tolerance, drawn_bound=result.bound)
     return trial.case.described(result)
 
 

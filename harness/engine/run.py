@@ -124,7 +124,16 @@ class Run:
         return len(self.waiting) < len(queue)
 
     def _core_seconds(self) -> float:
-        return sum(trial.seconds_to_pass for trial in self._live if trial.is_pending)
+        pending = (trial for trial in self._live if trial.is_pending)
+        return sum(trial.seconds_to_pass(self._may_pass_by_trace(trial)) for trial in pending)
+
+    def _may_pass_by_trace(self, trial: Trial) -> bool:
+        """One core input always gets every draw, for rounding and for faults that begin late."""
+        core = [
+            one for one in self._live if one.input.core and one.status in ("screened", "passed")
+        ]
+        long_run = next((one for one in core if not one.is_covered), core[0])
+        return self.search.has_mild_core and trial.is_covered and trial is not long_run
 
     def _deepen_the_core(self) -> None:
         before = self.session.clock.elapsed
@@ -137,7 +146,7 @@ class Run:
         for trial in tracked(pending, len(pending), "Drawing"):
             if self.pace.is_hopeless:
                 raise TooSlow
-            trial.deepen()
+            trial.deepen(self._may_pass_by_trace(trial))
             self._judge(trial)
         self.pace.leave_out(self.session.clock.elapsed - before)
 

@@ -8,9 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from batchproof import effort
+from batchproof.calling.fingerprints import fingerprint
 from batchproof.checks.observations import Batches
 from batchproof.clock import Stuck
-from batchproof.exact.law import CONFIRMING_DRAWS, DOUBT, Gaps
+from batchproof.exact.law import CONFIRMING_DRAWS, COVERED, DOUBT, TRACE_ROUNDING, Gaps
 from batchproof.findings import Fault, Finding, Remark, Unchecked, Unsupported
 from batchproof.input import Input
 from batchproof.options import Options
@@ -49,7 +50,7 @@ class Trial:
         self.draws = self.planned = 0
         self.slot = math.inf  # the seconds of drawing that its screen may take
         self.thinned_from = 0  # the draws that its screen would have had, if the slot was too short
-        self.is_deepened = False
+        self.is_deepened = self.rests_on_trace = False
         self.last_suspicion, self.rose_at = -math.inf, 0  # and the draws at which that last rose
         self.most_draws = self.feed.source.supply
 
@@ -94,12 +95,24 @@ class Trial:
     def is_thinned(self) -> bool:
         return self.draws < self.thinned_from and not self.input.core
 
+    @property
+    def is_covered(self) -> bool:
+        """Whether its trace alone shows the law to be far within the tolerance."""
+        options = self.session.options
+        if not self.gaps or self.kind.subject.has_state:  # of which a trace has only the first draw
+            return False
+        room = min(options.allow + TRACE_ROUNDING, options.tolerance / COVERED)
+        return self.gaps.distance + self.gaps.law.untraced <= room
+
+    def seconds_to_pass(self, by_trace: bool) -> float:
+        """The sampler's own, from now."""
+        draws = self._draws_needed * (effort.CONFIRMING if by_trace else effort.USUALLY_NEEDED)
+        return max(min(draws, self.most_draws) - self.draws, 0) * self.feed.cost
+
     @cached_property
-    def seconds_to_pass(self) -> float:
-        """The sampler's own, from the end of the screen."""
-        needed = self.evidence.draws_needed(self.session.options.tolerance)
-        draws = min(effort.USUALLY_NEEDED * needed, self.most_draws)
-        return max(draws - self.draws, 0) * self.feed.cost
+    def _draws_needed(self) -> int:
+        """As the screen foresees."""
+        return self.evidence.draws_needed(self.session.options.tolerance)
 
     def examine(self, slot: float = math.inf) -> None:
         self.slot = math.inf if self.has_fixed_draws else slot
@@ -154,7 +167,8 @@ class Trial:
             evidence, supply = self.evidence, self.feed.source.supply
             wanted = supply if self.has_fixed_draws else self.case.screening_draws()
             self.planned = int(min(wanted, at_most))
-            while self.draws < (until := min(self.planned, self._affordable)):
+            in_hand = len(self.feed.early)
+            while self.draws < (until := min(self.planned, max(self._affordable, in_hand))):
                 self._draw(max(self.draws, min(self.planned // 4, 125)), until)
             if self.draws < self.planned:
                 self.thinned_from, self.planned = self.planned, self.draws
@@ -236,13 +250,19 @@ class Trial:
                     break
                 self._draw(self.draws // 2)
 
-    def deepen(self) -> None:
-        """Draw until a core input is within the tolerance, and no suspicion is left."""
+    def deepen(self, by_trace: bool = False) -> None:
+        """Draw until a core input is within the tolerance, and no suspicion is left.
+
+        If it may pass `by_trace`, fewer draws do, so long as they bear the trace out.
+        """
         if not self.is_pending:
             return
         self.is_deepened = True
         evidence, tolerance = self.evidence, self.session.options.tolerance
         with self._recording():
+            if by_trace and self._confirms_its_trace():
+                self.status, self.rests_on_trace = "passed", True
+                return
             most = effort.CHASE * max(evidence.draws_needed(tolerance), self.draws)
             while not evidence.is_within(tolerance) and self._is_open and self.draws < most:
                 halfway = evidence.draws_needed(tolerance) // 2 - self.draws
@@ -252,6 +272,24 @@ class Trial:
             self.follow(effort.LINGERING)
             if is_within and self.status == "screened" and not self.suspected:
                 self.status = "passed"
+
+    def _confirms_its_trace(self) -> bool:
+        """Any doubt, or any sign that calls change the sampler, earns all the draws."""
+        assert self.gaps
+        function, tolerance = self.kind.subject.function, self.session.options.tolerance
+        if not (before := fingerprint(function)):
+            return False
+        rules = [limit for limit in self.evidence.limits if limit.is_rule]  # which no trace shows
+        wanted = [effort.CONFIRMING * self._draws_needed, self.draws + effort.LEAST_SCREEN]
+        until = max(wanted + [rule.draws_needed(tolerance) for rule in rules])
+        while self.draws < until:
+            self._draw(self.draws, until=math.ceil(until))
+        return (
+            fingerprint(function) == before
+            and self.evidence.suspicion <= effort.UNSUSPICIOUS
+            and all(rule.is_within(tolerance) for rule in rules)
+            and self.gaps.law.is_borne_out(self.chunks)
+        )
 
     def _draw(self, count: int, until: float = math.inf) -> None:
         evidence = self.evidence

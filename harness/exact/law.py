@@ -16,6 +16,8 @@ from batchproof.tracing import Trace
 
 CONFIRMING_DRAWS = 20_000  # real ones, in which a traced difference may be overturned
 TRACE_ROUNDING = 1e-13  # of the traced masses and the claim's numbers together
+# A gap is scaled to lie from 0 to 1, and a misplaced share adds up to 20 of them.
+COVERED = 100  # times the largest gap is more than any error that a pass bounds
 DOUBT = 1e-3  # odds against a trace, at which real draws overturn it
 
 

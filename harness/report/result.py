@@ -24,6 +24,7 @@ class Result:
     bound: float | None = None
     note: str = ""
     distance: float | None = None  # of the traced law from the claim, in total variation
+    drawn_bound: float | None = None  # that real draws give, if `bound` rests on the trace
     untraced_mass: float | None = None
     untraced: str = ""  # why the exact law is not known
     relies_on: list[str] = field(default_factory=list)  # the trace's further assumptions

@@ -37,6 +37,11 @@ def passed_report(
     first, *others = _promises(core, options.tolerance)
     sentences = [f"On {where}, {first}.", *(f"Also, {promise}." for promise in others)]
     sentences += [f"{note[0].upper()}{note[1:]}." for note in {one.note for one in core} if note]
+    if drawn := [one.drawn_bound for one in core if one.drawn_bound]:
+        sentences.append(
+            f"On {len(drawn)} of them that rests on the traced law, which real draws confirm to "
+            f"within {max(drawn):.2g}."
+        )
     if screened := statuses["screened"]:
         largest = max(result.items for result in results if result.status == "screened")
         sizes = f", with up to {counted(largest, 'item')}," if largest else ""

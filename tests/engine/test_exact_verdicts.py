@@ -131,3 +131,55 @@ class Shuffled:
 
     def __iter__(self):
         return iter(self.rng.permutation(2))
+
+
+def weighted(weights, k, rng):
+    return rng.choice(len(weights), k, p=weights / weights.sum())
+
+
+def resting(report):
+    return [one.drawn_bound is not None for one in report.inputs if one.core]
+
+
+def test_real_draws_only_confirm_a_trace_beside_one_long_run():
+    options = {"inputs": bp.Inputs(max_n=5), "tolerance": 0.04}
+    report = bp.validate(weighted, "multinomial", **options)
+    untraced = bp.validate(weighted, "multinomial", trace=False, **options)
+    assert (report.verdict, untraced.verdict) == ("pass", "pass")
+    assert set(resting(report)) == {False, True}
+    assert not any(resting(untraced))
+    assert report.draws < untraced.draws
+    assert f"On {sum(resting(report))} of them that rests on the traced law" in report.reason
+
+
+def test_inputs_that_are_given_get_every_draw():
+    inputs = [([1, 2, 3], 2), ([3, 1], 1)]
+    report = bp.validate(weighted, "multinomial", inputs=inputs, tolerance=0.04)
+    assert (report.method, resting(report)) == ("exact", [False, False])
+
+
+class Tally:
+    calls = 0
+
+
+def counting_in_a_class():
+    Tally.calls += 1
+    return Tally.calls
+
+
+def counting_in_itself():
+    counting_in_itself.calls = getattr(counting_in_itself, "calls", 0) + 1
+    return counting_in_itself.calls
+
+
+@pytest.mark.parametrize(
+    "count", [counting_in_a_class, counting_in_itself, iter(range(10**9)).__next__]
+)
+def test_a_trace_does_not_vouch_for_a_sampler_that_its_calls_change(count):
+    def sample(weights, k, rng):
+        count()
+        return weighted(weights, k, rng)
+
+    report = bp.validate(sample, "multinomial", inputs=bp.Inputs(max_n=4), tolerance=0.05)
+    assert (report.verdict, report.method) == ("pass", "exact")
+    assert not any(resting(report))

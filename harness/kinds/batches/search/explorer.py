@@ -38,6 +38,7 @@ class Explorer(Search):
         super().__init__(planned)
         if space.is_searched:
             self.further_share, self.shrinking_share = effort.FURTHER_SHARE, effort.SHRINKING_SHARE
+            self.has_mild_core = True
         self.subject, self.space, self.watch, self.seed = subject, space, session.watch, seed
         self.rng = np.random.default_rng([seed, 1])
         self.tried = {scenario.identity for scenario in planned}
