@@ -212,3 +212,17 @@ def test_no_verdict_rests_on_whose_randint_it_is():
     assert check(bp.Sampler(of_python, rng="python"))
     assert "was given a RandomState" in check(lambda weights, k, rng: [rng.randint(0, 4)]).reason
     assert check(lambda weights, k, rng: rng.randint(0, 3, size=1)).verdict == "fail"
+
+
+def test_each_call_has_its_own_copy_of_many_equal_weights(monkeypatch):
+    monkeypatch.setattr("batchproof.kinds.batches.copies.MAPPED_FROM", 4)
+    kept = []
+
+    def sample(weights, k, rng):
+        assert weights.tolist() == [1] * 5
+        weights[:] = len(kept)
+        kept.append(weights)
+        return rng.permutation(5)[:k]
+
+    bp.assert_follows(sample, "uniform", n=5, k=2, tolerance=0.1, trace=False)
+    assert [weights[0] for weights in kept] == list(range(len(kept)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import repeat
 from typing import Any
 
 from batchproof.calling.called import Called, CalledSource
@@ -13,6 +13,7 @@ from batchproof.findings import Fault, Finding, Flaw
 from batchproof.kinds.batches.search.scenario import Scenario
 from batchproof.oracle.values import Array
 
+from .copies import copies
 from .reading import kept, restored, snapshot, snapshots
 from .subject import OfIndices
 
@@ -43,7 +44,7 @@ class Calls(CalledSource):
 
     def results(self, count: int) -> Iterator[Array | bytes]:
         count = self.meter.take(count)
-        weights, k = _copies(self.scenario.weights, count), repeat(self.scenario.k)
+        weights, k = copies(self.scenario.weights, count), repeat(self.scenario.k)
         return kept(
             map(
                 self.caller.function,
@@ -71,12 +72,6 @@ class Calls(CalledSource):
     def afresh(self, rng: Any) -> Any:
         self.meter.take(1)
         return snapshot(self.caller.function(self.scenario.weights.copy(), self.scenario.k, rng))
-
-
-def _copies(weights: Array, count: int) -> Iterator[Array]:
-    """An array for each call to keep. Making many at once is quicker."""
-    size = min(count, 1 + (1 << 12) // weights.size)
-    return chain.from_iterable(weights[None].repeat(size, axis=0) for _ in range(0, count, size))
 
 
 class BulkCalls(CalledSource):
