@@ -55,6 +55,8 @@ class Tally:
         excess = self.sums - expected
         spread = np.minimum(self.squares - means * (self.sums + excess), expected * self.ceilings)
         (above,) = np.nonzero((excess * abs(excess) > 4 * np.maximum(spread, 0)) & (means >= 0))
+        if not len(above):
+            return evidence
         draws, sums, mean = self.draws[above], self.sums[above], np.maximum(means[above], 1e-200)
         value = np.maximum(self.squares[above] / sums, sums / draws)
         hits = sums / value

@@ -12,6 +12,8 @@ from .betting import SURE, Tally
 from .check import Limit, Statistic, surprise
 from .observations import Batches
 
+NEAR = 5  # log evidence that is so far short of none is not worked out
+
 
 @dataclass(frozen=True)
 class Gap:
@@ -112,12 +114,18 @@ class Means(Statistic):
         spread = np.minimum(
             self.squares - self.expected * (self.sums + excess), due * self.ceilings
         )
-        (far,) = np.nonzero(
-            excess**2 > 3 * np.minimum(spread, (self.draws * self.ceilings - due) * self.ceilings)
+        is_far = excess**2 > 3 * np.minimum(
+            spread, (self.draws * self.ceilings - due) * self.ceilings
         )
+        # Even by never coming, one gives at most due / (ceiling − expected). Among millions of
+        # light items, that is far less than it costs to have looked at so many.
+        may_lack = due > (self.ceilings - self.expected) * (np.log(len(due)) - NEAR)
+        (far,) = np.nonzero(is_far & ((excess > 0) | may_lack))
+        evidence = np.full(len(excess), -np.inf)
+        if not len(far):
+            return evidence
         tally, expected, slack = self.tally[far], self.expected[far], self.slack[far]
         too_high = tally.against_at_most(expected + slack)
-        evidence = np.full(len(excess), -np.inf)
         evidence[far] = np.maximum(too_high, tally.against_at_least(expected - slack)) - np.log(2)
         return evidence
 

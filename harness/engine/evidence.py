@@ -20,6 +20,7 @@ class Evidence:
         # Rules come first, since a statistic may rely on its batches being well formed.
         self.checks = sorted(checks, key=lambda check: not check.is_rule)
         self.limits = [check for check in checks if isinstance(check, Limit) and check.is_needed]
+        self.hardest = self.limits[::-1]  # with the one that was last unmet first
         statistics = [check for check in checks if isinstance(check, Statistic)]
         shares = sum(check.share for check in statistics)
         self.levels = [(check, budget.take(check.share / shares).alpha) for check in statistics]
@@ -101,16 +102,27 @@ class Evidence:
 
     def is_within(self, tolerance: float) -> bool:
         with one_blas_thread:
-            return all(one.view in self.fed and one.is_within(tolerance) for one in self.limits)
+            unmet = next((one for one in self.hardest if not self._meets(one, tolerance)), None)
+        if unmet:  # it is likely to be the last one met, and asking the others is dear at large n
+            self.hardest.sort(key=lambda limit: limit is not unmet)
+        return not unmet
+
+    def _meets(self, limit: Limit, tolerance: float) -> bool:
+        return limit.view in self.fed and limit.is_within(tolerance)
 
     def draws_needed(self, tolerance: float) -> int:
         return max((limit.draws_needed(tolerance) for limit in self.limits), default=0)
 
     def bound(self, tolerance: float) -> float | None:
         """The least tolerance that the draws so far would meet."""
-        bounds = (one.bound(tolerance) if one.view in self.fed else 1.0 for one in self.limits)
+        worst = None
         with one_blas_thread:
-            return max(bounds, default=None)
+            for limit in self.hardest:
+                if limit.view not in self.fed:
+                    return 1.0
+                if not worst or not limit.is_within(worst):
+                    worst = max(limit.bound(tolerance), worst or 0)
+        return worst
 
 
 def _part(batches: Batches, view: View, known: dict[View, Batches]) -> Batches:
