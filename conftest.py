@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, Phase, settings
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # there is a worker for each core already
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    os.environ.setdefault("LOKY_MAX_CPU_COUNT", "1")
 
 # Otherwise each worker of a DataLoader imports PyTorch anew, which takes seconds.
 multiprocessing.set_forkserver_preload(["torch.utils.data", "batchproof"])

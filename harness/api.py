@@ -25,6 +25,7 @@ from batchproof.kinds.outcomes.claims import Probabilities, Reference
 from batchproof.kinds.tokens.claims import Tokens
 from batchproof.options import Options, naming_options
 from batchproof.oracle import InputError, Law
+from batchproof.oracle.inputs import whole
 from batchproof.oracle.parallel import as_executor
 from batchproof.report import Report
 
@@ -71,6 +72,7 @@ def validate(
     extreme: bool = Options.extreme,
     trace: bool = Options.trace,
     rare: bool = Options.rare,
+    jobs: int = 1,
     executor: Any = None,
     observer: Observer = unobserved,
 ) -> Report:
@@ -88,8 +90,9 @@ def validate(
     narrows the search. `n` stands for so many weights of 1.
     `groups` has a label for each item, and each label's share is tested and
     reported. `require(batch)` must be true of every batch. `Options` describes the keywords from
-    `alpha` to `rare`. The run ends after 60 `seconds`, unless those or `calls` are given. Draws
-    run on the `executor`, if any. `observer` is told of each step.
+    `alpha` to `rare`. The run ends after 60 `seconds`, unless those or `calls` are given. A search
+    is shared among `jobs` processes. Draws run on the `executor`, if any. `observer` is told of
+    each step.
     """
     options = Options.among(locals())
     clock = Clock(options.seconds)
@@ -101,6 +104,7 @@ def validate(
         clock=clock,
         observer=observer,
         executor=executor and as_executor(executor),
+        jobs=whole(jobs, "jobs"),
         watch=SourceWatch(kind.subject.function),
     )
     report = verdict.judged(kind, session)
@@ -128,6 +132,7 @@ def assert_follows(
     extreme: bool = Options.extreme,
     trace: bool = Options.trace,
     rare: bool = Options.rare,
+    jobs: int = 1,
     executor: Any = None,
     observer: Observer = unobserved,
     on_inconclusive: Literal["raise", "skip"] = "raise",

@@ -33,6 +33,11 @@ HEAD_START = 1 / 4  # of a round may go at once, so that importing and compiling
 USUALLY_NEEDED = 0.55  # of the draws that the checks foresee, since they allow for bad luck
 HOPELESS = 1.5  # times the seconds left. No luck or warming up saves a core that takes so long.
 
+# Workers that screen whole inputs.
+INPUTS_OF_A_WORKER = 8  # at least, or it would take longer to start than to finish
+WORKERS_SLOTS = 1 / 2  # of `seconds`, shared evenly, since they cannot know what the core will need
+COMPARED_DRAWS = 3  # at each input, which show that a worker has the same sampler
+
 # Following a suspicion, which is roughly the log odds of a fault.
 SUSPICIOUS = 3.0  # earns more draws. Chance gives it on about one input in ten.
 UNSUSPICIOUS = 2.0  # up to which real draws need only confirm a trace

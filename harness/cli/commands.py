@@ -130,6 +130,9 @@ def validate(
     formula: Annotated[
         bool, Option("--formula", help="FUNC(weights, k) gives inclusion or pairs.")
     ] = False,
+    jobs: Annotated[
+        int | None, Option(help="The processes that share a search. By default, one for each core.")
+    ] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Draw on a Dask cluster.")
     ] = None,
@@ -171,6 +174,7 @@ def validate(
             rng=rng,
             max_n=max_n,
             formula=formula,
+            jobs=jobs,
             scheduler=scheduler,
             hints=hints,
         )

@@ -57,6 +57,7 @@ class Request:
     rng: str | None
     max_n: int | None
     formula: bool
+    jobs: int | None
     scheduler: str | None
     hints: Hints
 
@@ -112,6 +113,8 @@ class Request:
         return arguments.numbers(self.weights, kinds.get(self.entry.given, "weights"), self.hints)
 
     def of_sampler(self, options: Options, observer: Observer) -> Report:
+        from loky import cpu_count  # which heeds a container's limit
+
         values = self._weights()
         subject: Any = (
             arguments.function(self.sampler) if self.sampler else Exec(self.command or "")
@@ -129,6 +132,7 @@ class Request:
                 self.claim,
                 groups=self._labels(values),
                 require=self.rule,
+                jobs=cpu_count() if self.jobs is None else self.jobs,
                 executor=client,
                 observer=observer,
                 **where,

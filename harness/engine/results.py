@@ -18,12 +18,13 @@ def result_of(trial: Trial) -> Result:
         status=trial.status,
         draws=trial.draws,
         items=at.items,
-        note=trial.note or _thinning(trial),
+        note=trial.note,
         unit=trial.kind.unit,
         is_saved=trial.has_fixed_draws,
         remarks=source.remarks() + trial.remarks,
         is_needed=isinstance(trial.ending, Stuck | MemoryError) and at.is_plain,
         suspected=trial.suspected if trial.status == "screened" else "",
+        thinned_from=trial.thinned_from if trial.is_thinned else 0,
         withheld=source.withheld,
         longest={} if trial.has_fixed_draws else {"draw": trial.draws} | source.longest_runs(),
     )
@@ -47,11 +48,6 @@ def result_of(trial: Trial) -> Result:
         if trial.rests_on_trace:
             result = replace(result, bound=tolerance, drawn_bound=result.bound)
     return trial.case.described(result)
-
-
-def _thinning(trial: Trial) -> str:
-    is_shown = trial.is_thinned and trial.status == "screened"
-    return f"thinned from {trial.thinned_from:,} {trial.kind.unit}, for lack of time" * is_shown
 
 
 def _with_its_trace(result: Result, trial: Trial) -> Result:

@@ -1,6 +1,6 @@
 """A whole run: every input screened, then the core in depth, until one fails."""
 
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
 from batchproof import effort
@@ -12,6 +12,7 @@ from batchproof.oracle.progress import tracked
 from batchproof.report.result import Cutoff, Result
 
 from .budget import Budget
+from .crew import Crew
 from .pace import Pace, TooSlow
 from .protocol import Kind, Search
 from .results import result_of
@@ -41,7 +42,7 @@ class Run:
         self.for_planned = budget.rest()
         self.pace = Pace(session, self._core_seconds)
         self.waiting: list[tuple[Input, Budget]] = []
-        self.thinned = 0
+        self.crew = Crew(kind, session)
         self.trials: list[Trial | Result] = []  # a result, once nothing more is to be done
         self.too_much: list[Input] = []
         self.accepted: list[Input] = []
@@ -50,7 +51,7 @@ class Run:
         meter, cutoff = self.kind.subject.meter, None
         usual = self.kind.usual_draws(self.session.options.tolerance)
         try:
-            with suppress(Failed):
+            with suppress(Failed), closing(self.crew):
                 self._screen_all()
                 self._deepen_the_core()
         except TooSlow:
@@ -76,17 +77,8 @@ class Run:
         core = [trial for trial in self._live if trial.input.core]
         # These may help to explain the failure. They can fail no one.
         core += [self._trial(one, Budget(1e-9)) for one in later if one.core and failed]
-        remarks = self._lack_of_time() + self.search.remarks(self.accepted)
+        remarks = _lack_of_time(results, len(later)) + self.search.remarks(self.accepted)
         return Ending(results, core, failed, cutoff, remarks)
-
-    def _lack_of_time(self) -> list[Remark]:
-        losses = [f"{counted(self.thinned, 'screen was', 'screens were')} thinned"] * bool(
-            self.thinned
-        )
-        if self.waiting:
-            losses.append(f"{counted(len(self.waiting), 'input was', 'inputs were')} left out")
-        text = f"For lack of time, {' and '.join(losses)}. Raise seconds for the whole search."
-        return [Remark("Thinned", text, is_caveat=True)] * bool(losses)
 
     @property
     def _live(self) -> list[Trial]:
@@ -102,6 +94,7 @@ class Run:
             (one, self.for_planned.take(weight / sum(weights)))
             for one, weight in zip(planned, weights, strict=True)
         ]
+        self.crew.begin(self.waiting)
         while self.waiting and self._screen_a_round():
             further = [(one, self.for_further.next()) for one in self.search.further()]
             self.waiting = further + self.waiting
@@ -116,12 +109,27 @@ class Run:
             if pace.is_hopeless:
                 if pace.has_had_a_look:
                     raise TooSlow
-            elif pace.is_core_due and not at.core:
-                self._deepen_the_core()
-            if at.is_plain or at.may_take_long or not pace.is_behind:
-                self.waiting = [entry for entry in self.waiting if entry[0] is not at]
-                self._try(at, budget)
+            elif not at.core and (pace.is_core_due or self.crew.has(at)):
+                self._deepen_the_core()  # now, so that the workers do not end long before it
+            if at.is_plain or at.may_take_long or self.crew.has_done(at) or not pace.is_behind:
+                self._take_up(at, budget)
         return len(self.waiting) < len(queue)
+
+    def _take_up(self, at: Input, budget: Budget) -> None:
+        there = None if self._is_too_much(at) else self.crew.screening(at, self.pace.spare)
+        self.waiting = [entry for entry in self.waiting if entry[0] is not at]
+        if there and there.is_clear:
+            self.session.watch.absorb(there.watch)
+            self.trials.append(there.result)
+            self.accepted.append(at)
+            return
+        self._try(at, budget)
+        if there and there.fault:
+            note = f"it failed on a worker, but not here: {there.fault}"
+            self.trials.append(replace(there.result, status="disputed", note=note))
+
+    def _is_too_much(self, at: Input) -> bool:
+        return not at.core and any(map(at.is_harder_than, self.too_much))
 
     def _core_seconds(self) -> float:
         pending = (trial for trial in self._live if trial.is_pending)
@@ -187,7 +195,7 @@ class Run:
 
     def _screened(self, at: Input, budget: Budget) -> Trial:
         self.trials.append(trial := self._trial(at, budget))
-        if not at.core and any(map(at.is_harder_than, self.too_much)):
+        if self._is_too_much(at):
             trial.skip("a smaller input was already too much")
             return trial
         core_inputs = max(sum(one.core for one in self.search.planned), 1)
@@ -202,7 +210,6 @@ class Run:
     def _retire(self, trial: Trial) -> None:
         """Keep only the result, since the checks of a large input hold much memory."""
         if not trial.input.core:
-            self.thinned += trial.is_thinned
             self.trials[self.trials.index(trial)] = result_of(trial)
 
     def _judge(self, trial: Trial) -> None:
@@ -227,6 +234,16 @@ class Run:
             if trial.finding:
                 self.trials[self.trials.index(failed)] = trial
         return bool(trial.finding)
+
+
+def _lack_of_time(results: list[Result], left_out: int) -> list[Remark]:
+    losses = []
+    if thinned := sum(bool(result.thinned_from) for result in results):
+        losses.append(f"{counted(thinned, 'screen was', 'screens were')} thinned")
+    if left_out:
+        losses.append(f"{counted(left_out, 'input was', 'inputs were')} left out")
+    text = f"For lack of time, {' and '.join(losses)}. Raise seconds for the whole search."
+    return [Remark("Thinned", text, is_caveat=True)] * bool(losses)
 
 
 def _pace(trial: Trial) -> float:

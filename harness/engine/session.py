@@ -38,6 +38,7 @@ class Session:
     clock: Clock
     observer: Observer = unobserved
     executor: Executor | None = None
+    jobs: int = 1  # processes that screen inputs
     watch: SourceWatch = field(default_factory=SourceWatch)
     tracer: Tracer = field(default_factory=Tracer)
     globals: Globals = field(default_factory=Globals)

@@ -167,7 +167,7 @@ def padded(rows: list[Any]) -> Array:
 
 def as_grid(flat: Array, sizes: Indices) -> Array:
     """Rows of these sizes, with the short ones filled up."""
-    width = sizes.max()
+    width = int(sizes.max())
     if sizes.min() == width:
         return flat.reshape(len(sizes), width, *flat.shape[1:])
     require_cells(len(sizes) * width)

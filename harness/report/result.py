@@ -40,6 +40,7 @@ class Result:
     longest: dict[str, int] = field(default_factory=dict)  # runs of one sampler, by their unit
     suspected: str = ""  # a fault that draws or a trace suggest, with too few draws to show it
     withheld: str = ""  # why no number of such draws would be a pass
+    thinned_from: int = 0  # the draws that its screen would have had, but for lack of time
     needed: int | None = None  # about how many draws finish the work on this input
 
 

@@ -45,7 +45,7 @@ def _judged(
     if disputed := [one for one in results if one.status == "disputed"]:
         reason = (
             f"On {disputed[0].input}, {disputed[0].note} To judge it in this process alone, "
-            "leave out the executor."
+            "leave out the executor, or give one job."
         )
         if cutoff:
             reason += f" The {cutoff.limit} ran out, so with more it may yet fail here."

@@ -46,7 +46,7 @@ def test_a_sampler_that_is_linear_in_n_passes_on_thinner_screens(time):
     report = judged(time.costing(linear))
     assert report.verdict == "pass"
     assert report.bound <= 0.08
-    thinned = [one for one in report.inputs if one.note.startswith("thinned from")]
+    thinned = [one for one in report.inputs if one.thinned_from]
     assert f"For lack of time, {len(thinned)} screens were thinned" in report.reason
     assert not any(one.core for one in thinned)
     assert max(one.items for one in report.inputs if one.status == "screened") == 2048
