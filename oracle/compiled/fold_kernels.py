@@ -52,17 +52,39 @@ def fold_heads(
 
 @summing_kernel
 def fold_tails(
-    tails: Indices, mass: Floats, crossed: Floats, singles: Floats, pairs: Floats
-) -> None:
-    """Credit what `fold_heads` left with each tail to that tail's items."""
+    runs: Indices, depth: int, gap: int, tails: Indices, mass: Floats, crossed: Floats,
+    singles: Floats, pairs: Floats,
+) -> None:  # fmt: skip
+    """Credit what `fold_heads` left with each tail to that tail's items. It spoils `crossed`."""
     for t in range(len(tails)):
-        for place in range(tails.shape[1]):
+        for place in range(depth):
             item = tails[t, place]
             singles[item] += mass[t]
-            for higher in range(place + 1, tails.shape[1]):
+            for higher in range(place + 1, depth):
                 pairs[item, tails[t, higher]] += mass[t]
-            for other in range(len(crossed)):
-                pairs[item, other] += crossed[other, t]
+    for item in range(depth * gap, len(crossed)):
+        highest = min(item - depth * gap, runs.shape[1] - 1)  # digit, in a tail below this item
+        _credit(runs, depth, gap, highest, crossed[item], pairs[item])
+
+
+@summing_kernel
+def _credit(runs: Indices, depth: int, gap: int, highest: int, row: Floats, out: Floats) -> None:
+    """Add each of the row's numbers to `out` at the items of its tail, one place at a time.
+
+    The tails with one top digit lie in a block, which is the start of the list of shorter tails.
+    So adding the blocks up leaves the row for those, and each block is added to the next.
+    """
+    for place in range(depth - 1, -1, -1):
+        before, start = row[:0], 0
+        for digit in range(highest + 1):
+            block, total = row[start : start + runs[place, digit]], 0.0
+            for t in range(len(block)):
+                total += block[t]
+            for t in range(len(before)):
+                block[t] += before[t]
+            out[digit + place * gap] += total
+            before, start = block, start + len(block)
+        row = before
 
 
 @summing_kernel

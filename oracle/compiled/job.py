@@ -13,6 +13,7 @@ from batchproof.oracle.values import Floats, Indices
 from . import fold_kernels
 from .masses import CHUNK, Masses
 from .routes import masses_of
+from .space import SHORTEST_RANGE
 
 type Walk = tuple[Indices, int, int, Indices, int]
 
@@ -49,9 +50,8 @@ class Job:
         if not self.compiled:
             return Ranges(self.count, max(1 << 14, self.law.n**2 // 64))
         longest = (1 << 26) // max(1, (self.law.k or 0) // 8) ** 3
-        return Ranges(
-            self.count, max(min(max(self.count // 8, 1 << 19), longest), 16 * self.law.n**2)
-        )
+        step = max(min(max(self.count // 8, SHORTEST_RANGE), longest), 16 * self.law.n**2)
+        return Ranges(self.count, -(-self.count // -(-self.count // step)))  # all alike
 
     def _parts(self, ranks: range) -> Iterator[tuple[Masses, range]]:
         """Each size that these ranks touch, with the ranks counted from that size's first."""
@@ -87,7 +87,8 @@ class Job:
         crossed = np.zeros((space.n, len(space.tails)))
         for walk, masses in _chunks(stratum, ranks):
             fold_kernels.fold_heads(*walk, masses, levels, totals, below, crossed, pairs)
-        fold_kernels.fold_tails(space.tails, levels[-1], crossed, singles, pairs)
+        shape = space.runs, space.depth, space.gap, space.tails
+        fold_kernels.fold_tails(*shape, levels[-1], crossed, singles, pairs)
         # `pairs` counts each two places once, and c_i² = c_i + 2·(pairs of copies of i).
         return Sums(totals[-1], singles, pairs + pairs.T + np.diag(singles))
 

@@ -4,7 +4,7 @@ Those that take `digits` start at that head and write whole runs, until `count` 
 """
 
 from batchproof.oracle.arithmetic import EPSILON
-from batchproof.oracle.jit import kernel, summing_kernel
+from batchproof.oracle.jit import inline, kernel, summing_kernel
 from batchproof.oracle.values import Floats, Indices
 
 from .space import advance
@@ -107,36 +107,53 @@ def minors(
 @kernel
 def successive_level(
     runs: Indices, weights: Floats, smaller: Floats, smaller_outside: Floats,
-    digits: Indices, out: Floats, outside: Floats,
+    digits: Indices, count: int, out: Floats, outside: Floats,
 ) -> None:  # fmt: skip
-    """P(S) = Σ_i P(S − i) w_i / outside(S − i), from the level below. Starts at `digits`.
+    """P(S) = Σ_i P(S − i) w_i / outside(S − i), from the level below. Tails have one place.
 
     `outside` gets the weight outside each S, unless it is empty. That is summed afresh, because
     the total less the weight inside would cancel.
     """
-    size = len(runs) - 1
-    for index in range(len(out)):
-        if index:
-            advance(digits, 0)
-        # The rank of S without its lowest item, then without each next one in turn.
-        rank = 0
+    size, done = len(runs) - 1, 0
+    while True:
+        length = digits[1] + 1
+        run, rank = out[done : done + length], 0
         for place in range(1, size):
             rank += runs[place, digits[place]]
-        mass = 0.0
-        for place in range(size):
-            mass += smaller[rank] * (weights[digits[place] + place] / smaller_outside[rank])
-            if place + 1 < size:
-                rank += runs[place + 1, digits[place]] - runs[place, digits[place]]
-                rank -= runs[place + 1, digits[place + 1]]
-        out[index] = mass
+        for t in range(length):  # the tail is drawn last, and `rank` is the head's
+            run[t] = smaller[rank] * (weights[t] / smaller_outside[rank])
+        # Without one of the head's items, the run is a run of the level below too.
+        for place in range(1, size):
+            rank -= runs[place, digits[place]]
+            before, rest = smaller[rank:], smaller_outside[rank:]
+            weight = weights[digits[place] + place]
+            for t in range(length):
+                run[t] += before[t] * (weight / rest[t])
+            rank += runs[place + 1, digits[place]] - runs[place, digits[place]]
         if len(outside):
-            place, total = 0, 0.0
-            for item in range(len(weights)):
-                if place < size and item == digits[place] + place:
-                    place += 1
-                else:
-                    total += weights[item]
-            outside[index] = total
+            _outside(weights, digits, size, outside[done : done + length])
+        done += length
+        if done >= count:
+            return
+        advance(digits, 1)
+
+
+@inline
+def _outside(weights: Floats, digits: Indices, size: int, out: Floats) -> None:
+    """For each tail of a run, the weight of the items above it, and then of those below."""
+    place, total = 1, 0.0
+    for item in range(len(out), len(weights)):
+        if place < size and item == digits[place] + place:
+            place += 1
+        else:
+            total += weights[item]
+    for t in range(len(out) - 1, -1, -1):
+        out[t] = total
+        total += weights[t]
+    total = 0.0
+    for t in range(len(out)):
+        out[t] += total
+        total += weights[t]
 
 
 @summing_kernel

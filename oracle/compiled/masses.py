@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from math import comb
 
 import numpy as np
 
@@ -134,13 +135,15 @@ class Multinomials(Walked):
         super().__init__(law, size)
         self.shares = shares(weights)
         tails = self.space.tails
-        in_head = np.arange(size - self.depth + 1)[:, None]
-        self.tails = np.ones((len(in_head), len(tails)))
+        alone, copies = np.ones(len(tails)), np.zeros(len(tails), dtype=np.int64)
         for place, item in enumerate(tails.T):
-            copies = (tails[:, place:] == item[:, None]).sum(axis=1) + in_head * (
-                item == tails[:, -1]
-            )
-            self.tails *= (size - place) * self.shares[item] / copies
+            copies = copies * (item == tails[:, place - 1]) + 1
+            alone *= (size - place) * self.shares[item] / copies
+        # With h copies of its highest item in the head, a tail's c are copies h + 1 to h + c.
+        orders = [
+            [comb(h + c, c) for c in range(self.depth + 1)] for h in range(size - self.depth + 1)
+        ]
+        self.tails = alone / np.array(orders, dtype=float).take(copies, axis=1)
 
     def write(self, running: Floats, digits: Indices, count: int, out: Floats) -> None:
         tables = self.space.runs, self.depth, self.shares, self.tails
@@ -211,13 +214,15 @@ class Successions(Masses):
         for space in tracked(levels, len(levels), "Summing smaller batches"):
             level = np.empty(space.count), np.empty(space.count)
             for start in range(0, space.count, CHUNK):
-                self._write(space, start, *(array[start : start + CHUNK] for array in level))
+                digits, offset = space.seek(start, 1)
+                count = offset + min(CHUNK, space.count - start)
+                self._write(space, digits, count, *(array[start - offset :] for array in level))
             self.smaller = level
 
-    def _write(self, space: Space, start: int, out: Floats, outside: Floats) -> Floats:
-        digits, _ = space.seek(start, 0)
-        mass_kernels.successive_level(space.runs, self.weights, *self.smaller, digits, out, outside)
-        return out
+    def _write(self, space: Space, digits: Indices, count: int, *out: Floats) -> None:
+        mass_kernels.successive_level(space.runs, self.weights, *self.smaller, digits, count, *out)
 
     def of(self, ranks: range, buffer: Floats) -> Floats:
-        return self._write(self.space, ranks.start, buffer[: len(ranks)], np.empty(0))
+        digits, offset = self.space.seek(ranks.start, 1)
+        self._write(self.space, digits, offset + len(ranks), buffer, np.empty(0))
+        return buffer[offset : offset + len(ranks)]

@@ -17,6 +17,10 @@ import numpy as np
 from batchproof.oracle.jit import inline
 from batchproof.oracle.values import Indices
 
+SHORTEST_RANGE = 1 << 20  # outcomes, about a millisecond's worth
+HEAD = 40  # cells of a table over the tails, which cost as much as going on to another head
+MAX_CELLS = 1 << 20  # of such a table, so that it stays in the last cache
+
 
 @dataclass(frozen=True)
 class Space:
@@ -59,11 +63,15 @@ class Space:
 
     @cached_property
     def tails(self) -> Indices:
-        """Every tail, as long as they can be while tables over them stay small and in cache."""
-        budget = min(self.count // 8, 1 << 18) // max(self.n, 1)
-        fitting = np.count_nonzero(self.runs[1 : self.k, -1] <= budget)
-        depth = min(max(int(fitting), 1), max(self.k - 1, 0))
-        return self.outcomes(range(self.runs[depth, -1]), depth)
+        """Every tail. Longer ones leave fewer heads, and larger tables for each range to fold."""
+        depths = np.arange(min(self.k - 1, 1), self.k) if self.k else np.zeros(1, dtype=int)
+        tails, heads = self.runs[depths, -1].astype(float), self.runs[self.k - depths, -1]
+        cells, ranges = tails * (self.n + depths**2), np.clip(self.count / SHORTEST_RANGE, 1, 8)
+        costs = np.where(cells <= MAX_CELLS, HEAD * heads.astype(float) + ranges * cells, np.inf)
+        depth = int(depths[costs.argmin()])
+        rows = np.empty((self.runs[depth, -1], depth), dtype=np.int64)
+        _list(np.append(np.zeros(depth, dtype=np.int64), self.width), self.gap, rows)
+        return rows
 
     @property
     def depth(self) -> int:
@@ -86,6 +94,16 @@ def _seek(runs: Indices, rank: int, depth: int, digits: Indices) -> int:
         rank -= runs[place + 1, digit] - runs[place, digit]
         digits[place] = digit
     return rank
+
+
+@inline
+def _list(digits: Indices, gap: int, out: Indices) -> None:
+    """The items of as many outcomes as `out` has rows, from these digits on."""
+    for row in range(len(out)):
+        if row:
+            advance(digits, 0)
+        for place in range(out.shape[1]):
+            out[row, place] = digits[place] + place * gap
 
 
 @inline

@@ -41,7 +41,7 @@ def test_millions_of_outcomes_agree_with_the_closed_form(design):
 
 
 def test_the_number_of_threads_changes_no_bit():
-    law = bp.KDPP(KERNEL, 7).law
+    law = bp.KDPP(KERNEL, 8).law
     assert len(oracle.job(law).ranges()) > 2
     assert_array_equal(oracle.moments(law, threads=1).second, oracle.moments(law, threads=3).second)
 
