@@ -48,7 +48,7 @@ def test_feasibility(versus, moments, n, k):
 
     ours = partial(bp.oracle.feasibility, second.diagonal(), second, k)
     peers = {"whole LP": partial(whole.distance, second.diagonal(), second, k)} if n < 50 else {}
-    versus(ours, peers, check=check, size=comb(n, k), target=10 if n == 36 else None, once=n == 50)
+    versus(ours, peers, check=check, size=comb(n, k), target=30 if n == 36 else None, once=n == 50)
 
 
 @pytest.mark.parametrize("n", [10**4, 10**5, 10**6])

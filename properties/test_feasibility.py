@@ -1,6 +1,7 @@
 """Feasibility's answers carry proofs, and agree with the whole LP."""
 
 from fractions import Fraction
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -8,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from proofs import check_proof, two_groups
 
-from batchproof import oracle, strategies
-from batchproof.oracle.lp import whole
+from batchproof import ConditionalPoisson, oracle, strategies
+from batchproof.oracle.lp import proofs, whole
 
 designs = strategies.designs(max_n=5) | strategies.tables() | strategies.tables(fixed=False)
 
@@ -55,6 +56,27 @@ def test_the_distance_is_that_of_the_whole_lp(design, seed, size):
     answer, due = oracle.feasibility(*question), whole.distance(*question)
     check_proof(answer, *question)
     assert 0.99 * due - 1e-5 <= answer.distance <= due + 1e-7
+
+
+@given(designs, st.integers(0, 2**32), st.sampled_from([0, 1e-3, 0.1, 50]))
+def test_the_interior_point_method_gives_such_proofs_too(design, seed, size):
+    moments, noise = design.moments(), np.random.default_rng(seed).normal(0, size, (design.n,) * 2)
+    question = moments.first, moments.second + noise + noise.T, design.k, design.law.replace
+    with patch.object(proofs, "MANY_ROWS", 0):
+        answer, due = oracle.feasibility(*question), whole.distance(*question)
+    check_proof(answer, *question)
+    assert 0.99 * due - 1e-5 <= answer.distance <= due + 1e-7
+
+
+@pytest.mark.parametrize("size", [0, 1e-3])
+def test_many_items_need_no_simplex(size):
+    moments = ConditionalPoisson(np.arange(1, 21), 4).moments()
+    noise = np.random.default_rng(0).normal(0, size, (20, 20))
+    question = moments.first, moments.second + noise + noise.T, 4, False
+    with patch.object(proofs, "Matching", None):
+        answer = oracle.feasibility(*question)
+    assert answer.feasible == (size == 0)
+    check_proof(answer, *question)
 
 
 @pytest.mark.parametrize("digits", [3, 15, 100])

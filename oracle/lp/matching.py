@@ -40,7 +40,7 @@ class Matching(Master):
         self.n = outcomes.n
         slacks = sparse.eye_array(self.rows - 1, self.rows)
         self.add_columns(sparse.vstack([slacks, -slacks]), np.ones(2 * self.rows - 2))
-        self.add(np.unique(_likely(outcomes, target[: self.n], self.rows), axis=0))
+        self.add(np.unique(likely(outcomes, target[: self.n], self.rows), axis=0))
 
     def features(self, counts: Indices) -> Any:
         return features(counts)
@@ -60,7 +60,7 @@ class Matching(Master):
         return last
 
 
-def _likely(outcomes: Outcomes, first: Floats, count: int) -> Indices:
+def likely(outcomes: Outcomes, first: Floats, count: int) -> Indices:
     """Random outcomes with roughly this inclusion, as a start."""
     rng, space, rates = np.random.default_rng(0), outcomes.spaces[0], np.maximum(first, 1e-9)
     if len(outcomes.spaces) > 1:

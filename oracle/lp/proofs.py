@@ -8,14 +8,20 @@ from batchproof.oracle.values import (
     Distribution,
     Feasibility,
     Floats,
+    Indices,
     Moments,
     Separator,
     batches_of,
 )
 
-from .matching import Matching, as_quadratic, features, flattened
+from .interior import approach
+from .matching import GAP, Matching, as_quadratic, features, flattened
 from .pricing import Outcomes
 from .rational import nearest
+
+MANY_ROWS = (
+    200  # as for 19 items. With fewer, the simplex method is as quick, and its witness short.
+)
 
 
 def decide(moments: Moments, k: int | None, replace: bool, tolerance: float) -> Feasibility:
@@ -27,6 +33,14 @@ def decide(moments: Moments, k: int | None, replace: bool, tolerance: float) -> 
     room = tolerance * np.append(np.maximum(abs(clipped[:-1]), 1), 0)
 
     outcomes = Outcomes(n, k, replace)
+    if tolerance and len(target) >= MANY_ROWS:
+        counts, probabilities, duals = approach(outcomes, clipped, tolerance / 10)
+        errors = abs(probabilities @ features(counts) - target)
+        if (errors <= room + 1e-12).all():
+            return _matched(counts, probabilities, tolerance)
+        refuted = _refutation(outcomes, duals, target, tolerance)
+        if refuted.distance > max(abs(duals) @ room, (1 - GAP) * errors.sum()):
+            return refuted
     matching = Matching(outcomes, clipped)
     duals = matching.converge()
     refuted = _refutation(outcomes, duals, target, tolerance)
@@ -43,6 +57,10 @@ def decide(moments: Moments, k: int | None, replace: bool, tolerance: float) -> 
         counts, probabilities = matching.support()
         if (abs(probabilities @ features(counts) - target) > room + 1e-12).any():
             return _refutation(outcomes, duals, target, tolerance)
+    return _matched(counts, probabilities, tolerance)
+
+
+def _matched(counts: Indices, probabilities: Array, tolerance: float) -> Feasibility:
     return Feasibility(True, Distribution(batches_of(counts), probabilities), None, 0, tolerance)
 
 
