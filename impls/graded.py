@@ -7,8 +7,9 @@ import numpy as np
 from batchproof.oracle.errors import InputError
 from batchproof.oracle.values import Floats, Indices
 
-# Past this ratio between the norms of the items, an ordinary SVD blurs the small ones.
-GRADED = 100
+# Up to this ratio between the norms of the items, an ordinary SVD keeps 11 digits of the least
+# inclusion. Past it, it blurs the small items, and a method that takes five times as long is used.
+GRADED = 2000
 
 
 def _sorted_qr(features: Floats, mode: str) -> tuple[Indices, Any, Floats]:
