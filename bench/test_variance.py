@@ -54,3 +54,16 @@ def test_compare(benchmark, n):
     assert best.name == "optimal"
     assert all(0.9 < row.ratio < 1.2 for row in others)  # weights cannot gain much on noise
     benchmark.extra_info.update(size=n)
+
+
+@pytest.mark.parametrize("n", [10**4, pytest.param(10**5, marks=pytest.mark.slow)])
+def test_systematic_variance(versus, n):
+    rng = np.random.default_rng(n)
+    inclusion, vectors = bp.capped_marginals(rng.lognormal(size=n), 256), rng.normal(size=(n, 16))
+    exact = bp.Systematic(inclusion).law.exact_inclusion
+
+    def check(found, theirs):
+        assert found == pytest.approx(theirs, rel=1e-9)
+
+    peers = {"in Fractions": lambda: bp.Systematic(exact).variance(vectors)}
+    versus(lambda: bp.Systematic(inclusion).variance(vectors), peers, check=check, size=n, growth=1)

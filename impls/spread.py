@@ -22,6 +22,17 @@ def quadratic(covariances: Floats, terms: Floats) -> float:
     return float(np.vdot(terms, covariances @ terms))
 
 
+def split(terms: Floats) -> tuple[Floats, Floats]:
+    """A coarse part, any sum of which is exact, and the slight rest.
+
+    A running sum of each does not keep the rounding of a large term that has left it.
+    """
+    _, exponent = np.frexp(4 * len(terms) * abs(terms).max())
+    shift = np.ldexp(1.0, min(exponent, 1023))
+    coarse = (terms + shift) - shift
+    return coarse, terms - coarse
+
+
 def range_sums(starts: Indices, stops: Indices, terms: Floats, size: int) -> Floats:
     """out[p] = Σ terms[i] over the i with starts[i] ≤ p < stops[i].
 

@@ -13,7 +13,11 @@ from batchproof.oracle.values import Array, Floats, Indices
 
 from . import kernels
 from .design import Design
-from .spread import range_sums, scatter
+from .spread import range_sums, scatter, split
+
+MAX_EXACT = 100  # items, up to which exact arithmetic takes a millisecond or two
+LEAST_ARCS = 1e-6  # in all. With less, the batch is all but certain, and the steps are too coarse.
+TURN = 1 << 62  # steps round the unit circle
 
 
 class Line:
@@ -94,7 +98,24 @@ class Systematic(Design):
         return pairs
 
     def _spread(self, terms: Floats) -> float:
-        """The batch changes only where u passes the end of an item."""
+        """The batch changes only where u passes the end of an item, and gives way to the next."""
+        absent, present = self.law.coins
+        # How far each item is from a whole length, which is all that moves the next on the circle.
+        arcs = np.where(present.round() == 1, -absent, present - present.round())
+        if self.n <= MAX_EXACT or self.law.given.dtype == object or abs(arcs).sum() < LEAST_ARCS:
+            return self._exact_spread(terms)
+        steps = (np.sign(arcs) * np.ceil(abs(arcs) * TURN)).astype(np.int64)
+        steps[abs(steps).argmax()] -= (int(steps.sum()) + TURN // 2) % TURN - TURN // 2
+        # A step is not quite its arc, so its term is scaled to add the same variance.
+        terms = terms * np.sqrt(abs(arcs) * TURN / np.maximum(abs(steps), 1))[:, None]
+        starts = (steps.cumsum() - steps) % TURN  # overflow loses only whole turns
+        order = np.argsort(starts)
+        coarse, fine = ((part - np.roll(part, 1, axis=0))[order] for part in split(terms))
+        sums = coarse.cumsum(axis=0) + fine.cumsum(axis=0)
+        return scatter(np.diff(starts[order], append=TURN) / TURN, sums)
+
+    def _exact_spread(self, terms: Floats) -> float:
+        """It also tells whether arcs overlap that are far shorter than a float resolves."""
         ends, unit = _exact_ends(self.law.exact_inclusion, self.law.k)
         cuts, places = np.unique(ends % unit, return_inverse=True)
         # An item has one more copy on its arc. If that is long, say one fewer on the other arc.

@@ -96,3 +96,16 @@ def test_swapped_batches_meet_any_inclusion(data):
     design = balanced_design(vectors, k, inclusion, np.random.default_rng(0))
     assert (design.k, design.law.replace) == (k, False)
     assert_allclose(oracle.moments(design.law).first, inclusion, rtol=1e-9)
+
+
+@pytest.mark.parametrize("repeats", [False, True])
+@given(st.integers(0, 2**32), st.sampled_from([0, 1, 5, 20]), st.integers(1, 150))
+def test_systematic_variance_in_floats_is_that_in_fractions(repeats, seed, spread, k):
+    rng = np.random.default_rng(seed)
+    weights = rng.lognormal(0, spread, 200) * (rng.random(200) < 0.9)
+    vectors = rng.normal(size=(200, 3)) * weights[:, None] ** rng.choice([0, 0.5, 1])
+    design = bp.Systematic(
+        k * weights / weights.sum() if repeats else bp.capped_marginals(weights, k)
+    )
+    exact = bp.Systematic(design.law.exact_inclusion)
+    assert design.variance(vectors) == pytest.approx(exact.variance(vectors), rel=1e-8)
