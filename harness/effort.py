@@ -26,10 +26,11 @@ SUMMING_UP = 0.5  # seconds for an input's bound once the time is out, which is 
 KEPT_BACK = 1 / 6  # from the screens, for a last one that overruns and for a suspicion
 CORE_SCREENS = 1 / 20  # for the first draws of the core, which measure what the rest will take
 FIRST_LOOK = 1 / 8  # in which faults are looked for, even if no pass can be had
-LEAST_SLOT = 1 / 600  # for an input that a pass cannot do without, however late it comes
+LEAST_SLOT = 1 / 600  # for any screen, so that a hundred leave most of the time to spare
 # and these are not:
 ROUND = 0.8  # of the spare time for the inputs in hand, since they may suggest further ones
 HEAD_START = 1 / 4  # of a round may go at once, so that importing and compiling thin nothing
+ARREARS = 1 / 8  # of a round, by which it may fall behind before inputs are put off
 USUALLY_NEEDED = 0.55  # of the draws that the checks foresee, since they allow for bad luck
 HOPELESS = 1.5  # times the seconds left. No luck or warming up saves a core that takes so long.
 

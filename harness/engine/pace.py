@@ -56,7 +56,8 @@ class Pace:
 
     @property
     def is_behind(self) -> bool:
-        return self._credit <= 0 or self.spare <= 0
+        """Whether thinning has not been enough, so that inputs must be put off."""
+        return self.spare <= 0 or self._credit < -effort.ARREARS * self._budget
 
     def slot(self, core_inputs: int = 0) -> float:
         """The seconds of the sampler's own work that the next screen may take."""
@@ -64,9 +65,8 @@ class Pace:
             return math.inf
         if core_inputs:
             return effort.CORE_SCREENS * self.seconds / core_inputs
-        even = max(self._budget, effort.FIRST_LOOK * self.seconds) / self.inputs
-        # A suspicion may take as long again, twice over.
-        return min(max(self._credit, even), max(self.spare / 4, effort.LEAST_SLOT * self.seconds))
+        # Its trace, its checks and a slight suspicion may each take as long again.
+        return max(min(self._credit, self.spare) / 4, effort.LEAST_SLOT * self.seconds)
 
     @property
     def _kept(self) -> float:
