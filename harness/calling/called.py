@@ -1,5 +1,6 @@
 """A sampler whose code is entered through one function, which takes some kind of randomness."""
 
+from abc import abstractmethod
 from copy import copy
 from itertools import islice
 from typing import Any, Self
@@ -60,9 +61,9 @@ class CalledSource(Running):
         source = type(self)(self.subject, self.scenario, self.stream.aside())
         self.chunk.extend(islice(source.results(count), count))
 
+    @abstractmethod
     def afresh(self, rng: Any) -> Any:
         """A copy of one result with this randomness. It keeps nothing for the next."""
-        raise NotImplementedError
 
     def as_code(self) -> str:
         """What `afresh` does, with `rng`."""

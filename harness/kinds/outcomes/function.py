@@ -36,31 +36,35 @@ def _as_code(name: str, value: Any) -> str:
 
 
 class KeywordCaller(Convention):
-    def __init__(self, function: Any, kind: str | None, keywords: Iterable[str]) -> None:
+    def __init__(
+        self, function: Any, kind: str | None, keywords: Iterable[str], misfit: str, places: int = 0
+    ) -> None:
+        """It gets so many `places` by position, and the keywords. `misfit` says if it cannot."""
         keywords, self.name = list(keywords), ""  # of the parameter that takes the randomness
         spare = [
             one
-            for name, one in parameters(function).items()
+            for name, one in list(parameters(function).items())[places:]
             if name not in keywords and one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)
         ]
         named = [one for one in spare if may_be_randomness(one)]
         # Another name may well be a keyword that the input lacks, unless its kind is stated.
         if takers := [] if kind == "global" else named or (spare[-1:] if kind else []):
             self.name = takers[0].name
-        if not callable(function) or not accepts(
-            function, 0, keywords + [self.name] * bool(takers)
-        ):
-            raise InputError(
-                f"{written(function)} cannot be called with the keywords {keywords}, and `rng` "
-                "if it takes that. Give its parameters as inputs=[{...}], or with --inputs."
-            )
+        keywords += [self.name] * bool(takers)
+        if not callable(function) or not accepts(function, places, keywords):
+            raise InputError(f"{written(function)} cannot be called with {misfit}")
         kinds = ([kind] if kind else BY_NAME[self.name]) if takers else ["global"]
         super().__init__(function, kinds, kind)
 
 
 class OfOutcomes(Called):
     def __init__(self, function: Any, rng: str | None, keywords: Iterable[str], role: str) -> None:
-        self.caller, self.role = KeywordCaller(function, rng, keywords), role
+        keywords = list(keywords)
+        misfit = (
+            f"the keywords {keywords}, and `rng` if it takes that. Give its parameters as "
+            "inputs=[{...}], or with --inputs."
+        )
+        self.caller, self.role = KeywordCaller(function, rng, keywords, misfit), role
 
     def source(self, scenario: Arguments, stream: Stream) -> Source:
         return KeywordCalls(self, scenario, stream)

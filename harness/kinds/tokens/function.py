@@ -7,16 +7,11 @@ from typing import Any
 import numpy as np
 
 from batchproof.calling.called import Called, CalledSource
-from batchproof.calling.conventions import (
-    BY_NAME,
-    Convention,
-    accepts,
-    may_be_randomness,
-    parameters,
-)
+from batchproof.calling.conventions import parameters
 from batchproof.calling.randomness import Stream
 from batchproof.calling.subject import Source
 from batchproof.kinds.batches.reading import snapshot
+from batchproof.kinds.outcomes.function import KeywordCaller
 from batchproof.oracle import InputError
 from batchproof.oracle.tokens import ORDER
 from batchproof.oracle.values import Array
@@ -34,18 +29,15 @@ class OfTokens(Called):
         others = list(parameters(function).values())[1:]
         self.per_row = per_row
         self.settings = [name for name in ORDER if name in parameters(function)]
-        takers = [one.name for one in others if may_be_randomness(one) and rng != "global"]
-        self.taker = next(iter(takers), "")  # the parameter that takes the randomness
         for one in others:
             if (name := LOOKALIKES.get(one.name.lower())) and name not in self.settings:
                 raise InputError(f"Is `{one.name}` its {name}? Rename it, or wrap the sampler.")
-        if not callable(function) or not accepts(function, 1, self.settings + takers[:1]):
-            raise InputError(
-                f"{function!r} cannot be called with logits, any of {', '.join(ORDER)} by name, "
-                "and `rng` if it takes that. Wrap it in a function that can."
-            )
-        kinds = ([rng] if rng else BY_NAME[self.taker]) if self.taker else ["global"]
-        self.caller = Convention(function, kinds, rng)
+        misfit = (
+            f"logits, any of {', '.join(ORDER)} by name, and `rng` if it takes that. Wrap it in a "
+            "function that can."
+        )
+        self.caller = caller = KeywordCaller(function, rng, self.settings, misfit, places=1)
+        self.taker = caller.name
 
     def source(self, scenario: Logits, stream: Stream) -> Source:
         return TokenCalls(self, scenario, stream)
