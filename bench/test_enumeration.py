@@ -14,8 +14,13 @@ def sizes(quick, slow):
     return [*quick, *(pytest.param(*size, marks=pytest.mark.slow) for size in slow)]
 
 
-SUBSETS = sizes([(72, 4), (23, 10)], [(33, 6), (126, 4), (32, 8), (33, 10)])
-MULTISETS = sizes([(70, 4), (14, 10)], [(28, 6), (123, 4), (25, 8), (24, 10)])
+# The last three of each have a small k, or n near 2k.
+SUBSETS = sizes(
+    [(72, 4), (23, 10)], [(33, 6), (126, 4), (32, 8), (33, 10), (280, 3), (26, 13), (25, 14)]
+)
+MULTISETS = sizes(
+    [(70, 4), (14, 10)], [(28, 6), (123, 4), (25, 8), (24, 10), (280, 3), (13, 13), (11, 15)]
+)
 
 
 def weights(n):
