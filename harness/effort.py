@@ -32,6 +32,7 @@ ROUND = 0.8  # of the spare time for the inputs in hand, since they may suggest 
 HEAD_START = 1 / 4  # of a round may go at once, so that importing and compiling thin nothing
 ARREARS = 1 / 8  # of a round, by which it may fall behind before inputs are put off
 USUALLY_NEEDED = 0.55  # of the draws that the checks foresee, since they allow for bad luck
+QUICKER = 0.7  # times the cost so far, below which a sampler may still be warming up
 HOPELESS = 1.5  # times the seconds left. No luck or warming up saves a core that takes so long.
 
 # Workers that screen whole inputs.

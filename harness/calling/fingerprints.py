@@ -26,7 +26,8 @@ class Reaching(pickle.Pickler):
         # A library's globals would lead through all of it.
         names = () if is_installed(code) else code.co_names
         named = [value.__globals__.get(name) for name in names]
-        owners = [one for one in [*named, *cells] if _is_written_by_name(one)]
+        imported = [sys.modules.get(name) for name in names]  # as within the function
+        owners = [one for one in [*named, *cells, *imported] if _is_written_by_name(one)]
         named += [vars(owner).get(name) for owner in owners for name in names]
         defaults = [value.__defaults__, value.__kwdefaults__]
         return list, (), None, iter([cells, named, defaults, vars(value)])

@@ -6,7 +6,7 @@ process, with the same seed and the same part of `alpha`.
 
 import math
 import pickle
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -68,12 +68,14 @@ class Crew:
                 workers, initializer=_set_up, initargs=setup, env=ONE_THREAD
             )
             slot = effort.WORKERS_SLOTS * session.options.seconds * (workers + 1) / len(given)
-            self.tasks = {
-                at: self.pool.submit(_screened, at, budget, slot) for at, budget in given[::-1]
-            }
+            # Loky cannot take a task back, so they wait for a worker in threads.
+            self.queue = ThreadPoolExecutor(workers)
+            for at, budget in given[::-1]:
+                self.tasks[at] = self.queue.submit(_sent, self.pool, at, budget, slot)
 
     def close(self) -> None:
         if self.pool:
+            self.queue.shutdown(wait=False, cancel_futures=True)
             self.pool.shutdown(kill_workers=True)
         self.pool, self.tasks = None, {}
 
@@ -83,15 +85,19 @@ class Crew:
     def has_done(self, at: Input) -> bool:
         return at in self.tasks and self.tasks[at].done()
 
-    def screening(self, at: Input, patience: float) -> Screening | None:
-        """That of a worker whose sampler is seen to be ours, unless none has begun on it."""
+    def is_busy_with(self, at: Input, patience: float) -> bool:
+        """Whether a worker has begun on it, and does not end in so many seconds."""
+        if at not in self.tasks or self.tasks[at].cancel():
+            return False
+        return not wait([self.tasks[at]], None if patience == math.inf else patience).done
+
+    def screening(self, at: Input) -> Screening | None:
+        """That of a worker whose sampler is seen to be ours, if any has made one."""
         task = self.tasks.pop(at, None)
-        if not task or task.cancel():
+        # If the sampler ended a worker's process, it will do so here.
+        if not task or task.cancelled() or task.exception():
             return None
-        try:
-            screening = task.result(None if patience == math.inf else max(patience, 0))
-        except Exception:  # if the sampler ended or hung that process, it will do so here
-            return None
+        screening = task.result()
         self.kind.subject.meter.spent += screening.calls
         if not screening.result.draws:  # so there is nothing to compare, and nothing is cleared
             return screening
@@ -99,6 +105,10 @@ class Crew:
             self.close()
             return None
         return screening
+
+
+def _sent(pool: Any, at: Input, budget: Budget, slot: float) -> Screening:
+    return pool.submit(_screened, at, budget, slot).result()
 
 
 def _sample(kind: Kind, session: Session, at: Input) -> bytes | None:

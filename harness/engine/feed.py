@@ -96,7 +96,10 @@ class Feed:
     def lines_of_a_call(self, calls: int) -> int:
         """Watch the first calls, which also shows their constants and the lines that they reach."""
         watch = self.session.watch
-        if not self.subject.is_python or self.session.executor:
+        if self.session.executor:
+            return effort.UNWATCHED_LINES
+        if not self.subject.is_python:
+            self.measure_cost()
             return effort.UNWATCHED_LINES
         # The first call may import, compile or build, so only the later ones are counted.
         first = self._drawn(1, self.source.watching(watch, is_new_input=True))

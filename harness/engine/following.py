@@ -1,5 +1,6 @@
 """Tracing the sampler at one input, for no more steps than its real draws take."""
 
+import math
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -14,20 +15,20 @@ from batchproof.sharing import ignoring_warnings
 from batchproof.tracing import TOO_MANY_PATHS, Allowance, Trace, Untraceable
 
 from .feed import Feed
+from .pace import Timed
 from .protocol import Case
 
 
-def traced(
-    case: Case, checks: list[Check], chunks: list[Batches], draws: int, calls: float
-) -> ExactLaw:
-    """The sampler's law, or raise Untraceable.
+class TooDear(BaseException):
+    """Ends a trace. The sampler's own `except Exception` lets it through."""
 
-    The input gets so many real `draws`, and there is time for so many `calls`.
-    """
-    reader, paths = case.trace_reader(checks, chunks), int(min(paths_at(case.feed), calls))
-    if paths < effort.LEAST_TRACED_CALLS:
-        raise Untraceable("its calls take too long")
-    return reader.law(followed(case.feed, reader.outcome, draws, paths, reader.steps))
+
+def traced(
+    case: Case, checks: list[Check], chunks: list[Batches], draws: int, seconds: float
+) -> ExactLaw:
+    """The sampler's law at an input that gets so many real draws, or raise Untraceable."""
+    reader, paths = case.trace_reader(checks, chunks), paths_at(case.feed)
+    return reader.law(followed(case.feed, reader.outcome, draws, paths, reader.steps, seconds))
 
 
 def followed(
@@ -36,24 +37,29 @@ def followed(
     draws: float,
     paths: int,
     steps: int = effort.STEPS_OF_A_DRAW,
+    seconds: float = math.inf,
 ) -> Trace:
-    session, calls = feed.session, 0
+    session = feed.session
     if not session.options.trace:
         raise Untraceable("tracing is off")
-    sample, names = feed.source.traceable()
+    function, names = feed.source.traceable()
+    sample = Timed(function, session.clock)
 
     def call(rng: np.random.Generator) -> Hashable:
-        nonlocal calls
-        calls += 1
+        if sample.spent > seconds or sample.calls_within(seconds) < effort.LEAST_TRACED_CALLS:
+            raise TooDear
         try:
             return outcome(sample(rng))
         except Exception, SystemExit:
             return None  # which counts only once a real call does the same
 
     allowance, rng = _allowance(feed, draws, steps), feed.stream.aside().rng
+    watched = feed.watched("tracing", lambda: sample.calls)
     try:
-        with session.globals.turn(False), feed.watched("tracing", lambda: calls), ignoring_warnings:
+        with session.globals.turn(False), watched, ignoring_warnings:
             return session.tracer.trace(call, names, rng, paths, allowance)
+    except TooDear:
+        raise Untraceable("its calls take too long") from None
     finally:
         session.tracer.unspent += allowance.steps
 

@@ -6,15 +6,37 @@ of draws, so `alpha` holds whatever it does. With `calls` it has no say.
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 from batchproof import effort
-from batchproof.clock import OutOfTime
+from batchproof.clock import Clock, OutOfTime
 
 from .session import Session
 
 
 class TooSlow(OutOfTime):
     """The core is sure not to fit, so the run need not wait for its deadline."""
+
+
+class Timed:
+    """A function and what its calls take, which is far more than a draw if they build anew."""
+
+    def __init__(self, function: Callable[[Any], Any], clock: Clock) -> None:
+        self.function, self.clock = function, clock
+        self.calls, self.spent, self.quickest = 0, 0.0, math.inf
+
+    def __call__(self, argument: Any) -> Any:
+        before = self.clock.elapsed
+        self.calls += 1
+        try:
+            return self.function(argument)
+        finally:
+            taken = self.clock.elapsed - before
+            self.spent, self.quickest = self.spent + taken, min(self.quickest, taken)
+
+    def calls_within(self, seconds: float) -> float:
+        """Without end, until there have been two, since the first may import or compile."""
+        return seconds / self.quickest if self.calls > 1 and self.quickest else math.inf
 
 
 class Pace:
@@ -58,6 +80,11 @@ class Pace:
     def is_behind(self) -> bool:
         """Whether thinning has not been enough, so that inputs must be put off."""
         return self.spare <= 0 or self._credit < -effort.ARREARS * self._budget
+
+    @property
+    def patience(self) -> float:
+        """The seconds for which it is worth waiting for a worker."""
+        return math.inf if self.is_free else max(min(self._credit, self.spare), self.spare / 4, 0)
 
     def slot(self, core_inputs: int = 0) -> float:
         """The seconds of the sampler's own work that the next screen may take."""

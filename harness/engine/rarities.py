@@ -6,13 +6,14 @@ from batchproof.rare import Chooser, OutOfReach
 
 from .evidence import Evidence
 from .feed import Feed
+from .pace import Timed
 from .protocol import Case
 
 
 def rare_fault(
-    case: Case, evidence: Evidence, calls: int, draws: int
+    case: Case, evidence: Evidence, calls: int, draws: int, seconds: float
 ) -> tuple[Finding, str] | None:
-    """With its script, in about so many `calls`, where the input gets so many `draws` in all.
+    """With its script, in about so many `calls` or `seconds`. The input gets `draws` in all.
 
     It raises OutOfReach if no word can be chosen.
     """
@@ -25,7 +26,12 @@ def rare_fault(
             raise OutOfReach("it would add too much to a few draws of a large input")
         if feed.subject.has_state and not _is_cheap_to_build(feed, draws):
             raise OutOfReach("it would cost too much to build anew for each word")
-        return Chooser(probe, lambda some: evidence.require_form(case.read(some)), rng).found(calls)
+        call = Timed(probe.call, session.clock)
+        probe = probe._replace(call=call)
+        chooser = Chooser(probe, lambda some: evidence.require_form(case.read(some)), rng)
+        if (fitting := call.calls_within(seconds)) < effort.USUAL_CHOSEN:
+            raise OutOfReach("its calls take too long")
+        return chooser.found(int(min(calls, fitting)))
 
 
 def _is_cheap_to_build(feed: Feed, draws: int) -> bool:

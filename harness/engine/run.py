@@ -19,6 +19,11 @@ from .results import result_of
 from .session import Session
 from .trial import Trial
 
+TOO_NARROW = (
+    "The core inputs show no fault, but left no time for any of the largest third of the search. "
+    "Raise seconds or tolerance, or narrow the inputs."
+)
+
 
 @dataclass
 class Ending:
@@ -52,11 +57,13 @@ class Run:
         usual = self.kind.usual_draws(self.session.options.tolerance)
         try:
             with suppress(Failed), closing(self.crew):
+                self._plan()
                 self._screen_all()
                 self._deepen_the_core()
+                self._screen_all()  # what was put off, if the core took less time than foreseen
         except TooSlow:
             unseen = sum(at.core for at, _ in self.waiting)  # which are taken to be like the rest
-            seen = sum(trial.is_pending for trial in self._live)
+            seen = len(self._pending)
             foreseen = self._core_seconds() * (seen + unseen) / seen
             cutoff = Cutoff("seconds", self.session.clock.elapsed, usual, foreseen)
         except OutOfTime:
@@ -74,6 +81,9 @@ class Run:
             Result(str(one), one.core, "unchecked", 0, note=note, unit=self.kind.unit)
             for one in later
         ]
+        largest = self.search.planned[2 * len(self.search.planned) // 3 :]
+        if later and not failed and set(largest) <= set(later):
+            results[-1] = replace(results[-1], withheld=TOO_NARROW)
         core = [trial for trial in self._live if trial.input.core]
         # These may help to explain the failure. They can fail no one.
         core += [self._trial(one, Budget(1e-9)) for one in later if one.core and failed]
@@ -87,7 +97,7 @@ class Run:
     def _trial(self, at: Input, budget: Budget) -> Trial:
         return Trial(self.kind, self.session, at, budget)
 
-    def _screen_all(self) -> None:
+    def _plan(self) -> None:
         planned = self.search.planned
         weights = [effort.CORE_WEIGHT if one.core else 1 for one in planned]
         self.waiting = [
@@ -95,6 +105,8 @@ class Run:
             for one, weight in zip(planned, weights, strict=True)
         ]
         self.crew.begin(self.waiting)
+
+    def _screen_all(self) -> None:
         while self.waiting and self._screen_a_round():
             further = [(one, self.for_further.next()) for one in self.search.further()]
             self.waiting = further + self.waiting
@@ -106,17 +118,21 @@ class Run:
         for at, budget in tracked(queue, len(queue), "Screening"):
             self.session.clock.check()
             pace.advance()
-            if pace.is_hopeless:
-                if pace.has_had_a_look:
-                    raise TooSlow
-            elif not at.core and (pace.is_core_due or self.crew.has(at)):
+            if pace.has_had_a_look:
+                self._require_hope()
+            is_due = pace.is_core_due or self.crew.has(at)
+            if is_due and not at.core and not pace.is_hopeless:
                 self._deepen_the_core()  # now, so that the workers do not end long before it
             if at.is_plain or at.may_take_long or self.crew.has_done(at) or not pace.is_behind:
                 self._take_up(at, budget)
         return len(self.waiting) < len(queue)
 
     def _take_up(self, at: Input, budget: Budget) -> None:
-        there = None if self._is_too_much(at) else self.crew.screening(at, self.pace.spare)
+        there = None
+        if not self._is_too_much(at):
+            if self.crew.is_busy_with(at, self.pace.patience):
+                return
+            there = self.crew.screening(at)
         self.waiting = [entry for entry in self.waiting if entry[0] is not at]
         if there and there.is_clear:
             self.session.watch.absorb(there.watch)
@@ -131,9 +147,24 @@ class Run:
     def _is_too_much(self, at: Input) -> bool:
         return not at.core and any(map(at.is_harder_than, self.too_much))
 
+    def _require_hope(self) -> None:
+        """Raise TooSlow if the core cannot fit, once the dearest input is measured to be so."""
+        while self.pace.is_hopeless:
+            dearest = max(self._pending, key=self._seconds_to_pass)
+            is_quicker = dearest.measure_again()
+            self._judge(dearest)
+            if not is_quicker and self.pace.has_had_a_look and self.pace.is_hopeless:
+                raise TooSlow
+
+    @property
+    def _pending(self) -> list[Trial]:
+        return [trial for trial in self._live if trial.is_pending]
+
+    def _seconds_to_pass(self, trial: Trial) -> float:
+        return trial.seconds_to_pass(self._may_pass_by_trace(trial))
+
     def _core_seconds(self) -> float:
-        pending = (trial for trial in self._live if trial.is_pending)
-        return sum(trial.seconds_to_pass(self._may_pass_by_trace(trial)) for trial in pending)
+        return sum(map(self._seconds_to_pass, self._pending))
 
     def _may_pass_by_trace(self, trial: Trial) -> bool:
         """One core input always gets every draw, for rounding and for faults that begin late."""
@@ -150,10 +181,8 @@ class Run:
             self.trials.append(trial := self._trial(promoted, self.for_further.next()))
             trial.screen()
             self._judge(trial)
-        pending = [trial for trial in self._live if trial.is_pending]
-        for trial in tracked(pending, len(pending), "Drawing"):
-            if self.pace.is_hopeless:
-                raise TooSlow
+        for trial in tracked(self._pending, len(self._pending), "Drawing"):
+            self._require_hope()
             trial.deepen(self._may_pass_by_trace(trial))
             self._judge(trial)
         self.pace.leave_out(self.session.clock.elapsed - before)

@@ -124,13 +124,13 @@ class Trial:
             return
         if self.input.core or (self.input.is_plain and self.draws >= effort.BRIEF_SCREEN):
             calls = min(self._draws_in_all // effort.DRAWS_OF_A_WORD, effort.MOST_CHOSEN)
-            self.choose_words(int(max(min(calls, self._affordable), self.case.least_chosen)))
+            self.choose_words(max(calls, self.case.least_chosen))
 
     def choose_words(self, calls: int) -> None:
         """Look for a malformed draw that is too rare to come by chance."""
         with self._recording():
             try:
-                found = rare_fault(self.case, self.evidence, calls, self._draws_in_all)
+                found = rare_fault(self.case, self.evidence, calls, self._draws_in_all, self._aside)
             except OutOfReach as reason:
                 self.remarks.append(Remark(RARE, f"not looked for, since {reason}", -2))
                 return
@@ -152,6 +152,13 @@ class Trial:
         with self._recording():
             while self.draws < count:
                 self._draw(self.draws, until=count)
+
+    def measure_again(self) -> bool:
+        """Draw on for a while, and give whether the sampler has become much quicker."""
+        before = self.feed.cost
+        self.draw_just(self.draws + int(min(self.draws, self._affordable / 2)))
+        self.follow()
+        return self.feed.cost < effort.QUICKER * before
 
     def skip(self, why: str) -> None:
         self.note = why
@@ -182,13 +189,20 @@ class Trial:
         """The draws that fit in its slot. It has them again to follow a slight suspicion."""
         return max(np.floor(self.feed.results_within(self.slot)), effort.LEAST_SCREEN)
 
+    @property
+    def _aside(self) -> float:
+        """The seconds for a trace, and again for chosen words."""
+        if self.slot == math.inf:
+            return math.inf
+        return min(effort.TRACED_SLOTS * self.slot, effort.STEP_TIME * self.session.options.seconds)
+
     def trace(self) -> None:
         """Compare the exact law with the claim. Real draws must then `confirm` a difference."""
         if not self._may_be_of_its_law:
             return
         try:
-            checks, calls = self.evidence.checks, effort.TRACED_SLOTS * self._affordable
-            law = traced(self.case, checks, self.chunks, self._draws_in_all, calls)
+            checks = self.evidence.checks
+            law = traced(self.case, checks, self.chunks, self._draws_in_all, self._aside)
             self.gaps = law.gaps(checks)
         except Untraceable as reason:
             self.untraced = str(reason)

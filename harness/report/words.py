@@ -63,6 +63,8 @@ def passed_report(
         notes = {}
     if longest := _longest_runs(results):
         notes["Longest run"] = f"{longest}. A fault that begins later is not seen"
+    if fewest := min((one.draws for one in core if one.drawn_bound), default=0):
+        notes["Longest run"] += f", nor on a traced core input one that begins after {fewest:,}"
     if not any(_is_exact(result, options) for result in core):
         if why := _why_inexact(core[0]):
             notes["No exact law"] = why
@@ -146,7 +148,7 @@ def _promises(core: list[Result], tolerance: float) -> list[str]:
 
 def shortfall(result: Result, options: Options) -> str:
     """Why this input gives no verdict, and what would."""
-    if result.status == "unchecked":
+    if result.status == "unchecked" and not result.withheld:
         kind = "core input" if result.core else "input"
         return f"The {kind} with {result.input} was not checked: {result.note}."
     drawn = f"On {result.input}, {result.draws:,} {result.unit}"

@@ -16,13 +16,17 @@ def cleared(monkeypatch):
     """What the run took from workers. It waits for each, so that their speed has no say."""
     taken, screening = [], crew.Crew.screening
 
-    def recording(self, at, patience):
-        if at in self.tasks:
+    def waiting(self, at, patience):
+        if self.has(at):
             self.tasks[at].exception()
-        there = screening(self, at, patience)
+        return False
+
+    def recording(self, at):
+        there = screening(self, at)
         taken.extend([at] if there and there.is_clear else [])
         return there
 
+    monkeypatch.setattr(crew.Crew, "is_busy_with", waiting)
     monkeypatch.setattr(crew.Crew, "screening", recording)
     return taken
 

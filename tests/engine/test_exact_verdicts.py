@@ -167,15 +167,25 @@ def counting_in_a_class():
     return Tally.calls
 
 
+def counting_in_a_module():
+    import counter_of_calls
+
+    counter_of_calls.calls += 1
+
+
 def counting_in_itself():
     counting_in_itself.calls = getattr(counting_in_itself, "calls", 0) + 1
     return counting_in_itself.calls
 
 
 @pytest.mark.parametrize(
-    "count", [counting_in_a_class, counting_in_itself, iter(range(10**9)).__next__]
+    "count",
+    [counting_in_a_class, counting_in_a_module, counting_in_itself, iter(range(10**9)).__next__],
 )
-def test_a_trace_does_not_vouch_for_a_sampler_that_its_calls_change(count):
+def test_a_trace_does_not_vouch_for_a_sampler_that_its_calls_change(count, tmp_path, monkeypatch):
+    (tmp_path / "counter_of_calls.py").write_text("calls = 0")
+    monkeypatch.syspath_prepend(tmp_path)
+
     def sample(weights, k, rng):
         count()
         return weighted(weights, k, rng)

@@ -101,3 +101,33 @@ def test_a_core_that_cannot_fit_is_told_early_with_the_seconds_that_do(time, giv
 
 def test_a_gross_fault_of_such_a_sampler_is_still_followed(time):
     assert judged(time.costing(lambda n, k: 0.2, is_wrong=lambda n: True)).verdict == "fail"
+
+
+def test_a_sampler_that_warms_up_is_measured_again(time):
+    calls = iter(range(10**9))
+    assert judged(time.costing(lambda n, k: 0.1 if next(calls) < 60 else 1e-5)).verdict == "pass"
+
+
+def test_a_dear_set_up_is_not_repeated_for_a_trace_or_for_chosen_words(time):
+    def build(weights, k, rng):
+        time.now += 0.5
+        return lambda: rng.integers(len(weights), size=k)
+
+    given = {"weights": np.ones(4), "k": 2, "inputs": None, "trace": True}
+    report = judged(bp.Stateful(build, lambda draw: draw()), **given)
+    assert report.verdict == "pass"
+    assert report.notes["No exact law"] == "its calls take too long"
+    assert report.notes["Rare draws"] == "not looked for, since its calls take too long"
+
+
+def test_a_pass_needs_some_of_the_largest_inputs(time):
+    compiled = set()
+
+    def compiling(n, k):
+        is_new = (n, k) not in compiled
+        compiled.add((n, k))
+        return 1.75 * is_new
+
+    report = judged(time.costing(compiling))
+    assert report.verdict == "inconclusive"
+    assert "largest third" in report.reason
