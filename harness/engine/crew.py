@@ -42,6 +42,7 @@ class Screening:
     sample: bytes | None  # a few draws, unless the sampler's calls change it
     watch: SourceWatch
     calls: int
+    cost: float  # the seconds of one draw
 
 
 class Crew:
@@ -85,11 +86,15 @@ class Crew:
     def has_done(self, at: Input) -> bool:
         return at in self.tasks and self.tasks[at].done()
 
-    def is_busy_with(self, at: Input, patience: float) -> bool:
-        """Whether a worker has begun on it, and does not end in so many seconds."""
-        if at not in self.tasks or self.tasks[at].cancel():
+    def outlasts(self, at: Input, patience: float) -> bool:
+        """Whether a worker has begun on it, and to wait or to compare would take longer."""
+        if at not in self.tasks or (task := self.tasks[at]).cancel():
             return False
-        return not wait([self.tasks[at]], None if patience == math.inf else patience).done
+        if not wait([task], None if patience == math.inf else patience).done:
+            return True
+        if task.exception() or not task.result().is_clear:
+            return False
+        return effort.COMPARED_DRAWS * task.result().cost > patience
 
     def screening(self, at: Input) -> Screening | None:
         """That of a worker whose sampler is seen to be ours, if any has made one."""
@@ -140,4 +145,6 @@ def _screened(at: Input, budget: Budget, slot: float) -> Screening:
     sample = sample if state and state == fingerprint(subject.function) else None
     fault = trial.finding.text if trial.finding else ""
     calls = subject.meter.spent - before
-    return Screening(result_of(trial), is_clear, fault, sample, session.watch, calls)
+    return Screening(
+        result_of(trial), is_clear, fault, sample, session.watch, calls, trial.feed.cost
+    )

@@ -1,13 +1,44 @@
 """Freezing what a trial has found."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from batchproof import effort
 from batchproof.clock import Clock, OutOfTime, Stuck
+from batchproof.findings import Remark, counted
+from batchproof.input import Input
 from batchproof.report.result import Failure, Result
 
 from .trial import Trial
+
+TOO_NARROW = (
+    "The core inputs show no fault, but left no time for any of the largest third of the search. "
+    "Raise seconds or tolerance, or narrow the inputs."
+)
+
+
+def left_out(
+    inputs: list[Input], planned: Sequence[Input], unit: str, is_cut: bool
+) -> list[Result]:
+    """Of inputs that a run never began on. It `is_cut` if a failure or a limit ended it."""
+    note = "the run ended first" if is_cut else "there was no time for it"
+    is_narrow = not is_cut and set(planned[2 * len(planned) // 3 :]) <= set(inputs)
+    withheld = TOO_NARROW if is_narrow else ""
+    return [
+        Result(str(at), at.core, "unchecked", 0, note=note, unit=unit, withheld=withheld)
+        for at in inputs
+    ]
+
+
+def lack_of_time(results: list[Result], omitted: int) -> list[Remark]:
+    losses = []
+    if thinned := sum(bool(result.thinned_from) for result in results):
+        losses.append(f"{counted(thinned, 'screen was', 'screens were')} thinned")
+    if omitted:
+        losses.append(f"{counted(omitted, 'input was', 'inputs were')} left out")
+    text = f"For lack of time, {' and '.join(losses)}. Raise seconds for the whole search."
+    return [Remark("Thinned", text, is_caveat=True)] * bool(losses)
 
 
 def result_of(trial: Trial) -> Result:

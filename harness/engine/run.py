@@ -5,24 +5,20 @@ from dataclasses import dataclass, replace
 
 from batchproof import effort
 from batchproof.clock import OutOfTime
-from batchproof.findings import Remark, counted
+from batchproof.findings import Remark
 from batchproof.input import Input
 from batchproof.oracle import InputError
 from batchproof.oracle.progress import tracked
 from batchproof.report.result import Cutoff, Result
 
 from .budget import Budget
+from .core import Core
 from .crew import Crew
 from .pace import Pace, TooSlow
 from .protocol import Kind, Search
-from .results import result_of
+from .results import lack_of_time, left_out, result_of
 from .session import Session
 from .trial import Trial
-
-TOO_NARROW = (
-    "The core inputs show no fault, but left no time for any of the largest third of the search. "
-    "Raise seconds or tolerance, or narrow the inputs."
-)
 
 
 @dataclass
@@ -45,7 +41,8 @@ class Run:
         self.kind, self.session, self.search = kind, session, search
         self.for_further = budget.take(search.further_share)
         self.for_planned = budget.rest()
-        self.pace = Pace(session, self._core_seconds)
+        self.core = Core(search.has_mild_core)
+        self.pace = Pace(session, self.core.seconds)
         self.waiting: list[tuple[Input, Budget]] = []
         self.crew = Crew(kind, session)
         self.trials: list[Trial | Result] = []  # a result, once nothing more is to be done
@@ -63,8 +60,8 @@ class Run:
                 self._screen_all()  # what was put off, if the core took less time than foreseen
         except TooSlow:
             unseen = sum(at.core for at, _ in self.waiting)  # which are taken to be like the rest
-            seen = len(self._pending)
-            foreseen = self._core_seconds() * (seen + unseen) / seen
+            seen = len(self.core.pending)
+            foreseen = self.core.seconds() * (seen + unseen) / seen
             cutoff = Cutoff("seconds", self.session.clock.elapsed, usual, foreseen)
         except OutOfTime:
             cutoff = Cutoff("seconds", self.session.clock.elapsed, usual)
@@ -76,26 +73,23 @@ class Run:
         failed = next((trial for trial in self._live if trial.finding), None)
         later = [at for at, _ in self.waiting]
         results = [result_of(one) if isinstance(one, Trial) else one for one in self.trials]
-        note = "the run ended first" if failed or cutoff else "there was no time for it"
-        results += [
-            Result(str(one), one.core, "unchecked", 0, note=note, unit=self.kind.unit)
-            for one in later
-        ]
-        largest = self.search.planned[2 * len(self.search.planned) // 3 :]
-        if later and not failed and set(largest) <= set(later):
-            results[-1] = replace(results[-1], withheld=TOO_NARROW)
+        results += left_out(later, self.search.planned, self.kind.unit, bool(failed or cutoff))
         core = [trial for trial in self._live if trial.input.core]
         # These may help to explain the failure. They can fail no one.
-        core += [self._trial(one, Budget(1e-9)) for one in later if one.core and failed]
-        remarks = _lack_of_time(results, len(later)) + self.search.remarks(self.accepted)
+        unreached = (one for one in later if one.core and failed)
+        core += [Trial(self.kind, self.session, one, Budget(1e-9)) for one in unreached]
+        remarks = lack_of_time(results, len(later)) + self.search.remarks(self.accepted)
         return Ending(results, core, failed, cutoff, remarks)
 
     @property
     def _live(self) -> list[Trial]:
         return [trial for trial in self.trials if isinstance(trial, Trial)]
 
-    def _trial(self, at: Input, budget: Budget) -> Trial:
-        return Trial(self.kind, self.session, at, budget)
+    def _begun(self, at: Input, budget: Budget) -> Trial:
+        self.trials.append(trial := Trial(self.kind, self.session, at, budget))
+        if at.core:
+            self.core.trials.append(trial)
+        return trial
 
     def _plan(self) -> None:
         planned = self.search.planned
@@ -120,9 +114,10 @@ class Run:
             pace.advance()
             if pace.has_had_a_look:
                 self._require_hope()
+            # With workers it comes early, so that they do not end long before it.
             is_due = pace.is_core_due or self.crew.has(at)
             if is_due and not at.core and not pace.is_hopeless:
-                self._deepen_the_core()  # now, so that the workers do not end long before it
+                self._deepen_the_core()
             if at.is_plain or at.may_take_long or self.crew.has_done(at) or not pace.is_behind:
                 self._take_up(at, budget)
         return len(self.waiting) < len(queue)
@@ -130,7 +125,7 @@ class Run:
     def _take_up(self, at: Input, budget: Budget) -> None:
         there = None
         if not self._is_too_much(at):
-            if self.crew.is_busy_with(at, self.pace.patience):
+            if self.crew.outlasts(at, self.pace.patience):
                 return
             there = self.crew.screening(at)
         self.waiting = [entry for entry in self.waiting if entry[0] is not at]
@@ -150,40 +145,22 @@ class Run:
     def _require_hope(self) -> None:
         """Raise TooSlow if the core cannot fit, once the dearest input is measured to be so."""
         while self.pace.is_hopeless:
-            dearest = max(self._pending, key=self._seconds_to_pass)
+            dearest = self.core.dearest
             is_quicker = dearest.measure_again()
             self._judge(dearest)
             if not is_quicker and self.pace.has_had_a_look and self.pace.is_hopeless:
                 raise TooSlow
 
-    @property
-    def _pending(self) -> list[Trial]:
-        return [trial for trial in self._live if trial.is_pending]
-
-    def _seconds_to_pass(self, trial: Trial) -> float:
-        return trial.seconds_to_pass(self._may_pass_by_trace(trial))
-
-    def _core_seconds(self) -> float:
-        return sum(map(self._seconds_to_pass, self._pending))
-
-    def _may_pass_by_trace(self, trial: Trial) -> bool:
-        """One core input always gets every draw, for rounding and for faults that begin late."""
-        core = [
-            one for one in self._live if one.input.core and one.status in ("screened", "passed")
-        ]
-        long_run = next((one for one in core if not one.is_covered), core[0])
-        return self.search.has_mild_core and trial.is_covered and trial is not long_run
-
     def _deepen_the_core(self) -> None:
         before = self.session.clock.elapsed
         is_declined = all(trial.status == "unsupported" for trial in self._live)
         if is_declined and (promoted := self.search.promoted(self.accepted)):
-            self.trials.append(trial := self._trial(promoted, self.for_further.next()))
+            trial = self._begun(promoted, self.for_further.next())
             trial.screen()
             self._judge(trial)
-        for trial in tracked(self._pending, len(self._pending), "Drawing"):
+        for trial in tracked(self.core.pending, len(self.core.pending), "Drawing"):
             self._require_hope()
-            trial.deepen(self._may_pass_by_trace(trial))
+            trial.deepen(self.core.may_pass_by_trace(trial))
             self._judge(trial)
         self.pace.leave_out(self.session.clock.elapsed - before)
 
@@ -223,7 +200,7 @@ class Run:
             self._retire(trial)
 
     def _screened(self, at: Input, budget: Budget) -> Trial:
-        self.trials.append(trial := self._trial(at, budget))
+        trial = self._begun(at, budget)
         if self._is_too_much(at):
             trial.skip("a smaller input was already too much")
             return trial
@@ -263,16 +240,6 @@ class Run:
             if trial.finding:
                 self.trials[self.trials.index(failed)] = trial
         return bool(trial.finding)
-
-
-def _lack_of_time(results: list[Result], left_out: int) -> list[Remark]:
-    losses = []
-    if thinned := sum(bool(result.thinned_from) for result in results):
-        losses.append(f"{counted(thinned, 'screen was', 'screens were')} thinned")
-    if left_out:
-        losses.append(f"{counted(left_out, 'input was', 'inputs were')} left out")
-    text = f"For lack of time, {' and '.join(losses)}. Raise seconds for the whole search."
-    return [Remark("Thinned", text, is_caveat=True)] * bool(losses)
 
 
 def _pace(trial: Trial) -> float:

@@ -26,7 +26,7 @@ def cleared(monkeypatch):
         taken.extend([at] if there and there.is_clear else [])
         return there
 
-    monkeypatch.setattr(crew.Crew, "is_busy_with", waiting)
+    monkeypatch.setattr(crew.Crew, "outlasts", waiting)
     monkeypatch.setattr(crew.Crew, "screening", recording)
     return taken
 
