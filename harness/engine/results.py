@@ -1,6 +1,5 @@
 """Freezing what a trial has found."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -18,13 +17,10 @@ TOO_NARROW = (
 )
 
 
-def left_out(
-    inputs: list[Input], planned: Sequence[Input], unit: str, is_cut: bool
-) -> list[Result]:
+def left_out(inputs: list[Input], unit: str, *, is_cut: bool, is_narrow: bool) -> list[Result]:
     """Of inputs that a run never began on. It `is_cut` if a failure or a limit ended it."""
     note = "the run ended first" if is_cut else "there was no time for it"
-    is_narrow = not is_cut and set(planned[2 * len(planned) // 3 :]) <= set(inputs)
-    withheld = TOO_NARROW if is_narrow else ""
+    withheld = TOO_NARROW if is_narrow and not is_cut else ""
     return [
         Result(str(at), at.core, "unchecked", 0, note=note, unit=unit, withheld=withheld)
         for at in inputs

@@ -73,7 +73,10 @@ class Run:
         failed = next((trial for trial in self._live if trial.finding), None)
         later = [at for at, _ in self.waiting]
         results = [result_of(one) if isinstance(one, Trial) else one for one in self.trials]
-        results += left_out(later, self.search.planned, self.kind.unit, bool(failed or cutoff))
+        largest = set(self.search.planned[2 * len(self.search.planned) // 3 :])
+        is_narrow = largest.isdisjoint(self.accepted) and not largest.isdisjoint(later)
+        is_cut = bool(failed or cutoff)
+        results += left_out(later, self.kind.unit, is_cut=is_cut, is_narrow=is_narrow)
         core = [trial for trial in self._live if trial.input.core]
         # These may help to explain the failure. They can fail no one.
         unreached = (one for one in later if one.core and failed)
