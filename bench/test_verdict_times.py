@@ -61,5 +61,6 @@ def test_a_default_run(versus, release, tmp_path, way, job):
         assert statuses == (0, 0)
 
     theirs = partial(run, PYTHONPATH=str(release))
-    theirs()  # compiles
-    versus(run, {"0.2.0": theirs}, check=check, size=1, target=2)
+    for compiling in run, theirs:
+        compiling()
+    versus(run, {"0.2.0": theirs}, check=check, size=1, target=2, once=True)
