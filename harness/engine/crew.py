@@ -44,6 +44,11 @@ class Screening:
     calls: int
     cost: float  # the seconds of one draw
 
+    @property
+    def seconds(self) -> float:
+        """Ample to make its draws again, so that a thinner screen does not miss what it saw."""
+        return 2 * self.result.draws * self.cost
+
 
 class Crew:
     def __init__(self, kind: Kind, session: Session) -> None:
@@ -97,10 +102,10 @@ class Crew:
         return effort.COMPARED_DRAWS * task.result().cost > patience
 
     def screening(self, at: Input) -> Screening | None:
-        """That of a worker whose sampler is seen to be ours, if any has made one."""
-        task = self.tasks.pop(at, None)
+        """Of an input that it `has_done`, if by a worker whose sampler is seen to be ours."""
+        task = self.tasks.pop(at)
         # If the sampler ended a worker's process, it will do so here.
-        if not task or task.cancelled() or task.exception():
+        if task.cancelled() or task.exception():
             return None
         screening = task.result()
         self.kind.subject.meter.spent += screening.calls

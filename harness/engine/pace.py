@@ -5,7 +5,8 @@ of draws, so `alpha` holds whatever it does. With `calls` it has no say.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from batchproof import effort
@@ -54,9 +55,12 @@ class Pace:
         """Go on to the round's next input."""
         self.passed += 1
 
-    def leave_out(self, seconds: float) -> None:
-        """So many went on the core, and are not held against the screens."""
-        self.began += seconds
+    @contextmanager
+    def on_the_core(self) -> Iterator[None]:
+        """This time is not held against the screens. It has the first call, which may compile."""
+        before = self.clock.elapsed
+        yield
+        self.began += self.clock.elapsed - before
 
     @property
     def is_hopeless(self) -> bool:

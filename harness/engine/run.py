@@ -1,6 +1,6 @@
 """A whole run: every input screened, then the core in depth, until one fails."""
 
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, replace
 
 from batchproof import effort
@@ -126,18 +126,16 @@ class Run:
         return len(self.waiting) < len(queue)
 
     def _take_up(self, at: Input, budget: Budget) -> None:
-        there = None
-        if not self._is_too_much(at):
-            if self.crew.outlasts(at, self.pace.patience):
-                return
-            there = self.crew.screening(at)
+        if not self._is_too_much(at) and self.crew.outlasts(at, self.pace.patience):
+            return
+        there = self.crew.screening(at) if self.crew.has_done(at) else None
         self.waiting = [entry for entry in self.waiting if entry[0] is not at]
         if there and there.is_clear:
             self.session.watch.absorb(there.watch)
             self.trials.append(there.result)
             self.accepted.append(at)
             return
-        self._try(at, budget)
+        self._try(at, budget, there.seconds if there else 0)
         if there and there.fault:
             note = f"it failed on a worker, but not here: {there.fault}"
             self.trials.append(replace(there.result, status="disputed", note=note))
@@ -155,21 +153,20 @@ class Run:
                 raise TooSlow
 
     def _deepen_the_core(self) -> None:
-        before = self.session.clock.elapsed
         is_declined = all(trial.status == "unsupported" for trial in self._live)
         if is_declined and (promoted := self.search.promoted(self.accepted)):
             trial = self._begun(promoted, self.for_further.next())
             trial.screen()
             self._judge(trial)
-        for trial in tracked(self.core.pending, len(self.core.pending), "Drawing"):
-            self._require_hope()
-            trial.deepen(self.core.may_pass_by_trace(trial))
-            self._judge(trial)
-        self.pace.leave_out(self.session.clock.elapsed - before)
+        with self.pace.on_the_core():
+            for trial in tracked(self.core.pending, len(self.core.pending), "Drawing"):
+                self._require_hope()
+                trial.deepen(self.core.may_pass_by_trace(trial))
+                self._judge(trial)
 
-    def _try(self, at: Input, budget: Budget) -> None:
+    def _try(self, at: Input, budget: Budget, least_slot: float) -> None:
         """Screen an input, or one like it that the sampler accepts, and follow any evidence."""
-        trial = self._screened(at, budget)
+        trial = self._screened(at, budget, least_slot)
         if trial.status == "unsupported":
             self._retire(trial)
             for other in self.search.instead_of(at):
@@ -202,13 +199,14 @@ class Run:
         for trial in nearby:
             self._retire(trial)
 
-    def _screened(self, at: Input, budget: Budget) -> Trial:
+    def _screened(self, at: Input, budget: Budget, least_slot: float = 0) -> Trial:
         trial = self._begun(at, budget)
         if self._is_too_much(at):
             trial.skip("a smaller input was already too much")
             return trial
         core_inputs = max(sum(one.core for one in self.search.planned), 1)
-        trial.examine(self.pace.slot(core_inputs if at.core else 0))
+        with self.pace.on_the_core() if at.core else nullcontext():
+            trial.examine(max(self.pace.slot(core_inputs if at.core else 0), least_slot))
         self._judge(trial)
         if trial.status == "unchecked":
             self.too_much.append(at)

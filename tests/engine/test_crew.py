@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import batchproof as bp
-from batchproof.engine import crew
+from batchproof.engine import crew, pace
 
 LARGEST = 65
 
@@ -16,17 +16,17 @@ def cleared(monkeypatch):
     """What the run took from workers. It waits for each, so that their speed has no say."""
     taken, screening = [], crew.Crew.screening
 
-    def waiting(self, at, patience):
+    def waiting(self, at):
         if self.has(at):
             self.tasks[at].exception()
-        return False
+        return self.has(at)
 
     def recording(self, at):
         there = screening(self, at)
         taken.extend([at] if there and there.is_clear else [])
         return there
 
-    monkeypatch.setattr(crew.Crew, "outlasts", waiting)
+    monkeypatch.setattr(crew.Crew, "has_done", waiting)
     monkeypatch.setattr(crew.Crew, "screening", recording)
     return taken
 
@@ -77,6 +77,23 @@ def test_a_rare_fault_on_workers_alone_is_no_pass(cleared):
     report = judged(sampler(rarely_wrong))
     assert report.verdict == "inconclusive"
     assert "failed on a worker, but not here" in report.reason
+
+
+def test_a_fault_on_a_worker_counts_at_an_input_that_is_skipped_here(cleared):
+    def sample(weights, k, rng):
+        if len(weights) == 32:
+            raise MemoryError
+        return rng.permutation(len(weights))[:k] * (k != LARGEST - 1)
+
+    assert judged(sample, jobs=1).verdict == "pass"
+    assert "failed on a worker, but not here" in judged(sample).reason
+
+
+def test_a_workers_fault_is_looked_for_here_in_as_many_draws(cleared, monkeypatch):
+    monkeypatch.setattr(pace.Pace, "slot", lambda self, core_inputs=0: 1e-9)
+    rarely_wrong = sampler(lambda batch, rng: batch * (len(batch) < 64 or rng.random() > 0.03))
+    assert judged(rarely_wrong, jobs=1).verdict == "pass"
+    assert judged(rarely_wrong).verdict == "fail"
 
 
 def test_a_sampler_that_counts_its_calls_is_screened_here(cleared):

@@ -26,6 +26,18 @@ class Time:
         return sample
 
 
+def compiling(seconds):
+    """A cost that comes once for each shape."""
+    compiled = set()
+
+    def cost(n, k):
+        is_new = (n, k) not in compiled
+        compiled.add((n, k))
+        return seconds * is_new
+
+    return cost
+
+
 @pytest.fixture
 def time(monkeypatch):
     time = Time()
@@ -65,14 +77,7 @@ def test_a_quick_sampler_and_a_budget_of_calls_are_not_thinned(time):
 
 
 def test_inputs_that_each_compile_are_left_out_evenly_and_counted(time):
-    compiled = set()
-
-    def compiling(n, k):
-        is_new = (n, k) not in compiled
-        compiled.add((n, k))
-        return 0.8 * is_new
-
-    report = judged(time.costing(compiling))
+    report = judged(time.costing(compiling(0.8)))
     left_out = [one for one in report.inputs if one.status == "unchecked"]
     assert report.verdict == "pass"
     assert f"{len(left_out)} inputs were left out" in report.reason
@@ -108,6 +113,13 @@ def test_a_sampler_that_warms_up_is_measured_again(time):
     assert judged(time.costing(lambda n, k: 0.1 if next(calls) < 60 else 1e-5)).verdict == "pass"
 
 
+def test_a_slow_first_call_thins_no_screen_that_fits_after_it(time):
+    calls = iter(range(10**9))
+    report = judged(time.costing(lambda n, k: 3e-4 if next(calls) else 15))
+    assert report.verdict == "pass"
+    assert "lack of time" not in report.reason
+
+
 def test_a_dear_set_up_is_not_repeated_for_a_trace_or_for_chosen_words(time):
     def build(weights, k, rng):
         time.now += 0.5
@@ -121,13 +133,6 @@ def test_a_dear_set_up_is_not_repeated_for_a_trace_or_for_chosen_words(time):
 
 
 def test_a_pass_needs_some_of_the_largest_inputs(time):
-    compiled = set()
-
-    def compiling(n, k):
-        is_new = (n, k) not in compiled
-        compiled.add((n, k))
-        return 1.75 * is_new
-
-    report = judged(time.costing(compiling))
+    report = judged(time.costing(compiling(1.75)))
     assert report.verdict == "inconclusive"
     assert "largest third" in report.reason
