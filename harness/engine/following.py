@@ -57,7 +57,7 @@ def followed(
     watched = feed.watched("tracing", lambda: sample.calls)
     try:
         with session.globals.turn(False), watched, ignoring_warnings:
-            return session.tracer.trace(call, names, rng, paths, allowance)
+            return session.tracer.trace(call, names, rng, paths, allowance, function)
     except TooDear:
         raise Untraceable("its calls take too long") from None
     finally:

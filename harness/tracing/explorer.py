@@ -66,10 +66,12 @@ class Tracer:
         rng: np.random.Generator,
         paths: int,
         allowance: Allowance | None = None,
+        sampler: object = None,
     ) -> Trace:
         """The law of `call`, from at most so many paths, or raise Untraceable.
 
         `names` is the sampler's module, where it may have imported functions to be replaced.
+        Generators are looked for around the `sampler` itself, if `call` holds much else.
         """
         allowance = allowance or Allowance()
         if allowance.steps < PER_TRACE + (CHECKING_CALLS + 2) * allowance.price(1):
@@ -77,7 +79,7 @@ class Tracer:
         allowance.steps -= PER_TRACE
         spare_seed, seed = rng.integers(2**63, size=2).tolist()
         generator = BranchingGenerator(np.random.PCG64(seed))
-        watch = GeneratorWatch(generator, self._generators, [call, names])
+        watch = GeneratorWatch(generator, self._generators, [sampler or call, names])
         walk = Walk(call, generator, Spares(spare_seed), watch, allowance)
         return with_stand_ins([names, *self._importers], lambda: walk.trace(paths))
 
