@@ -16,7 +16,7 @@ from batchproof.oracle.values import Array, Floats
 from .betting import Tally
 from .check import Statistic, surprise
 from .observations import Batches, counted, scrambled
-from .pools import BINS, Pools, binned
+from .pools import BINS, Pools
 
 FAR = 5  # standard deviations, beyond which a feature is a rarity to be counted apart
 RARITIES = ("", "far above its usual range", "far below its usual range")
@@ -216,8 +216,10 @@ class Clumping(Likeness):
     kind, share = Flaw.SPREAD, 2
     ORDERS = ("position", "weight", "remainder")
 
-    def __init__(self, inclusion: Floats, references: References, allow: float) -> None:
-        self.bins, n = binned(inclusion), len(inclusion)
+    def __init__(
+        self, inclusion: Floats, bins: Array, references: References, allow: float
+    ) -> None:
+        self.bins, n = bins, len(inclusion)
         self.means = [np.bincount(way[:-1], inclusion, BINS) for way in self.bins]
         # Each stratum of `stretch` items in a row has about one item of a batch, or far fewer.
         stretch = max(round(n / max(inclusion.sum(), 2)), 2)

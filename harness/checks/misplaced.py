@@ -106,6 +106,7 @@ class BlockProducts(Limit):
     def __init__(self, inclusion: Floats, allow: float) -> None:
         self.inclusion, self.allow, self.draws = inclusion, allow, 0
         self.blocks = np.zeros((BLOCKS, len(inclusion) + 1), dtype=np.float32)
+        self.has_come = np.zeros(len(inclusion) + 1, dtype=bool)
         self.batches_in_one = 1.0
         self.known: ChiSquare | None = None
         self.grain = 0.0  # what two observations that are alike add to the estimate
@@ -118,6 +119,7 @@ class BlockProducts(Limit):
         else:
             for block, counts in zip(blocks, batches.unit_counts, strict=True):
                 self.blocks[block, :-1] += counts
+        self.has_come[batches.rows] = True
         self.draws += batches.count
         self.known, self.batches_in_one = None, len(batches) / batches.count
 
@@ -136,10 +138,11 @@ class BlockProducts(Limit):
         sizes = (self.draws - 1 - np.arange(count)) // BLOCKS + 1
         per_draw = (1 / sizes).astype(np.float32)[:, None]
         scales = (total * (self.inclusion + total / np.count_nonzero(self.inclusion))) ** -0.5
-        products = np.zeros((count, count))
-        for start in range(0, len(scales), COLUMNS):
-            part = slice(start, min(start + COLUMNS, len(scales)))
-            deviations = self.blocks[:count, part] * per_draw
+        # An item that has never come deviates alike in every block.
+        products = np.full((count, count), (self.inclusion * scales) ** 2 @ ~self.has_come[:-1])
+        (come,) = np.nonzero(self.has_come[:-1])
+        for part in np.split(come, range(COLUMNS, len(come), COLUMNS)):
+            deviations = self.blocks[:count].take(part, axis=1) * per_draw
             deviations -= self.inclusion[part].astype(np.float32)
             deviations *= scales[part].astype(np.float32)
             products += deviations @ deviations.T

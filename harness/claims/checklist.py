@@ -14,7 +14,7 @@ from batchproof.checks.moments import Items, Pairs, Patterns, Places, Sizes
 from batchproof.checks.observations import Batches, of_lists
 from batchproof.checks.outcomes import Spread, WholeBatches
 from batchproof.checks.overdue import Faint, LikeOverdue, Overdue
-from batchproof.checks.pools import Groups, Pools, Stretches
+from batchproof.checks.pools import Groups, Pools, Stretches, binned
 from batchproof.checks.rules import WellFormed
 from batchproof.impls import Design
 from batchproof.oracle.values import Array
@@ -88,7 +88,7 @@ def total_checks(claim: Claim, terms: Terms) -> list[Check]:
     return checks
 
 
-def pool_checks(claim: Claim, terms: Terms) -> list[Pools]:
+def pool_checks(claim: Claim, terms: Terms) -> list[Stretches]:
     given = claim.inclusion, claim.max_count, claim.max_size, claim.origin, terms.allow
     return [Stretches(*given)] if claim.n >= POOLED_FROM else []
 
@@ -96,7 +96,8 @@ def pool_checks(claim: Claim, terms: Terms) -> list[Pools]:
 def shape_checks(claim: Claim, terms: Terms, reruns: bool = True) -> list[Check]:
     """Counts in pools and, under a whole law, any feature beside that of the design's own draws."""
     inclusion, allow = claim.inclusion, terms.allow
-    pools = [*group_checks(claim, terms), *pool_checks(claim, terms)]
+    stretches = pool_checks(claim, terms)
+    pools = [*group_checks(claim, terms), *stretches]
     overdue = [Overdue(inclusion, allow)] if claim.n >= POOLED_FROM else []
     if not (design := claim.design) or (claim.outcomes is not None and claim.n < POOLED_FROM):
         return [*pools, *overdue]
@@ -107,7 +108,8 @@ def shape_checks(claim: Claim, terms: Terms, reruns: bool = True) -> list[Check]
     checks += [Balance(groups, references) for groups in pools if isinstance(groups, Groups)]
     checks += [LikePools(one, references) for one in pools]
     checks += [LikeOverdue(inclusion, references, allow)] if overdue else []
-    checks.append(Clumping(inclusion, references, allow))
+    bins = stretches[0].bins if stretches else binned(inclusion)
+    checks.append(Clumping(inclusion, bins, references, allow))
     if reruns:
         checks.append(Reruns(references, allow))
     if claim.pairs is None and claim.longest > 1:

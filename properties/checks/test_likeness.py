@@ -33,7 +33,7 @@ from batchproof.checks.likeness import (
 )
 from batchproof.checks.observations import Batches, scrambled
 from batchproof.checks.overdue import EXPECTED, Faint, LikeOverdue, Overdue
-from batchproof.checks.pools import BINS, Groups, Stretches
+from batchproof.checks.pools import BINS, Groups, Stretches, binned
 from batchproof.findings import Finding
 
 
@@ -180,7 +180,8 @@ def test_repeats_and_clumps_are_measured(seed):
     rng, n = np.random.default_rng(seed), 96
     lists = [*random_lists(rng, 40, n, 9, repeats=True, ragged=True), [0, 1, 2, 2, 95]]
     chunk, inclusion = batches(lists, n), 4 * rng.dirichlet(np.full(n, 5))
-    copies, clumping = Copies(references(chunk), 0.01), Clumping(inclusion, references(chunk), 0.01)
+    copies = Copies(references(chunk), 0.01)
+    clumping = Clumping(inclusion, binned(inclusion), references(chunk), 0.01)
     assert copies.measure(chunk).tolist() == [[repeats(batch)] for batch in lists]
     assert clumping.widths == [2, 3, 24]  # an item of a batch to each 24
     ways = np.arange(n) // 6, inclusion.argsort().argsort() // 6, np.arange(n) % BINS
@@ -265,7 +266,8 @@ def test_a_value_that_references_always_have_is_no_rarity():
 
 @pytest.mark.parametrize(("k", "widths"), [(1, [2, 4, 32]), (4, [2, 16]), (60, [2])])
 def test_blocks_hold_two_items_at_least_and_half_of_them_at_most(k, widths):
-    assert Clumping(np.full(64, k / 64), references(), 0).widths == widths
+    inclusion = np.full(64, k / 64)
+    assert Clumping(inclusion, binned(inclusion), references(), 0).widths == widths
 
 
 def test_wins_add_up_over_lots_and_each_draw_pays_for_what_is_allowed():
