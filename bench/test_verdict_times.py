@@ -54,7 +54,9 @@ def test_a_default_run(versus, release, tmp_path, way, job):
     (tmp_path / "s.py").write_text(SAMPLERS)
 
     def run(**environment):
-        command, options = [sys.executable, *way(*JOBS[job])], {"env": os.environ | environment}
+        # An installed package has its bytecode, so both sides may write theirs.
+        environment = os.environ | environment | {"PYTHONDONTWRITEBYTECODE": ""}
+        command, options = [sys.executable, *way(*JOBS[job])], {"env": environment}
         return subprocess.run(command, cwd=tmp_path, capture_output=True, **options).returncode
 
     def check(*statuses):
