@@ -46,15 +46,15 @@ def test_gpu_kdpp(versus, n, k):
 
     ours = partial(bp.oracle.moments, design.law, device="gpu")
     peers = {"batched PyTorch": partial(batched_pytorch, design.law.kernel, k)}
-    # The target is 1e11 outcomes a second on an H100, where the peer does 3e8.
-    target = 1e11 / 3e8 if (n, k) == (64, 8) else None
+    # The target is 1e11 outcomes a second on an H100, where the peer does 2.3e8.
+    target = 1e11 / 2.3e8 if (n, k) == (64, 8) else None
     versus(ours, peers, check=check, size=design.law.count(), target=target, growth=1)
 
 
 @needs_a_gpu
-@pytest.mark.parametrize(("n", "k"), [(185, 5), (74, 6), (35, 8), (27, 10)])
+@pytest.mark.parametrize(("n", "k"), [(68, 5), (47, 6), (32, 8), (28, 10)])
 def test_gpu_at_its_smallest_jobs(versus, n, k):
-    """If the CPU wins here, the rule that sends jobs to the GPU asks for too few heads."""
+    """If the CPU wins here, the rule that sends jobs to the GPU asks for too few outcomes."""
     law = random_kdpp(n, k).law
 
     def check(found, theirs):

@@ -7,7 +7,7 @@ from batchproof.oracle.laws import Law
 from batchproof.oracle.sums import Sums
 
 from .launches import whole_runs
-from .shapes import long_ranges
+from .shapes import DEPTH, long_ranges
 
 
 class GpuJob(Job):
@@ -23,7 +23,7 @@ class GpuJob(Job):
 
     def free_sums(self, stratum: Masses, ranks: range) -> Sums:
         space = stratum.space
-        if space.k < 3:  # there is no head
+        if space.k <= DEPTH:  # there is no head
             return super().free_sums(stratum, ranks)
         # The CPU takes the two runs that the range may cut.
         start = _run_around(space, ranks.start - 1).stop
@@ -39,5 +39,5 @@ class GpuJob(Job):
 def _run_around(space: Space, rank: int) -> range:
     if not 0 <= rank < space.count:
         return range(max(rank, 0), max(rank, 0))
-    digits, offset = space.seek(rank, 2)
-    return range(rank - offset, rank - offset + int(space.runs[2, digits[2]]))
+    digits, offset = space.seek(rank, DEPTH)
+    return range(rank - offset, rank - offset + int(space.runs[DEPTH, digits[DEPTH]]))

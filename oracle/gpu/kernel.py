@@ -1,11 +1,8 @@
 """The Triton kernel. compiled/space.py explains digits, heads and tails.
 
-Each lane has one head of P = k − 2 places. All heads of a launch have the same lowest digit, so
-all lanes loop over the same tails and none diverges. A program is one warp, which can sum over its
+Each lane has one head of k − 3 places. All heads of a program have the same lowest digit, so its
+lanes loop over the same tails and none diverges. A program is one warp, which can sum over its
 lanes without a barrier.
-
-A lane needs, for each item, the mass of the tails that hold it. Registers cannot be indexed, so it
-finishes one item before it starts the next, and meets each tail once for each of its two items.
 """
 
 import triton
@@ -14,7 +11,7 @@ import triton.language as tl
 
 @triton.jit
 def _head_digits(runs, width, lowest, rank, P: tl.constexpr):
-    """The digits of the head that has this rank in its launch, from the highest place down."""
+    """The P digits, highest first, of the head of this rank among those with this lowest digit."""
     digits = ()
     for t in tl.static_range(P - 1):
         # counts[d − 1] heads have, in this place, less than d above the lowest digit.
@@ -27,119 +24,116 @@ def _head_digits(runs, width, lowest, rank, P: tl.constexpr):
             span -= span // 2
         rank -= tl.load(counts + above - 1, mask=above > 0, other=0)
         digits = digits + (lowest + above,)
-    return digits + (lowest + tl.zeros(rank.shape, tl.int32),)
+    return digits + (lowest,)
 
 
 @triton.jit
-def _cholesky_row(matrix, n, items, rows, inverses, item, P: tl.constexpr):
-    """The item's row of the Cholesky factor under the first P items of the head, and its pivot."""
-    row = ()
+def _eliminated(matrix, n, factor, items, item, K: tl.constexpr):
+    """The item's pivot under the items before it, and the LDLᵀ factor with the item's row added."""
+    noise = 2 * K * 2.220446049250313e-16  # as on the CPU
+    rows, inverses = factor
+    entries, row = (), ()
     pivot = tl.load(matrix + item * n + item)
-    for t in tl.static_range(P):
+    least = noise
+    for t in tl.static_range(len(items)):
         entry = tl.load(matrix + item * n + items[t])
         for s in tl.static_range(t):
-            entry -= rows[t][s] * row[s]
-        entry *= inverses[t]
-        row = row + (entry,)
-        pivot = pivot - entry * entry
-    return row, pivot
+            entry -= rows[t][s] * entries[s]
+        if t == K - 2:  # a small pivot magnifies the rounding in the next
+            least = noise + pivot * (noise * inverses[t])
+        entries, row = entries + (entry,), row + (entry * inverses[t],)
+        pivot -= entry * row[t]
+    inverse = 1 / tl.where(pivot > least, pivot, float("inf"))
+    return tl.where(pivot > least, pivot, 0), (rows + (row,), inverses + (inverse,))
+
+
+@triton.jit
+def _extended(
+    tables, part, digit,
+    K: tl.constexpr, GAP: tl.constexpr, MINORS: tl.constexpr, COPIES: tl.constexpr,
+):  # fmt: skip
+    """A part of an outcome, from its highest place down, with one more place filled."""
+    factors, matrix, addends, reciprocals, n, width = tables
+    mass, added, copies, items, factor = part
+    place: tl.constexpr = K - 1 - len(items)
+    item = digit + place * GAP
+    mass *= tl.load(factors + place * width + digit)
+    added += tl.load(addends + item)
+    if COPIES and len(items) > 0:
+        copies = tl.where(item == items[len(items) - 1], copies + 1, 1)
+        mass *= tl.load(reciprocals + copies)  # dividing is slow
+    if MINORS:
+        pivot, factor = _eliminated(matrix, n, factor, items, item, K)
+        mass *= pivot
+    return mass, added, copies, items + (item,), factor
 
 
 # Triton would otherwise compile again whenever one of these is 1, or a multiple of 16.
-@triton.jit(do_not_specialize=["n", "width", "slots", "lowest", "start", "count"])
+@triton.jit(do_not_specialize=["n", "width", "slots", "first_lane"])
 def sum_runs(
-    runs, factors, tails, matrix, addends, scratch, pairs,
-    n, width, slots, lowest, start: tl.int64, count,
-    P: tl.constexpr, GAP: tl.constexpr, LANES: tl.constexpr, SLAB: tl.constexpr,
+    runs, factors, matrix, addends, reciprocals, blocks, owners, scratch, pairs,
+    n, width, slots, first_lane: tl.int64,
+    K: tl.constexpr, GAP: tl.constexpr, LANES: tl.constexpr, SLAB: tl.constexpr,
     MINORS: tl.constexpr, COPIES: tl.constexpr, ADDENDS: tl.constexpr,
 ):  # fmt: skip
-    """Sums over the runs of `count` heads, from number `start` of those with this lowest digit.
+    """Sums over outcomes. blocks[owners[program]] says which: `launches._blocks` has its fields.
 
-    An outcome's mass is Π factors[place, digit] over its head, times tails[item, other]. It is then
-    multiplied by a minor of `matrix`, divided by Π c!, or multiplied by Σ addends.
+    An outcome's mass is Π factors[place, digit]. It is then multiplied by a minor of `matrix`,
+    divided by Π c!, or multiplied by Σ addends.
 
-    pairs[slot, high, low] gains the mass of each tail. scratch[slab, row, lane] gets a column for
-    each head. With t the mass of its run, that has first the mass with each item in the tail, over
-    √t, and then the head's count of each item, times √t. So the product of two rows is a sum of
-    mass·c_i·c_j, and one matrix serves as both sides of the product.
+    pairs[slot, high, low] gains the mass of each pair of places in a tail. scratch[slab, side,
+    item, lane] starts at zero. One side gets the head's count of each item. The other gets the mass
+    with each item in the tail, and half of that in the head. So their product is a sum of
+    mass·c_i·c_j, once it is added to its transpose.
     """
-    noise = (2 * P + 4) * 2.220446049250313e-16  # as on the CPU
-    reach = lowest + GAP + 1  # every item of a tail is below this
-    floor = lowest + 2 * GAP  # and no item of a head is below this
     program = tl.program_id(0)
+    block = blocks + 5 * tl.load(owners + program)
+    lowest = tl.load(block).to(tl.int32)
     lane = program * LANES + tl.arange(0, LANES)
-    live = lane < count
-    digits = _head_digits(runs, width, lowest, start + tl.where(live, lane, 0).to(tl.int64), P)
+    rank = tl.load(block + 1) + first_lane + lane
+    live = rank < tl.load(block + 2)
+    digits = _head_digits(runs, width, lowest, tl.where(live, rank, 0), K - 3)
 
+    tables = factors, matrix, addends, reciprocals, n, width
     zeros = tl.zeros([LANES], tl.float64)
-    head = tl.where(live, zeros + 1, zeros)
-    copies = zeros + 1  # of the latest item
-    factorials = zeros + 1
-    added = zeros
-    items, rows, inverses = (), (), ()
-    for t in tl.static_range(P):
-        place = P + 1 - t
-        member = digits[t] + place * GAP
-        head *= tl.load(factors + place * width + digits[t])
-        if COPIES and t > 0:
-            copies = tl.where(member == items[t - 1], copies + 1, 1)
-            factorials *= copies
-        if ADDENDS:
-            added += tl.load(addends + member)
-        if MINORS:
-            row, pivot = _cholesky_row(matrix, n, items, rows, inverses, member, t)
-            head *= tl.where(pivot > noise, pivot, 0)
-            inverse = tl.where(pivot > noise, 1 / tl.sqrt(tl.maximum(pivot, noise)), 0)
-            rows = rows + (row,)
-            inverses = inverses + (inverse,)
-        items = items + (member,)
-    if COPIES:
-        # A tail may add one or two copies of the head's lowest item. Dividing is slow, so it is
-        # done here. The 2 undoes the division by 2! in `tails`.
-        head /= factorials
-        with_one = head / (copies + 1)
-        with_two = 2 * with_one / (copies + 2)
+    head = live.to(tl.float64), zeros, tl.full([LANES], 1, tl.int32), (), ((), ())
+    for t in tl.static_range(K - 3):
+        head = _extended(tables, head, digits[t], K, GAP, MINORS, COPIES)
 
-    column = scratch + lane // SLAB * (reach + n - floor) * SLAB + lane % SLAB
+    counts = scratch + lane // SLAB * 2 * n * SLAB + lane % SLAB
+    masses = counts + n * SLAB
     slot = pairs + program % slots * n * n
-    total = zeros
-    for item in range(reach):
-        if MINORS:
-            own_row, own = _cholesky_row(matrix, n, items, rows, inverses, item, P)
-            own = tl.maximum(own, 0)
-        with_item = zeros
-        for other in range(reach):
-            if GAP == 0 or other != item:
-                mass = head
-                if COPIES:
-                    mass = tl.where((item == lowest) | (other == lowest), with_one, mass)
-                    mass = tl.where((item == lowest) & (other == lowest), with_two, mass)
-                mass *= tl.load(tails + item * n + other)
+    with_head = zeros
+    for top in range(tl.load(block + 3).to(tl.int32), tl.load(block + 4).to(tl.int32)):
+        to_top = _extended(tables, head, top, K, GAP, MINORS, COPIES)
+        top_item = top + 2 * GAP
+        with_top = zeros
+        for middle in range(top + 1):
+            to_middle = _extended(tables, to_top, middle, K, GAP, MINORS, COPIES)
+            middle_item = middle + GAP
+            with_middle = zeros
+            for low in range(middle + 1):
+                mass, added, _, _, _ = _extended(tables, to_middle, low, K, GAP, MINORS, COPIES)
                 if ADDENDS:
-                    mass *= added + (tl.load(addends + item) + tl.load(addends + other))
-                if MINORS:
-                    other_row, left = _cholesky_row(matrix, n, items, rows, inverses, other, P)
-                    left = tl.maximum(left, 0)
-                    cross = zeros + tl.load(matrix + item * n + other)
-                    for s in tl.static_range(P):
-                        cross -= own_row[s] * other_row[s]
-                    minor = own * left - cross * cross
-                    mass *= tl.where(minor > noise * (own + left), minor, 0)
-                with_item += mass
-                if GAP == 0:
-                    with_item += tl.where(other == item, mass, 0)  # the second copy
-                if other <= item:
-                    tl.atomic_add(slot + item * n + other, tl.sum(mass), sem="relaxed")
-        tl.store(column + item * SLAB, with_item)
-        total += with_item
+                    mass *= added
+                with_middle += mass
+                _add(masses + low * SLAB, mass)
+                of_tail = tl.sum(mass)
+                _add(slot + top_item * n + low, of_tail)
+                _add(slot + middle_item * n + low, of_tail)
+            with_top += with_middle
+            _add(masses + middle_item * SLAB, with_middle)
+            _add(slot + top_item * n + middle_item, tl.sum(with_middle))
+        with_head += with_top
+        _add(masses + top_item * SLAB, with_top)
 
-    root = tl.sqrt(total / 2)  # each tail has two items
-    shrink = 1 / tl.where(root > 0, root, 1)
-    tl.debug_barrier()  # Triton does not promise that the thread that stored a cell will load it
-    for item in range(reach):
-        tl.store(column + item * SLAB, tl.load(column + item * SLAB) * shrink)
-    for item in range(floor, n):
-        in_head = tl.zeros([LANES], tl.int32)
-        for t in tl.static_range(P):
-            in_head += (items[t] == item).to(tl.int32)
-        tl.store(column + (reach + item - floor) * SLAB, in_head * root)
+    for t in tl.static_range(K - 3):
+        item = digits[t] + (K - 1 - t) * GAP
+        _add(counts + item * SLAB, zeros + 1)
+        _add(masses + item * SLAB, with_head / 2)
+
+
+@triton.jit
+def _add(cells, values):
+    """Nothing waits for this, as it would for a load and a store."""
+    tl.atomic_add(cells, values, sem="relaxed")

@@ -40,7 +40,7 @@ def kdpp(n, k):
 
 
 DESIGNS = {
-    **{f"k-DPP, k={k}": kdpp(k + 2, k) for k in (2, 3, shapes.MAX_K)},
+    **{f"k-DPP, k={k}": kdpp(k + 2, k) for k in (2, 3, 4, shapes.MAX_K)},
     "k-DPP of every item": kdpp(5, 5),
     **{f"k-DPP of rank {k}": bp.KDPP.from_features(FEATURES[:, :k], k) for k in (4, 5)},
     "k-DPP at extreme scales": bp.KDPP.from_features(FEATURES * SCALES[:, None], 5),
@@ -52,7 +52,7 @@ DESIGNS = {
     "Sampford": bp.Sampford([0.9, 0, 0.6, 0.7, 0.95, 0.85, 1 - 1e-9, 1e-9]),
     "Poisson": bp.Poisson([0.2, 1, 0.5, 0.7, 0, 0.4]),
     "multinomial": bp.Multinomial([3, 0, 2, 1], 6),
-    "multinomial at extreme scales": bp.Multinomial([1e-300, 1, 1e-9, 1e9], 3),
+    "multinomial at extreme scales": bp.Multinomial([1e-300, 1, 1e-9, 1e9], 4),
     "multinomial of one item": bp.Multinomial([1], 5),
     "stratified": bp.Stratified([1, 2, 0, 3, 1], 5),
     "residual with held items": bp.Residual([1, 1, 1, 1, 2.5], 6),
@@ -66,16 +66,8 @@ def fresh_probes():
 
 
 @pytest.fixture
-def one_program(monkeypatch):
-    """The interpreter's time goes by programs, and a small law leaves all but the first idle."""
-    if DEVICE == "cpu":
-        monkeypatch.setattr(launches, "SLAB", 128)
-        monkeypatch.setattr(launches.Variant, "lanes", 128)
-
-
-@pytest.fixture
 def any_size(monkeypatch):
-    monkeypatch.setattr(shapes, "MIN_HEADS", 1)
+    monkeypatch.setattr(shapes, "MIN_OUTCOMES", 1)
 
 
 def assert_right(found, law):
@@ -85,7 +77,7 @@ def assert_right(found, law):
 
 
 @pytest.mark.parametrize("name", DESIGNS)
-def test_it_agrees_with_the_plain_enumerator(name, one_program):
+def test_it_agrees_with_the_plain_enumerator(name):
     law = DESIGNS[name].law
     assert isinstance(law, gpu.WITH_A_KERNEL)
     assert_right(GpuJob(law, DEVICE).sums(range(law.count())).moments(), law)
@@ -94,25 +86,25 @@ def test_it_agrees_with_the_plain_enumerator(name, one_program):
 @pytest.mark.parametrize(
     "design", [bp.ConditionalPoisson(range(1, 9), 5), bp.Multinomial([1, 2, 3, 4], 5)], ids=repr
 )
-def test_it_takes_any_range(design, one_program):
+def test_it_takes_any_range(design):
     on_cpu, on_gpu = oracle.job(design.law), GpuJob(design.law, DEVICE)
     for ends in np.sort(np.random.default_rng(0).integers(on_cpu.count + 1, size=(4, 2))).tolist():
         found, expected = on_gpu.sums(range(*ends)), on_cpu.sums(range(*ends))
         assert_allclose(found.second, expected.second, rtol=1e-12)
 
 
-def test_heads_spread_over_programs_slabs_and_launches(monkeypatch):
-    """The first 165 heads take two launches. The second has spare lanes, over stale cells."""
-    monkeypatch.setattr(launches.Variant, "lanes", 32)
-    monkeypatch.setattr(launches, "SLAB", 64)
-    monkeypatch.setattr(launches, "CELLS", 2 * 64 * 14)
+def test_heads_spread_over_blocks_programs_slabs_and_launches(monkeypatch):
+    """The first 84 heads take two launches, and a head's tails are in up to three blocks."""
+    monkeypatch.setattr(launches, "SLAB", 32)
+    monkeypatch.setattr(launches, "CELLS", 2 * 2 * 13 * 32)
     monkeypatch.setattr(launches, "SLOTS", 3)
-    law = bp.ConditionalPoisson(np.arange(1, 15), 11).law
+    monkeypatch.setattr(launches, "TAILS", 8)
+    law = bp.ConditionalPoisson(np.arange(1, 14), 10).law
     assert_right(GpuJob(law, DEVICE).sums(range(law.count())).moments(), law)
 
 
-def test_the_public_call_on_an_executor_and_off_it(any_size, monkeypatch, one_program):
-    monkeypatch.setattr(shapes, "RANGE_HEADS", 6)
+def test_the_public_call_on_an_executor_and_off_it(any_size, monkeypatch):
+    monkeypatch.setattr(shapes, "RANGE_OUTCOMES", 11)
     law = bp.ConditionalPoisson([1, 2, 3, 4, 5, 6, 7], 5).law
     job = gpu.job_for(law)
     assert isinstance(job, GpuJob)
@@ -156,8 +148,10 @@ def test_a_probe_runs_the_laws_own_kernel(name):
     assert launches.Variant.of(oracle.job(probe._small_law(variant)).strata[-1]) == variant
 
 
-def test_a_wrong_gpu_is_not_trusted(any_size, monkeypatch, one_program):
-    monkeypatch.setattr(launches, "_heads_before", lambda space, rank, lowest: min(rank, 1))
+def test_a_wrong_gpu_is_not_trusted(any_size, monkeypatch):
+    monkeypatch.setattr(
+        launches, "_heads_before", lambda space, rank: np.full(space.width, min(rank, 1))
+    )
     with pytest.raises(RuntimeError, match="differs from the CPU"):
         oracle.moments(bp.Uniform(7, 5).law, device="gpu")
 
@@ -228,10 +222,9 @@ def flaws_of(compiler, monkeypatch, tmp_path):
             values = [str(v.dtype).split(".")[1] if torch.is_tensor(v) else v for v in values]
             calls.append((values, options))
             if len(calls) == 1:  # as if far into a long job
-                calls.append(([*values[:-2], 1 << 40, values[-1]], options))
+                calls.append(([*values[:-1], 1 << 40], options))
 
         monkeypatch.setattr(kernel.sum_runs, "run", record)
-        monkeypatch.setattr(torch.Tensor, "new_empty", torch.Tensor.new_zeros)
         GpuJob(design.law, DEVICE).sums(range(design.law.count()))
         build = {"source": str(source), "arch": arch, "launches": calls}
         print(json.dumps(build), file=compiler.stdin, flush=True)
@@ -248,11 +241,9 @@ def flaws(cubin, options):
     command = [triton.knobs.nvidia.cuobjdump.path, "-res-usage", "-sass", cubin]
     listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     loop = inner_loop(listing)
-    reads = 1  # the tail's factor
-    if options["ADDENDS"]:
-        reads += 2
-    if options["MINORS"]:  # two entries that all lanes share, and one for each item of each head
-        reads += 2 + options["P"] * options["LANES"] // 32
+    reads = 1 + options["ADDENDS"] + options["COPIES"]  # of the lowest item
+    if options["MINORS"]:  # four entries that all lanes share, and the rest of each head
+        reads += 4 + (options["K"] - 4) * options["LANES"] // 32
     found = {
         "spills": int(re.search(r"STACK:(\d+)", listing)[1]) > 0,
         "barriers": "BAR" in loop,
@@ -265,7 +256,7 @@ def flaws(cubin, options):
 
 
 def inner_loop(listing):
-    """The opcodes of the shortest loop that adds atomically: the loop over a tail's other item."""
+    """The opcodes of the shortest loop that adds atomically: the loop over a tail's lowest item."""
     pattern = r"/\*([0-9a-f]{4,})\*/\s+(?:@\S+\s+)?(\w+)(.*?);"
     code = [(int(at, 16), opcode, rest) for at, opcode, rest in re.findall(pattern, listing)]
     loops = []
@@ -288,23 +279,24 @@ def test_a_product_stays_in_one_warps_registers(name, flaws_of):
 
 def test_four_warps_are_noticed(flaws_of, monkeypatch):
     monkeypatch.setattr(launches, "WARPS", 4)
-    assert flaws_of(bp.Uniform(5, 3)) == {"barriers", "shared memory"}
+    monkeypatch.setattr(launches, "LANES", 128)
+    assert flaws_of(bp.Uniform(7, 5)) == {"barriers", "shared memory"}
 
 
 def test_too_many_lanes_are_noticed(flaws_of, monkeypatch):
-    monkeypatch.setattr(launches.Variant, "lanes", 256)
+    monkeypatch.setattr(launches, "LANES", 256)
     assert flaws_of(kdpp(8, 5)) == {"spills"}
 
 
 @pytest.mark.parametrize(
     ("right", "wrong", "expected"),
     [
-        ("with_item += mass", "tl.store(column, tl.load(column) + mass)", {"loads", "stores"}),
-        ("start: tl.int64", "start", {"recompiles"}),
+        ("with_middle += mass", "tl.store(masses, tl.load(masses) + mass)", {"loads", "stores"}),
+        ("first_lane: tl.int64", "first_lane", {"recompiles"}),
     ],
-    ids=["sums in memory", "a rank that outgrows int32"],
+    ids=["sums in memory", "a lane that outgrows int32"],
 )
 def test_a_faulty_kernel_is_noticed(right, wrong, expected, flaws_of, tmp_path):
     source = Path(kernel.__file__).read_text(encoding="utf-8")
     (faulty := tmp_path / "faulty.py").write_text(source.replace(right, wrong), encoding="utf-8")
-    assert flaws_of(bp.Uniform(5, 3), source=faulty) == expected
+    assert flaws_of(bp.Uniform(7, 5), source=faulty) == expected
