@@ -131,7 +131,7 @@ class Remark:
     """Worth knowing, but no fault. Of those with one label, the weightiest is shown.
 
     One of negative weight is not shown beside a fail. A caveat is a sentence on what a pass did
-    not run, and goes in its first line.
+    not run, and goes in its first line. One that `withholds` says why a pass would say nothing.
     """
 
     label: str
@@ -139,6 +139,7 @@ class Remark:
     weight: int = 0
     is_for_timeouts: bool = False
     is_caveat: bool = False
+    withholds: bool = False
 
 
 class Fault(Exception):

@@ -25,6 +25,8 @@ def summarise(
     shown = (one for one in remarks if is_out_of_time or not one.is_for_timeouts)
     shown = (one for one in shown if one.weight >= 0 or report)
     weightiest = {one.label: one for one in sorted(shown, key=lambda one: one.weight)}.values()
+    if report and (doubt := next((one for one in weightiest if one.withholds), None)):
+        return Report("inconclusive", claim, doubt.text, options, results)
     notes = {one.label: one.text for one in weightiest if not one.is_caveat}
     caveats = [one.text for one in weightiest if one.is_caveat and report]
     return replace(report, reason=" ".join([report.reason, *caveats]), notes=report.notes | notes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from inspect import Parameter
 from itertools import cycle
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from batchproof.calling.subject import Source
 from batchproof.claims.entry import Entry
 from batchproof.kinds.batches.search.scenario import Scenario
 from batchproof.kinds.batches.search.space import InputSpace
+from batchproof.kinds.epochs.checks.same_order import LEAST_STEPS
 from batchproof.kinds.epochs.loaders.examining import Examined, Examiner
 from batchproof.kinds.epochs.ranks.host import Found, Recipe
 from batchproof.kinds.epochs.ranks.worlds import MAX_GROUP, Worlds
@@ -30,6 +32,7 @@ from .streams import StreamRuns
 from .subject import InEpochs
 
 WORLD_SIZES = [2, 3, 1, 4, 8]  # that are tried, unless one is given
+WORLD_SIZE_NAMES = {"world_size", "world", "num_replicas", "num_ranks", "num_processes"}
 MAX_STEPS, MAX_ITEMS = 500, 1 << 17  # in an epoch of a searched input
 
 
@@ -81,6 +84,9 @@ class Epochs(Called, InEpochs):
         self.resume_with = _resumed_keywords(build, resume_with)
         if "ranks" in self.resume_with:
             self._world_size(self.resume_with["ranks"], "the ranks of resume_with")
+        for name in parameters(build).keys() & WORLD_SIZE_NAMES:
+            if parameters(build)[name].default is Parameter.empty:
+                raise InputError(f"Is `{name}` the world size? Name that parameter `ranks`.")
         self.named = frozenset(parameters(build).keys() & {"rank", "ranks"})
         sizes = (self.ranks or 1, self.replicas, self.resume_with.get("ranks", 1))
         self.has_ranks = bool(self.named) or max(sizes) > 1
@@ -156,6 +162,8 @@ class Epochs(Called, InEpochs):
                     replace(one, ranks=self._replicated(max(min(ranks, one.n // one.k), 1)))
                     for one, ranks in zip(setups, cycle(WORLD_SIZES))
                 ]
+            if self.is_under_a_rule:
+                setups += self._long_enough(setups, space)
             if self.resume:
                 setups = [replace(one, opening=place) for place, one in enumerate(setups)]
         others = [
@@ -172,6 +180,15 @@ class Epochs(Called, InEpochs):
                 openings = range(one.opening + 1, one.opening + restarts.KINDS)
                 others += [replace(brief, opening=opening) for opening in openings]
         return [*setups, *others]
+
+    def _long_enough(self, setups: list[Setup], space: InputSpace) -> list[Setup]:
+        """An input on which the order counts, if the user's world size or k has left none."""
+        if any(one.n > LEAST_STEPS * one.k * max(one.ranks, 1) for one in setups):
+            return []
+        least = min(setups, key=lambda one: one.k * one.ranks)
+        n = (LEAST_STEPS + 1) * least.k * max(least.ranks, 1) + 1
+        longer = replace(least, weights=np.ones(min(n, MAX_ITEMS)), core=False, is_brief=False)
+        return [longer] if space.accepted and space.accepted.admit(longer, space.entry) else []
 
 
 def _resumed_keywords(build: Any, keywords: Mapping[str, Any] | None) -> dict[str, Any]:

@@ -49,6 +49,8 @@ def _unbroken(names: list[str], case: WholeEpochsCase, epochs: Batches) -> list[
     claim, unbroken = alike(case.scenario.weights, case.scenario.k), []
     for name in names:
         with suppress(Fault):
-            Evidence(NAMED[name].entry.checks(claim, case.terms(ALPHA)), Budget(ALPHA)).add(epochs)
-            unbroken.append(name)
+            checks = NAMED[name].entry.checks(claim, case.terms(ALPHA))
+            Evidence(checks, Budget(ALPHA)).add(epochs)
+            if not any(one.withholds for check in checks for one in check.remarks()):
+                unbroken.append(name)
     return unbroken

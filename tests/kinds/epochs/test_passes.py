@@ -83,11 +83,40 @@ def test_a_pass_mentions_unequal_steps(name, is_told):
     assert ("would hang training" in report.reason) == is_told
 
 
-def test_a_pass_says_where_an_epoch_is_too_short_for_its_order_to_count():
+def test_an_order_that_never_changes_is_no_pass_even_in_a_short_epoch():
     loader = bp.Epochs(lambda weights, k: range(len(weights)))
-    report = bp.assert_follows(loader, "training", **ONE | {"k": 13})
-    assert "The order was not checked" in report.reason
+    report = bp.validate(loader, "training", **ONE | {"k": 13})
+    assert report.verdict == "inconclusive"
+    assert "Every epoch has the same order" in report.reason
     assert bp.validate(loader, "training", **ONE | {"k": 12}).verdict == "fail"
+
+
+@pytest.mark.parametrize(("k", "said"), [(N // 2, "how often was not"), (N, "order was not")])
+def test_a_pass_says_where_an_epoch_is_too_short_for_its_order_to_count(k, said):
+    def build(weights, k, rng):
+        return iter(rng.permutation(np.arange(N).reshape(-1, k)))
+
+    assert said in bp.assert_follows(bp.Epochs(build), "training", **ONE | {"k": k}).reason
+
+
+def test_a_claim_that_would_say_nothing_is_not_named_as_followed():
+    lacks_one = bp.Epochs(lambda weights, k: range(len(weights) - 1))
+    report = bp.validate(lacks_one, "each-once", **ONE | {"k": 13})
+    assert (report.verdict, report.follows) == ("fail", None)
+
+
+def test_a_search_has_enough_steps_at_any_world_size():
+    def build(weights, k, rank, ranks):
+        return range(rank, len(weights) - len(weights) % ranks, ranks)
+
+    report = bp.validate(bp.Epochs(build, ranks=8), "training", inputs=bp.Inputs(max_n=200))
+    assert report.verdict == "fail"
+    assert report.finding.kind == "same order"
+
+
+def test_another_name_for_the_world_size_is_refused():
+    with pytest.raises(bp.InputError, match="Name that parameter `ranks`"):
+        bp.Epochs(lambda weights, k, rank, world_size: [])
 
 
 def test_a_pass_names_an_item_that_is_in_every_remainder():

@@ -1,5 +1,7 @@
 """Tests that no epoch has the order of an earlier one."""
 
+import math
+
 import numpy as np
 
 from batchproof.checks.check import SEEDS, Statistic
@@ -11,6 +13,7 @@ from .epochs import EpochBatches, Occasion
 
 LEAST_STEPS = 20  # below which whole batches may have too few orders for each epoch to be new
 FEWEST_ORDERS = 40_320  # that a changing order is drawn from: those of eight shards
+ODD = math.log(1000)  # the log odds against the same few steps coming in one order by chance
 
 
 class SameOrder(Statistic):
@@ -64,10 +67,10 @@ class SameOrder(Statistic):
 
     def _chances(self, epochs: EpochBatches, changing: Floats) -> Floats:
         """Of each epoch, from a right loader. `changing` is that where the order only changes."""
-        from scipy.special import gammaln
-
-        within = np.bincount(epochs.units, gammaln(epochs.sizes + 1), epochs.count)
-        return np.exp(np.minimum(within + gammaln(epochs.dropped + 1) - gammaln(epochs.n + 1), 0))
+        log_factorials = np.log(np.arange(epochs.width + 1).clip(min=1)).cumsum()
+        within = np.bincount(epochs.units, log_factorials[epochs.sizes], epochs.count)
+        dropped = [math.lgamma(count + 1) for count in epochs.dropped.tolist()]
+        return np.exp(np.minimum(within + dropped - math.lgamma(epochs.n + 1), 0))
 
     def _note_its_run(self, occasion: Occasion) -> None:
         """A random order differs from those of other runs too."""
@@ -107,11 +110,18 @@ class SameOrder(Statistic):
 class NewOrder(SameOrder):
     """The order need not be random, nor depend on the seed. It must only change within a run."""
 
-    has_enough_steps = False
+    most_steps = 0  # of a rank in an epoch
+    times_the_same, has_changed = 0, False  # of whole epochs, beside earlier ones
 
     def _chances(self, epochs: EpochBatches, changing: Floats) -> Floats:
-        self.has_enough_steps |= bool(changing.min() < 1)
+        self.most_steps = max(self.most_steps, int(epochs.lengths.max()))
         return changing
+
+    def _bet(self, known: dict[int, Occasion], key: int, of_one: float, now: Occasion) -> None:
+        super()._bet(known, key, of_one, now)
+        if known and known is self.orders:
+            self.times_the_same += key in known
+            self.has_changed |= key not in known
 
     def _note_its_run(self, occasion: Occasion) -> None:
         if occasion.run != self.run:
@@ -120,13 +130,21 @@ class NewOrder(SameOrder):
     def remarks(self) -> list[Remark]:
         if self.compared:
             return [Remark("Order", "it changes, but need not be random", -1), *super().remarks()]
-        why = f"an epoch has fewer than {LEAST_STEPS} steps"
-        why = (
-            f"no two epochs have the same {LEAST_STEPS} steps in the log"
-            if self.has_enough_steps
-            else why
-        )
-        return [Remark("Order", f"The order was not checked, since {why}.", -2, is_caveat=True)]
+        if self.most_steps >= LEAST_STEPS:
+            why = f"no two epochs have the same {LEAST_STEPS} steps in the log"
+        else:
+            why = f"no rank has {LEAST_STEPS} steps of an epoch"
+        if self.has_changed:
+            text = f"The order changed, but how often was not checked, since {why}."
+            return [Remark("Order", text, -2, is_caveat=True)]
+        if self.times_the_same * math.lgamma(self.most_steps + 1) > ODD:
+            text = (
+                f"Every epoch has the same order, where it should change. That is no fail, since "
+                f"{why}, and a right loader may have few orders of so few. Give more items, or a "
+                "smaller k. If it need not change, claim each-once, or Passes(order='any')."
+            )
+            return [Remark("Order", text, -3, withholds=True)]
+        return [Remark("Order", f"The order was not checked, since {why}.", -4, is_caveat=True)]
 
 
 class FrozenRank(Statistic):
