@@ -2,6 +2,7 @@
 
 import inspect
 import random
+import sys
 from annotationlib import Format
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -146,6 +147,8 @@ class Convention:
                 "It was given a NumPy Generator. Say what it takes with rng=, one of: "
                 f"{', '.join(KINDS)}. If that parameter is an option, give it a default."
             )
+        if _wants_a_tensor(error):
+            return "It was given a NumPy array. If it takes a tensor, call torch.from_numpy first."
         return ""
 
 
@@ -205,6 +208,14 @@ def may_be_randomness(parameter: inspect.Parameter) -> bool:
 
 def _is_third(name: str, own: list[inspect.Parameter]) -> bool:
     return own[2].name == name and own[2].kind is not own[2].KEYWORD_ONLY
+
+
+def _wants_a_tensor(error: BaseException) -> bool:
+    tensor = getattr(sys.modules.get("torch"), "Tensor", None)
+    if isinstance(error, AttributeError):
+        return bool(tensor) and type(error.obj) is np.ndarray and hasattr(tensor, error.name or "")
+    is_refused = "numpy.ndarray" in str(error) and "Tensor" in str(error)
+    return isinstance(error, TypeError) and (is_refused or "argument 'dim'" in str(error))
 
 
 def _refuses_a_generator(error: BaseException) -> bool:

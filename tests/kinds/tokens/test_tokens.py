@@ -164,6 +164,14 @@ def test_bad_input(call, cause):
         call()
 
 
+@pytest.mark.parametrize("code", ["x.softmax(-1)", "torch.softmax(x, -1)", "x.argmax(dim=-1)"])
+def test_a_sampler_that_takes_a_tensor_is_told_and_does_not_fail(code):
+    torch = pytest.importorskip("torch")
+    with pytest.raises(bp.InputError, match=r"torch\.from_numpy"):
+        bp.validate(lambda logits: eval(code, {"x": logits, "torch": torch}), "tokens")
+    assert bp.validate(lambda logits: logits.argmux(), "tokens").verdict == "fail"
+
+
 def test_the_command_and_its_replay(command, tmp_path):
     (tmp_path / "own.py").write_text("def sample(logits):\n    return logits.argmin(1)\n")
     words = "validate", "own.py:sample", "--law=tokens", '--inputs=[{"logits": [0, -1e999]}]'
