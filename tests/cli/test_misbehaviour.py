@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import batchproof as bp
+from batchproof import clock
 
 SAMPFORD = Path(__file__).parents[2] / "examples" / "sampford.R"
 
@@ -84,6 +85,16 @@ def test_programs(command, tmp_path, line, status, shown):
     )
     assert done.returncode == status
     assert shown in done.stdout + done.stderr
+
+
+def test_a_line_of_another_form_is_quoted_once_the_time_is_out(monkeypatch):
+    """The time runs out when that line has been read."""
+    program = bp.Exec([sys.executable, "-uc", "input(); print([2, 0]); input()"])
+    monkeypatch.setattr(clock._watchdog, "now", lambda: 1e4 * bool(program.passed_over))
+    monkeypatch.setattr(bp.Exec, "metered", lambda self, meter: self)
+    report = bp.validate(program, "uniform", n=3, k=2)
+    assert report.verdict == "inconclusive"
+    assert "it printed '[2, 0]', where it must print" in report.notes["No reply"]
 
 
 def test_a_missing_program():

@@ -9,7 +9,7 @@ from typing import IO, Any, NoReturn
 
 from batchproof.calling.randomness import Stream
 from batchproof.calling.subject import Misuse, Running, Source
-from batchproof.findings import Fault, Finding, Flaw, Unsupported
+from batchproof.findings import Fault, Finding, Flaw, Remark, Unsupported
 from batchproof.kinds.batches.search.literals import listed
 from batchproof.kinds.batches.search.scenario import Scenario
 from batchproof.oracle import InputError
@@ -35,6 +35,7 @@ class Exec(OfIndices):
         self.process: subprocess.Popen[bytes] | None = None
         self.errors: IO[bytes]
         self.has_answered = False
+        self.passed_over = ""  # the latest line that was no reply
         self.owed = 0  # lines of the last reply that have not been read
 
     @property
@@ -73,6 +74,7 @@ class Exec(OfIndices):
         assert self.process
         assert self.process.stdout
         while line := self.process.stdout.readline(1 << 26):
+            self.passed_over = line[:80].decode(errors="replace").strip()
             try:
                 reply = json.loads(line)
             except ValueError:
@@ -105,6 +107,14 @@ class Requests(Running):
     def __init__(self, program: Exec, scenario: Scenario, stream: Stream) -> None:
         super().__init__(scenario, stream, program.meter)
         self.program = program
+
+    def remarks(self) -> list[Remark]:
+        if self.program.has_answered:
+            return []
+        line = self.program.passed_over
+        seen = f"it printed {line!r}" if line else "it printed nothing"
+        text = f'{seen}, where it must print lines such as {{"batch": [2, 0]}}, and flush'
+        return [Remark("No reply", text, is_for_timeouts=True)]
 
     def results(self, count: int) -> Iterator[Array]:
         count = self.meter.take(count)
