@@ -38,6 +38,7 @@ HOPELESS = 1.5  # times the seconds left. No luck or warming up saves a core tha
 # Workers that screen whole inputs.
 INPUTS_OF_A_WORKER = 8  # at least, or it would take longer to start than to finish
 WORKERS_SLOTS = 1 / 2  # of `seconds`, shared evenly, since they cannot know what the core will need
+BORROWED = 1 / 10  # of what is left of that, if it is more than an even share
 COMPARED_DRAWS = 3  # at each input, which show that a worker has the same sampler
 
 # Following a suspicion, which is roughly the log odds of a fault.

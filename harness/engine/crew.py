@@ -143,7 +143,9 @@ def _screened(at: Input, budget: Budget, slot: float) -> Screening:
     subject = kind.subject
     session, before = replace(session, watch=SourceWatch(subject.function)), subject.meter.spent
     trial = Trial(kind, session, at, budget)
-    trial.examine(slot)
+    # The largest inputs come first, so they may borrow from the time that the rest will leave.
+    ahead = effort.WORKERS_SLOTS * session.options.seconds - session.clock.elapsed
+    trial.examine(max(slot, effort.BORROWED * ahead))
     is_clear = trial.status == "screened" and not trial.is_suspicious
     trial.follow()
     state, sample = fingerprint(subject.function), _sample(kind, session, at)

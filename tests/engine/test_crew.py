@@ -96,6 +96,13 @@ def test_a_workers_fault_is_looked_for_here_in_as_many_draws(cleared, monkeypatc
     assert judged(rarely_wrong).verdict == "fail"
 
 
+def test_a_worker_with_time_in_hand_does_not_thin_a_screen(cleared, monkeypatch):
+    sent = crew._sent
+    monkeypatch.setattr(crew, "_sent", lambda pool, at, budget, slot: sent(pool, at, budget, 1e-9))
+    assert "lack of time" not in judged(sampler()).reason
+    assert cleared
+
+
 def test_a_sampler_that_counts_its_calls_is_screened_here(cleared):
     calls = [0]
 
