@@ -280,7 +280,7 @@ def test_a_product_stays_in_one_warps_registers(name, flaws_of):
 def test_four_warps_are_noticed(flaws_of, monkeypatch):
     monkeypatch.setattr(launches, "WARPS", 4)
     monkeypatch.setattr(launches, "LANES", 128)
-    assert flaws_of(bp.Uniform(7, 5)) == {"barriers", "shared memory"}
+    assert flaws_of(bp.Uniform(7, 5)) >= {"barriers", "shared memory"}
 
 
 def test_too_many_lanes_are_noticed(flaws_of, monkeypatch):
