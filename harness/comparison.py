@@ -30,9 +30,9 @@ LEAST_DRAWS = 30
 Z = 2.576  # standard errors in a 99% interval
 MAX_LEARNED, MAX_KERNEL = 120, 1500  # items
 NOTES = {
-    "uniform": "UNIF in Mariet et al.",
-    "successive": "as NumPy and PyTorch draw; IS in Mariet et al.",
-    "kdpp": "DPP-Zhang in Mariet et al., with kernel exp(−‖x − y‖²)",
+    "uniform": "Mariet et al. call it UNIF",
+    "successive": "as NumPy and PyTorch draw; Mariet et al. call it IS, for importance sampling",
+    "kdpp": "with kernel exp(−‖x − y‖²); Mariet et al. call it DPP-Zhang",
 }
 
 

@@ -80,7 +80,7 @@ class Source(ABC):
         raise OutOfReach("its randomness is its own")
 
     def traceable(self) -> Traceable:
-        raise Untraceable("only a function of NumPy's Generator, or of the global ones, is traced")
+        raise Untraceable("" if self.supply < math.inf else "its randomness is its own")
 
 
 class Running(Source):

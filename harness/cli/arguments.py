@@ -105,7 +105,12 @@ def columns(pairs: list[str] | None) -> dict[str, str]:
 
 def first_moments(second: Array, k: int | None) -> Array:
     """Without repeats c_i² is c_i. With them, row i sums to k·E[c_i]."""
-    matrix = inputs.symmetric(second, "second")
+    if second.ndim == 2 and len(second) != second.shape[1]:
+        raise InputError(
+            f"The table has shape {second.shape}. Give a row and a column for each item, with the "
+            "chance that both are in a batch, and each item's inclusion on the diagonal."
+        )
+    matrix = inputs.symmetric(second, "the table")
     if k is not None:
         return (exactly(matrix) if matrix.dtype.kind == "i" else matrix).sum(axis=1) / inputs.whole(
             k, "k"

@@ -148,10 +148,12 @@ def feasibility(answer: Feasibility, in_json: bool) -> None:
         ]
         _proof(["Batch", "Probability"], rows)
     elif separator := answer.separator:
+        rounded = f" If they were rounded by over {answer.tolerance:g}, raise --tolerance."
         _say(
-            f". The entries must change by {float(answer.distance):.3g} or more in all. In every "
-            f"batch the terms below add up to {float(separator.bound):.9g} at most, "
-            "and with these moments their mean would be higher by that much.",
+            f". The entries must change by {float(answer.distance):.3g} or more in all."
+            f"{rounded * bool(answer.tolerance)} With c0 the count of item 0 in a batch, "
+            f"and so on, the terms below add up to {float(separator.bound):.9g} at most in every "
+            "batch. With these moments their mean would be higher by that much.",
             "INFEASIBLE",
             "red",
         )

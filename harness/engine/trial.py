@@ -134,7 +134,7 @@ class Trial:
             except OutOfReach as reason:
                 self.remarks.append(Remark(RARE, f"not looked for, since {reason}", -2))
                 return
-            self.remarks.append(Remark(RARE, "none came of the words that were chosen", -1))
+            self.remarks.append(Remark(RARE, "none came, even of extreme random numbers", -1))
             if found:
                 finding, self.script = found
                 raise Fault(finding)

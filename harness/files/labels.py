@@ -8,7 +8,7 @@ from batchproof.oracle import InputError
 from batchproof.oracle.values import Array
 
 from . import heading, items, lines, text
-from .hints import Hints, ask
+from .hints import Hints
 
 MAX_HEADING = 3  # lines: a title, a subtitle and a header
 
@@ -28,7 +28,10 @@ def read(file: TextIO, n: int | None, hints: Hints) -> Array:
         raise InputError("it has under two labels. Give one for each item.")
     ends = [row[-1] for row in rows]
     if n is None and hints.header is None and ends.count(ends[0]) == 1:
-        raise ask(f"{ends[0]!r:.40} may be a header or a label", "header")
+        raise InputError(
+            f"{ends[0]!r:.40} may be a header or a label. Give the number of items as -n. Or say "
+            "which with --header or --no-header, which apply to every file."
+        )
     above = int(bool(hints.header)) if n is None else len(body) - n
     # Rows too many are a title and a header only if no item has such a label.
     if not 0 <= above <= MAX_HEADING or (n and {*ends[:above]} & {*ends[above:]} - {"0"}):

@@ -114,8 +114,10 @@ class Sheet:
 
     def _grid(self, columns: list[int]) -> Array:
         parts = [self.columns[i] for i in columns]
-        if any(part.ndim > 2 for part in parts):
-            raise InputError("it has lists of lists. Keep a row for each item or batch.")
+        if shape := next((part.shape for part in parts if part.ndim > 2), None):
+            raise InputError(
+                f"it has lists of lists, of shape {shape}. Keep a flat row for each item or batch."
+            )
         return parts[0].reshape(len(self.places), -1) if len(parts) == 1 else np.column_stack(parts)
 
     def _refuse(self, is_wrong: Array, columns: list[int], fault: str, remedy: str) -> None:

@@ -213,8 +213,10 @@ def time_needed(results: list[Result], options: Options, cutoff: Cutoff) -> str:
         return (
             f"The sampler is too slow for {options.seconds:g} seconds, so the run stopped after "
             f"{done:,} {unit}, with no fault found. A verdict takes about {duration} at this pace. "
-            f"Raise seconds to {float(f'{ample:.2g}'):.10g}, or raise tolerance: twice that may "
-            "take a quarter of the time. To look for faults without a pass, give calls."
+            f"Raise seconds to {float(f'{ample:.2g}'):.10g}, which leaves room, or raise "
+            "tolerance: twice that may take a quarter of the time. "
+            + "Shorter epochs are quicker too. " * (unit == "epochs")
+            + "To look for faults without a pass, give calls."
         )
     if not done:
         return (

@@ -203,7 +203,9 @@ class LiveLoader(Epochs):
             return np.ones(n)
         if not loaders.length(weights) == n == (self.places or n):
             raise InputError(
-                f"The sampler's `weights` are not one for each of the {n:,} items. Give weights=."
+                f"The sampler's `weights` are not one for each of the {n:,} items. If they are "
+                "for each class, that is a fault: it draws only as many of the first items. If it "
+                "reads them otherwise, give each item's weight as weights=."
             )
         return weights
 
