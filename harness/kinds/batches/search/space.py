@@ -59,7 +59,9 @@ class InputSpace:
         if takes_only_ones and (weights != 1).any():
             return False
         admitted = accepted.admit(Scenario(weights, k), self.entry)
-        return bool(admitted and np.allclose(admitted.weights, weights, rtol=1e-12, atol=0))
+        if admitted and accepted.normalised:
+            return np.allclose(admitted.weights, weights, rtol=1e-12, atol=0)
+        return bool(admitted)
 
     def claims_differ(self, weights: Floats, others: Floats, k: int) -> bool:
         """False for a claim that ignores its weights, and so may hold only at the given ones."""
