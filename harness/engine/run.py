@@ -73,7 +73,8 @@ class Run:
         failed = next((trial for trial in self._live if trial.finding), None)
         later = [at for at, _ in self.waiting]
         results = [result_of(one) if isinstance(one, Trial) else one for one in self.trials]
-        largest = set(self.search.planned[2 * len(self.search.planned) // 3 :])
+        by_size = sorted((at for at in self.search.planned if not at.core), key=lambda at: at.items)
+        largest = set(by_size[2 * len(by_size) // 3 :])
         is_narrow = largest.isdisjoint(self.accepted) and not largest.isdisjoint(later)
         is_cut = bool(failed or cutoff)
         results += left_out(later, self.kind.unit, is_cut=is_cut, is_narrow=is_narrow)
