@@ -120,6 +120,7 @@ class SameRemainder(Statistic):
 
     kind = Flaw.REMAINDER
     CHANCE = 0.75  # that a right loader has the last epoch's again, at most
+    USUAL_ODDS = 100  # against that. A fail takes some 50 epochs, and a suspicion far fewer.
 
     def __init__(self) -> None:
         self.run, self.times = -1, 0.0
@@ -157,6 +158,12 @@ class SameRemainder(Statistic):
 
     def evidence(self) -> Floats:
         return np.array([-np.log(self.CHANCE) * self.times])
+
+    def suspicion(self) -> float:
+        return np.log(self.USUAL_ODDS) * self.times
+
+    def suspected(self) -> str:
+        return self.finding(0).text
 
     def finding(self, index: int) -> Finding:
         what = f"The same items are always dropped or repeated: {shown(self.spare)}."

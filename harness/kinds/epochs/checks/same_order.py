@@ -174,5 +174,18 @@ class FrozenRank(Statistic):
     def evidence(self) -> Floats:
         return -np.log(self.CHANCE) * self.times
 
+    def suspicion(self) -> float:
+        """A fail takes some 30 epochs, which a large input or a short log would not have."""
+        return math.log(FEWEST_ORDERS) * self.times.max()
+
+    def suspected(self) -> str:
+        return self.finding(int(self.times.argmax())).text
+
+    def remarks(self) -> list[Remark]:
+        if self.times.max() <= 0:
+            return []
+        name = self.names[int(self.times.argmax())]
+        return [Remark("Same order", f"Two epochs have the same order on {name}.", is_caveat=True)]
+
     def finding(self, index: int) -> Finding:
         return Finding(self.kind, f"The order on {self.names[index]} is the same in every epoch.")
