@@ -24,6 +24,7 @@ from batchproof.oracle import InputError, inputs
 
 from . import restarts
 from .candidates import for_a_rule
+from .claims import WholeEpochs
 from .launches import Endings
 from .mixtures import Blend
 from .runs import Runs
@@ -34,6 +35,7 @@ from .subject import InEpochs
 WORLD_SIZES = [2, 3, 1, 4, 8]  # that are tried, unless one is given
 WORLD_SIZE_NAMES = {"world_size", "world", "num_replicas", "num_ranks", "num_processes"}
 MAX_STEPS, MAX_ITEMS = 500, 1 << 17  # in an epoch of a searched input
+MAX_ORDERED = 1 << 22  # items in the one that has enough steps for its order to count
 
 
 class Epochs(Called, InEpochs):
@@ -163,7 +165,7 @@ class Epochs(Called, InEpochs):
                     for one, ranks in zip(setups, cycle(WORLD_SIZES))
                 ]
             if self.is_under_a_rule:
-                setups += self._long_enough(setups, space)
+                setups = _with_enough_steps(setups, space)
             if self.resume:
                 setups = [replace(one, opening=place) for place, one in enumerate(setups)]
         others = [
@@ -181,14 +183,19 @@ class Epochs(Called, InEpochs):
                 others += [replace(brief, opening=opening) for opening in openings]
         return [*setups, *others]
 
-    def _long_enough(self, setups: list[Setup], space: InputSpace) -> list[Setup]:
-        """An input on which the order counts, if the user's world size or k has left none."""
-        if any(one.n > LEAST_STEPS * one.k * max(one.ranks, 1) for one in setups):
-            return []
-        least = min(setups, key=lambda one: one.k * one.ranks)
-        n = (LEAST_STEPS + 1) * least.k * max(least.ranks, 1) + 1
-        longer = replace(least, weights=np.ones(min(n, MAX_ITEMS)), core=False, is_brief=False)
-        return [longer] if space.accepted and space.accepted.admit(longer, space.entry) else []
+
+def _with_enough_steps(setups: list[Setup], space: InputSpace) -> list[Setup]:
+    """With an input on which the order counts, if the user's world size or k leaves no core one."""
+    assert isinstance(space.entry, WholeEpochs)
+    assert space.accepted
+    core, others = [one for one in setups if one.core], [one for one in setups if not one.core]
+    has_enough = any(one.n >= LEAST_STEPS * one.items_of_a_step for one in core)
+    least = min(setups, key=lambda one: one.items_of_a_step)
+    n = (LEAST_STEPS + 1) * least.items_of_a_step + 1
+    if space.entry.passes.order != "changes" or has_enough or n > MAX_ORDERED:
+        return setups
+    longer = replace(least, weights=np.ones(n), core=False, is_brief=False, is_for_the_order=True)
+    return [*core, longer, *others] if space.accepted.admit(longer, space.entry) else setups
 
 
 def _resumed_keywords(build: Any, keywords: Mapping[str, Any] | None) -> dict[str, Any]:

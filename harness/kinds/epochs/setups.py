@@ -15,6 +15,7 @@ from batchproof.kinds.batches.search.scenario import Scenario
 class Setup(Scenario):
     are_seeded_alike: bool = False  # as in `Build`
     opening: int = 0  # which kind of restart comes first
+    is_for_the_order: bool = False  # as no core input has enough steps for that to count
 
     @classmethod
     def of(cls, scenario: Scenario, **changes: Any) -> Setup:
@@ -31,8 +32,12 @@ class Setup(Scenario):
         return Scenario.rng(replace(self, are_seeded_alike=False), seed)
 
     @property
+    def items_of_a_step(self) -> int:
+        return self.k * max(self.ranks, 1)
+
+    @property
     def may_take_long(self) -> bool:
-        return self.core or self.are_seeded_alike
+        return self.core or self.are_seeded_alike or self.is_for_the_order
 
     def simpler(self) -> Iterator[Scenario]:
         if self.are_seeded_alike:

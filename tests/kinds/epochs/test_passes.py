@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import batchproof as bp
+from batchproof import effort
 
 N = 240
 ONE = {"weights": np.ones(N), "k": 4, "tolerance": 0.1, "seconds": 600}
@@ -112,6 +113,39 @@ def test_a_search_has_enough_steps_at_any_world_size():
     report = bp.validate(bp.Epochs(build, ranks=8), "training", inputs=bp.Inputs(max_n=200))
     assert report.verdict == "fail"
     assert report.finding.kind == "same order"
+
+
+def with_a_frozen_rank(n, rng, rank):
+    return rng.permutation(np.arange(1, n - 1, 2)) if rank else np.arange(0, n - 1, 2)
+
+
+def with_a_fixed_tail(n, rng, rank):
+    return rng.permutation(n - 1)[rank::2]
+
+
+SLOW_BETS = [(with_a_frozen_rank, "on rank 0 is the same"), (with_a_fixed_tail, "items are always")]
+
+
+@pytest.mark.parametrize(("items", "words"), SLOW_BETS)
+def test_a_bet_that_takes_more_epochs_than_a_screen_is_followed(items, words, monkeypatch):
+    def build(weights, k, rng, rank, ranks):
+        n = len(weights)
+        return iter(items(n, rng, rank) if n > 160 else rng.permutation(n)[rank::2][: n // 2])
+
+    monkeypatch.setattr(effort, "SCREENED_EPOCHS", 4)
+    inputs = bp.Inputs(k=4, where=lambda weights, k: len(weights) in (23, 169))
+    report = bp.validate(bp.Epochs(build, ranks=2), "training", inputs=inputs, tolerance=0.1)
+    assert (report.verdict, words in report.reason) == ("fail", True)
+
+
+@pytest.mark.parametrize(("items", "words"), SLOW_BETS)
+def test_a_bet_that_takes_more_epochs_than_a_log_has_is_no_pass(items, words):
+    def log_of(rank):
+        epochs = [items(N + 1, np.random.default_rng(epoch), rank) for epoch in range(5)]
+        return np.reshape(epochs, (-1, 4))
+
+    report = bp.validate_draws({0: log_of(0), 1: log_of(1)}, "training", n=N + 1)
+    assert (report.verdict, words in report.reason) == ("inconclusive", True)
 
 
 def test_another_name_for_the_world_size_is_refused():
