@@ -24,7 +24,7 @@ def judged(sample, claim):
 def test_faults_caught(benchmark, faults):
     reports = benchmark.pedantic(lambda: [judged(w, claim) for w, _, claim in faults], rounds=1)
     assert {report.verdict for report in reports} == {"fail"}
-    calls = np.median([report.draws for report in reports])
+    calls = np.median([report.calls for report in reports])
     note = f"all {len(faults)} caught, in a median of {calls:,.0f} calls"
     benchmark.extra_info.update(size=len(faults), per=len(faults), note=note)
 
@@ -33,5 +33,5 @@ def test_faults_caught(benchmark, faults):
 def test_no_twin_fails(benchmark):
     reports = benchmark.pedantic(lambda: [judged(*twin) for twin in TWINS], rounds=1)
     assert [report for report in reports if not report] == []
-    note = f"all {len(TWINS)} pass, in at most {max(report.draws for report in reports):,} calls"
+    note = f"all {len(TWINS)} pass, in at most {max(report.calls for report in reports):,} calls"
     benchmark.extra_info.update(size=len(TWINS), per=len(TWINS), note=note)
