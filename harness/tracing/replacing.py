@@ -32,7 +32,8 @@ class NumPyRandom(ModuleType):
 
     # Properties would not do: Python 3.14 caches a module's attributes, and passes them by.
     def __getattribute__(self, name: str) -> Any:
-        real = super().__getattribute__(name)
+        # Not super(): another thread may give the module its own class back at any moment.
+        real = ModuleType.__getattribute__(self, name)
         return BY_ORIGINAL.get(id(real), real) if CURRENT.get() else real
 
 

@@ -20,6 +20,7 @@ import pytest
 
 from batchproof import tracing
 from batchproof.tracing import Tracer, Untraceable
+from batchproof.tracing.replacing import NumPyRandom
 
 # ruff: noqa: NPY002
 
@@ -353,3 +354,9 @@ def test_a_deadline_passes_through_and_leaves_nothing_replaced():
                 run(strike(target, count(-skipped)))
             assert replaceable() == before
             assert type(random.random()) is float
+
+
+def test_a_lookup_survives_another_threads_ending_its_trace():
+    """That gives the module its own class back, even once a lookup has begun."""
+    assert type(np.random) is not NumPyRandom
+    assert NumPyRandom.__getattribute__(np.random, "Generator") is np.random.Generator
