@@ -83,9 +83,11 @@ class EpochCase(BatchCase):
         if isinstance(source := self.feed.source, Runs):
             if not source.epochs:
                 self.feed.peek()
-            source.require_time_for(self.subject.usual_draws(self.session.options.tolerance))
-            # Two epochs tell how long the rest would take.
-            count = min(count, 2) if source.has_slow_workers and source.epochs < 2 else count
+            if source.has_slow_workers and self.feed.early:
+                # Two epochs tell how long the rest would take, and may show a fault first.
+                count = min(count, max(len(self.feed.early), 2))
+            else:
+                source.require_time_for(self.subject.usual_draws(self.session.options.tolerance))
         return super().drawn(count)
 
     def read(self, results: Results) -> Batches:

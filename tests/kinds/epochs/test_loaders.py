@@ -157,3 +157,4 @@ def test_workers_that_are_slow_to_start_end_the_run_at_once(monkeypatch):
     report = bp.validate(real, "each-once", weights=np.ones(8), k=4, seconds=600)
     assert (report.verdict, report.draws) == ("inconclusive", 2)
     assert "would take about 2 days" in report.reason
+    assert bp.validate(real, "each-once", weights=np.ones(9), k=4, seconds=600).verdict == "fail"
