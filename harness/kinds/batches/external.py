@@ -35,7 +35,7 @@ class Exec(OfIndices):
         self.process: subprocess.Popen[bytes] | None = None
         self.errors: IO[bytes]
         self.has_answered = False
-        self.passed_over = ""  # the latest line that was no reply
+        self.passed_over = b""  # the latest line, which was no reply unless it has answered
         self.owed = 0  # lines of the last reply that have not been read
 
     @property
@@ -74,7 +74,7 @@ class Exec(OfIndices):
         assert self.process
         assert self.process.stdout
         while line := self.process.stdout.readline(1 << 26):
-            self.passed_over = line[:80].decode(errors="replace").strip()
+            self.passed_over = line
             try:
                 reply = json.loads(line)
             except ValueError:
@@ -111,7 +111,7 @@ class Requests(Running):
     def remarks(self) -> list[Remark]:
         if self.program.has_answered:
             return []
-        line = self.program.passed_over
+        line = self.program.passed_over[:80].decode(errors="replace").strip()
         seen = f"it printed {line!r}" if line else "it printed nothing"
         text = f'{seen}, where it must print lines such as {{"batch": [2, 0]}}, and flush'
         return [Remark("No reply", text, is_for_timeouts=True)]
